@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* The control commands, as text. */
+#ifndef VSIM_CONTROL_GRAMMAR_H
+#define VSIM_CONTROL_GRAMMAR_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "emulator/shared/problem.h"
+
+/* Whether some control command starts with @word. */
+bool grammar_knows(const char *word);
+
+/* Checks all that can be checked with no fabric. Returns 0, or -1 with @problem. */
+int grammar_check(const char *text, struct problem *problem);
+
+/* One indented line for each command, for --help. */
+void grammar_print_usage(FILE *output);
+
+#endif

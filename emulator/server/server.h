@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/* The HCA process. */
+#ifndef VSIM_SERVER_SERVER_H
+#define VSIM_SERVER_SERVER_H
+
+#include "emulator/control/config.h"
+
+struct server_options {
+	const struct config *config;
+	int listener; /* from endpoint_listen() */
+	int lifeline; /* the server stops once this is readable or hung up; -1 for none */
+};
+
+/*
+ * Serves until the lifeline ends, a client asks it to stop, or SIGTERM, SIGINT or SIGHUP arrives.
+ * Returns 0, or -1 with @problem. The caller then removes the fabric's files and exits, which is
+ * what remote_stop() waits for.
+ */
+int server_run(const struct server_options *options, struct problem *problem);
+
+#endif

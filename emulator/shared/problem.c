@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/shared/problem.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void make_printable(char *text)
+{
+	for (unsigned char *at = (unsigned char *)text; *at; at++) {
+		if (*at < 0x20 || *at == 0x7f)
+			*at = '?';
+		else if (at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0) /* C1, in UTF-8 */
+			at[0] = at[1] = '?';
+	}
+}
+
+__attribute__((format(printf, 3, 0))) static void write_at(struct problem *problem, size_t start,
+							   const char *format, va_list args)
+{
+	vsnprintf(problem->text + start, sizeof(problem->text) - start, format, args);
+	make_printable(problem->text + start);
+}
+
+int problem_set(struct problem *problem, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	write_at(problem, 0, format, args);
+	va_end(args);
+	return -1;
+}
+
+int problem_append(struct problem *problem, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	write_at(problem, strlen(problem->text), format, args);
+	va_end(args);
+	return -1;
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+/* Steering a live fabric from another process. Each call makes a connection of its own. */
+#ifndef VSIM_SHARED_REMOTE_CONTROL_H
+#define VSIM_SHARED_REMOTE_CONTROL_H
+
+#include <stdint.h>
+#include <stdio.h>
+
+#include "emulator/shared/problem.h"
+
+struct fabric_facts {
+	uint64_t devices_opened; /* since the fabric started */
+};
+
+/*
+ * Each returns 0, or an errno value with the cause in @problem:
+ *   ENOENT     no fabric is live in @directory
+ *   EINVAL     the fabric refused: a bad command, or an unknown device or node
+ *   ETIMEDOUT  the HCA process does not answer
+ *   other      the fabric cannot be reached
+ */
+
+/* Runs one control command, and returns once it is in force. What it prints goes to @output. */
+int remote_command(const char *directory, const char *text, FILE *output, struct problem *problem);
+
+/* Also checks that the fabric has devices on @node, unless that is NULL. */
+int remote_facts(const char *directory, const char *node, struct fabric_facts *facts,
+		 struct problem *problem);
+
+/* Makes server_run() return, and waits until the HCA process has exited. */
+int remote_stop(const char *directory, struct problem *problem);
+
+#endif

@@ -1,0 +1,1 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
