@@ -1,1 +1,34 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+
+set(test_environment PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR} PYTHONDONTWRITEBYTECODE=1
+    VERBSIM=$<TARGET_FILE:verbsim>)
+if(VERBSIM_SANITIZE)
+  set(test_launcher ${CMAKE_CURRENT_SOURCE_DIR}/fail_on_sanitizer_report
+      ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+endif()
+if(VERBSIM_SANITIZE MATCHES address)
+  # A stock program must load the runtime before it can load a sanitized libverbsim.so.
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so
+                  OUTPUT_VARIABLE asan_runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+  list(APPEND test_environment VERBSIM_TEST_PRELOAD=${asan_runtime})
+endif()
+
+# verbsim_test(NAME COMMAND...): use it instead of add_test(), or sanitizer reports go unseen.
+# Name a built program as $<TARGET_FILE:target>.
+function(verbsim_test name)
+  add_test(NAME ${name} COMMAND ${test_launcher} ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT "${test_environment}")
+endfunction()
+
+# verbsim_python_test(NAME FILE [ARGUMENT...])
+function(verbsim_python_test name file)
+  get_filename_component(file ${file} ABSOLUTE)
+  verbsim_test(${name} ${Python3_EXECUTABLE} ${file} ${ARGN})
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite IN LISTS suites)
+  get_filename_component(folder ${suite} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,14 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c hook/*.c hook/*.S soft/*.c)
+set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libverbsim.map)
+
+add_library(verbsim_lib SHARED ${sources})
+set_target_properties(verbsim_lib PROPERTIES OUTPUT_NAME verbsim LINK_DEPENDS ${version_script})
+
+# All of comp goes in, because it has public calls that the library itself never makes.
+target_link_libraries(verbsim_lib
+                      PRIVATE -Wl,--whole-archive vsim_comp -Wl,--no-whole-archive vsim_shared)
+target_link_options(verbsim_lib PRIVATE LINKER:--version-script=${version_script}
+                    LINKER:-z,nodelete)
+if(NOT VERBSIM_SANITIZE)
+  target_link_options(verbsim_lib PRIVATE LINKER:-z,defs)
+endif()
