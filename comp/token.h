@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Counting on an eventfd. These are raw system calls because libc's are cancellation points, and
+ * callers hold locks.
+ */
+#ifndef VSIM_COMP_TOKEN_H
+#define VSIM_COMP_TOKEN_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static inline void token_give(int fd)
+{
+	const uint64_t one = 1;
+
+	syscall(SYS_write, fd, &one, sizeof(one));
+}
+
+static inline bool token_take(int fd)
+{
+	uint64_t one;
+
+	return syscall(SYS_read, fd, &one, sizeof(one)) > 0;
+}
+
+#endif

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: MIT
+#include "comp/wait.h"
+
+#include <errno.h>
+#include <poll.h>
+
+#include "comp/clock.h"
+
+uint64_t comp_deadline(int64_t timeout)
+{
+	if (timeout < 0 || (uint64_t)timeout > INT64_MAX / NS_PER_US)
+		return UINT64_MAX;
+	return clock_now() + (uint64_t)timeout * NS_PER_US;
+}
+
+static int sleep_until(int fd, uint64_t deadline)
+{
+	struct pollfd readable = { .fd = fd, .events = POLLIN };
+	struct timespec left;
+
+	if (deadline != UINT64_MAX) {
+		uint64_t now = clock_now();
+
+		if (now >= deadline)
+			return ETIMEDOUT;
+		left = clock_timespec(deadline - now);
+	}
+	return ppoll(&readable, 1, deadline == UINT64_MAX ? NULL : &left, NULL) < 0 ? errno : 0;
+}
+
+static int keep_attempting(struct vsim_comp_channel *channel, int64_t timeout,
+			   int (*attempt)(struct vsim_comp_channel *, void *), void *argument)
+{
+	uint64_t deadline;
+	int error;
+
+	if (timeout == VSIM_COMP_DEFAULT) {
+		pthread_mutex_lock(&channel->lock);
+		timeout = channel->default_timeout;
+		pthread_mutex_unlock(&channel->lock);
+	}
+	deadline = comp_deadline(timeout);
+	while ((error = attempt(channel, argument)) == EAGAIN) {
+		error = sleep_until(channel->epoll_fd, deadline);
+		if (error)
+			break;
+	}
+	return error;
+}
+
+int comp_wait(struct vsim_comp_channel *channel, int64_t timeout,
+	      int (*attempt)(struct vsim_comp_channel *, void *), void *argument)
+{
+	int error;
+
+	if (timeout < VSIM_COMP_DEFAULT)
+		return EINVAL;
+	comp_channel_hold(channel);
+	pthread_cleanup_push(comp_channel_drop, channel);
+	error = keep_attempting(channel, timeout, attempt, argument);
+	pthread_cleanup_pop(true);
+	return error;
+}
+
+int vsim_comp_channel_poll(struct vsim_comp_channel *channel, int64_t timeout,
+			   struct vsim_comp_entry **entry)
+{
+	*entry = NULL;
+	return comp_wait(channel, timeout, comp_channel_take, entry);
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/* Sleeping on a channel. Both waits are cancellation points. */
+#ifndef VSIM_COMP_WAIT_H
+#define VSIM_COMP_WAIT_H
+
+#include "comp/channel.h"
+
+/* When a wait of @timeout microseconds ends, on clock_now()'s scale; UINT64_MAX for never. */
+uint64_t comp_deadline(int64_t timeout);
+
+/* Calls @attempt each time that the channel may be ready, until it stops returning EAGAIN. */
+int comp_wait(struct vsim_comp_channel *channel, int64_t timeout,
+	      int (*attempt)(struct vsim_comp_channel *channel, void *argument), void *argument);
+
+/*
+ * Takes an entry as read() on a kernel event file would: EAGAIN under O_NONBLOCK, and EINTR only
+ * for a handler that lacks SA_RESTART.
+ */
+int comp_read(struct vsim_comp_channel *channel, struct vsim_comp_entry **entry);
+
+#endif
