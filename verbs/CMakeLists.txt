@@ -4,6 +4,10 @@ set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libverbsim.map)
 add_library(verbsim_lib SHARED ${sources})
 set_target_properties(verbsim_lib PROPERTIES OUTPUT_NAME verbsim LINK_DEPENDS ${version_script})
 
+# A sanitizer's runtime calls these while it is still starting.
+set_source_files_properties(hook/asan_options.c hook/dlsym.c hook/loaded_symbols.c
+                            PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-fno-builtin")
+
 # All of comp goes in, because it has public calls that the library itself never makes.
 target_link_libraries(verbsim_lib
                       PRIVATE -Wl,--whole-archive vsim_comp -Wl,--no-whole-archive vsim_shared)

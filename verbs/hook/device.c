@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: MIT */
+/* The exports that list, open and query devices. */
+#include <stddef.h>
+#include <stdlib.h>
+
+#include "verbs/hook/export.h"
+
+EXPORT(struct ibv_device **, ibv_get_device_list, int *num_devices)
+{
+	if (soft_has_fabric())
+		return soft_get_device_list(num_devices);
+	if (num_devices)
+		*num_devices = 0;
+	return CALL_STOCK(ibv_get_device_list, NULL, (num_devices));
+}
+
+EXPORT(void, ibv_free_device_list, struct ibv_device **list)
+{
+	/* An empty list holds no references, whichever library made it. */
+	if (!list[0] || soft_owns_device(list[0]))
+		free(list);
+	else
+		CALL_STOCK(ibv_free_device_list, NOTHING, (list));
+}
+
+/* The stock function would search the device list, and read each device's private data. */
+EXPORT(struct ibv_context *, ibv_import_device, int cmd_fd)
+{
+	if (soft_has_fabric())
+		return REFUSAL(NULL);
+	return CALL_STOCK(ibv_import_device, NULL, (cmd_fd));
+}
+
+/* Callers of the export, unlike those of the inline function, may have the oldest structure. */
+static int query_port_compat(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr)
+{
+	return soft_query_port(context, port, attr,
+			       offsetof(struct ibv_port_attr, port_cap_flags2));
+}
+
+SERVED(__be64, ibv_get_device_guid, soft_get_device_guid, 0, (device), struct ibv_device *device);
+/* Given an index, programs would ask the kernel about the device. */
+REFUSED(int, ibv_get_device_index, -1, (device), struct ibv_device *device);
+SERVED(struct ibv_context *, ibv_open_device, soft_open_device, NULL, (device),
+       struct ibv_device *device);
+SERVED(int, ibv_close_device, soft_close_device, -1, (context), struct ibv_context *context);
+SERVED(int, ibv_get_async_event, soft_get_async_event, -1, (context, event),
+       struct ibv_context *context, struct ibv_async_event *event);
+
+SERVED(int, ibv_query_device, soft_query_device, EOPNOTSUPP, (context, attr),
+       struct ibv_context *context, struct ibv_device_attr *attr);
+SERVED(int, ibv_query_port, query_port_compat, EOPNOTSUPP, (context, port, attr),
+       struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr);
+SERVED(int, ibv_query_port_speed, soft_query_port_speed, EOPNOTSUPP, (context, port, speed),
+       struct ibv_context *context, uint32_t port, uint64_t *speed);
+
+SERVED(int, ibv_query_gid, soft_query_gid, -1, (context, port, index, gid),
+       struct ibv_context *context, uint8_t port, int index, union ibv_gid *gid);
+SERVED(int, ibv_query_gid_type, soft_query_gid_type, -1, (context, port, index, sysfs_type),
+       struct ibv_context *context, uint8_t port, unsigned int index, int *sysfs_type);
+SERVED(int, _ibv_query_gid_ex, soft_query_gid_ex, EOPNOTSUPP,
+       (context, port, index, entry, flags, entry_size), struct ibv_context *context, uint32_t port,
+       uint32_t index, struct ibv_gid_entry *entry, uint32_t flags, size_t entry_size);
+SERVED(ssize_t, _ibv_query_gid_table, soft_query_gid_table, -EOPNOTSUPP,
+       (context, entries, max_entries, flags, entry_size), struct ibv_context *context,
+       struct ibv_gid_entry *entries, size_t max_entries, uint32_t flags, size_t entry_size);
+
+SERVED(int, ibv_query_pkey, soft_query_pkey, -1, (context, port, index, pkey),
+       struct ibv_context *context, uint8_t port, int index, __be16 *pkey);
+SERVED(int, ibv_get_pkey_index, soft_get_pkey_index, -1, (context, port, pkey),
+       struct ibv_context *context, uint8_t port, __be16 pkey);
