@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/control/config.h"
+
+#include <endian.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "emulator/control/config_file.h"
+#include "emulator/control/config_keys.h"
+#include "emulator/control/config_values.h"
+
+#define SECTION_KEYWORD "device"
+#define DEFAULT_SWITCH "switch0"
+#define GUID_BASE UINT64_C(0x0200000000000000) /* locally administered */
+#define GUID_SPACING 256		       /* a port's GUID is the node's plus its number */
+
+struct draft {
+	size_t count;
+	struct device_section sections[MAX_DEVICES];
+};
+
+static int add_device(struct draft *draft, const char *node, const char *name, unsigned int line,
+		      struct problem *problem)
+{
+	struct device_section *section = &draft->sections[draft->count];
+	struct device_spec *spec;
+
+	if (draft->count == MAX_DEVICES)
+		return problem_set(problem, "a fabric has at most %d devices", MAX_DEVICES);
+	spec = &section->spec;
+	device_spec_init(spec);
+	if ((node && config_parse_name(node, "node", spec->node, problem)) ||
+	    config_parse_name(name, "device", spec->name, problem))
+		return -1;
+
+	for (const struct device_section *other = draft->sections; other < section; other++) {
+		if (!strcmp(other->spec.node, spec->node) && !strcmp(other->spec.name, name))
+			return problem_set(problem, "device \"%s\" is already declared on line %u",
+					   name, other->line);
+	}
+	section->line = line;
+	draft->count++;
+	return 0;
+}
+
+static int begin_section(void *context, char *title, unsigned int line, struct problem *problem)
+{
+	size_t keyword_length = strcspn(title, CONFIG_BLANKS);
+	char *name = title + keyword_length;
+	const char *node = NULL;
+
+	if (keyword_length != strlen(SECTION_KEYWORD) ||
+	    strncasecmp(title, SECTION_KEYWORD, keyword_length) != 0)
+		return problem_set(
+			problem,
+			"unknown section [%.200s]; write [device NAME] or [device NODE:NAME]",
+			title);
+	if (strchr(name, ':'))
+		node = config_trim(strsep(&name, ":"));
+	return add_device(context, node, config_trim(name), line, problem);
+}
+
+static int set_key(void *context, const char *name, const char *value, unsigned int line,
+		   struct problem *problem)
+{
+	struct draft *draft = context;
+
+	if (!draft->count)
+		return problem_set(problem, "\"%s\" comes before any [device NAME] section", name);
+	return config_key_set(&draft->sections[draft->count - 1], name, value, line, problem);
+}
+
+static int connect_ports(struct device_section *section, uint16_t *last_lid, const char *path,
+			 struct problem *problem)
+{
+	struct port_spec *ports = section->spec.ports;
+	unsigned int count = section->spec.attr.phys_port_cnt;
+
+	if (section->switch_count > 1 && section->switch_count != count)
+		return problem_set(problem,
+				   "%s:%u: switch: %u names, but ports = %u; "
+				   "give one name, or one for each port",
+				   path, config_key_line(section, "switch"), section->switch_count,
+				   count);
+	if (!section->switch_count)
+		memcpy(ports[0].switch_name, DEFAULT_SWITCH, sizeof(DEFAULT_SWITCH));
+	for (unsigned int i = 0; i < count; i++) {
+		if (!ports[i].switch_name[0])
+			ports[i] = ports[0];
+		ports[i].lid = ++*last_lid;
+	}
+	return 0;
+}
+
+/* The first other device that has the node GUID or a port GUID of @section. */
+static const struct device_section *find_guid_clash(const struct draft *draft,
+						    const struct device_section *section)
+{
+	uint64_t guid = be64toh(section->spec.attr.node_guid);
+
+	for (size_t i = 0; i < draft->count; i++) {
+		const struct device_section *other = &draft->sections[i];
+		uint64_t other_guid = be64toh(other->spec.attr.node_guid);
+
+		if (other != section && other_guid &&
+		    guid < other_guid + other->spec.attr.phys_port_cnt &&
+		    other_guid < guid + section->spec.attr.phys_port_cnt)
+			return other;
+	}
+	return NULL;
+}
+
+static int assign_guids(const struct draft *draft, struct device_section *section, const char *path,
+			struct problem *problem)
+{
+	struct ibv_device_attr *attr = &section->spec.attr;
+	uint64_t guid = GUID_BASE + GUID_SPACING * (uint64_t)(section - draft->sections);
+	const struct device_section *other;
+
+	if (!attr->node_guid) {
+		do {
+			guid += GUID_SPACING;
+			attr->node_guid = htobe64(guid);
+		} while (find_guid_clash(draft, section));
+	}
+	other = find_guid_clash(draft, section);
+	if (other && other < section)
+		return problem_set(problem,
+				   "%s:%u: node_guid clashes with that on line %u "
+				   "(a port's GUID is node_guid plus its number)",
+				   path, config_key_line(section, "node_guid"),
+				   config_key_line(other, "node_guid"));
+	if (!attr->sys_image_guid)
+		attr->sys_image_guid = attr->node_guid;
+	return 0;
+}
+
+static int complete(struct config *config, struct draft *draft, const char *path,
+		    struct problem *problem)
+{
+	uint16_t last_lid = 0;
+
+	for (size_t i = 0; i < draft->count; i++) {
+		struct device_section *section = &draft->sections[i];
+		struct ibv_device_attr *attr = &section->spec.attr;
+
+		if (connect_ports(section, &last_lid, path, problem) ||
+		    assign_guids(draft, section, path, problem))
+			return -1;
+		if (!config_key_line(section, "max_sge_rd"))
+			attr->max_sge_rd = attr->max_sge;
+		config->devices[config->device_count++] = section->spec;
+	}
+	return 0;
+}
+
+static int build(struct config *config, struct draft *draft, const char *path,
+		 struct problem *problem)
+{
+	static const struct config_file_ops ops = { .section = begin_section, .key = set_key };
+
+	if (path && config_file_read(path, &ops, draft, problem))
+		return -1;
+	if (!draft->count && (add_device(draft, NULL, "vsim0", 0, problem) ||
+			      add_device(draft, NULL, "vsim1", 0, problem)))
+		return -1;
+	config->devices = calloc(draft->count, sizeof(*config->devices));
+	if (!config->devices)
+		return problem_set(problem, "no memory for the devices");
+	return complete(config, draft, path, problem);
+}
+
+int config_load(struct config *config, const char *path, struct problem *problem)
+{
+	struct draft *draft = calloc(1, sizeof(*draft));
+	int result;
+
+	*config = (struct config){ 0 };
+	if (!draft)
+		return problem_set(problem, "no memory for the configuration");
+	result = build(config, draft, path, problem);
+	if (result)
+		config_free(config);
+	free(draft);
+	return result;
+}
+
+void config_free(struct config *config)
+{
+	free(config->devices);
+	*config = (struct config){ 0 };
+}
