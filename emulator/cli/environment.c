@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/cli/environment.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "emulator/cli/report.h"
+#include "emulator/shared/endpoint.h"
+
+#define LIBRARY_NAME "libverbsim.so"
+
+/* The loader's lists, and what it splits them at. Neither has a way to escape. */
+#define PRELOAD "LD_PRELOAD"
+#define PRELOAD_SEPARATORS " :"
+#define SEARCH_PATH "LD_LIBRARY_PATH"
+#define SEARCH_PATH_SEPARATORS ":;"
+
+static bool uses_search_path;
+
+static bool list_has(const char *list, const char *separators, const char *entry)
+{
+	while (*list) {
+		size_t length = strcspn(list, separators);
+
+		if (length == strlen(entry) && !strncmp(list, entry, length))
+			return true;
+		list += length + (list[length] != '\0');
+	}
+	return false;
+}
+
+/* Ours goes last: a sanitizer's runtime, for one, must stay first. */
+static int list_add(const char *variable, const char *separators, const char *entry)
+{
+	const char *list = getenv(variable);
+	char *longer;
+	int result;
+
+	if (!list || !*list)
+		return setenv(variable, entry, true);
+	if (list_has(list, separators, entry))
+		return 0;
+	if (asprintf(&longer, "%s:%s", list, entry) < 0)
+		return -1;
+	result = setenv(variable, longer, true);
+	free(longer);
+	return result;
+}
+
+static int find_library(char *path, size_t size, struct problem *problem)
+{
+	char program[PATH_MAX];
+
+	if (!realpath("/proc/self/exe", program))
+		return problem_from_errno(problem, "read /proc/self/exe");
+	snprintf(path, size, "%s/lib/" LIBRARY_NAME, dirname(dirname(program)));
+	if (access(path, R_OK))
+		return problem_set(problem, "cannot read the library %s: %s", path,
+				   strerror(errno));
+	if (strpbrk(path, PRELOAD_SEPARATORS) && strpbrk(path, SEARCH_PATH_SEPARATORS))
+		return problem_set(
+			problem,
+			"the loader cannot preload %s, because of the \"%c\" in its path; "
+			"move verbsim elsewhere",
+			path, *strpbrk(path, SEARCH_PATH_SEPARATORS));
+	return 0;
+}
+
+static int preload(char *library)
+{
+	uses_search_path = strpbrk(library, PRELOAD_SEPARATORS);
+	if (!uses_search_path)
+		return list_add(PRELOAD, PRELOAD_SEPARATORS, library);
+	if (list_add(SEARCH_PATH, SEARCH_PATH_SEPARATORS, dirname(library)))
+		return -1;
+	return list_add(PRELOAD, PRELOAD_SEPARATORS, LIBRARY_NAME);
+}
+
+int environment_enter(const char *directory, const char *node, struct problem *problem)
+{
+	char library[PATH_MAX + sizeof("/lib/" LIBRARY_NAME)];
+
+	if (find_library(library, sizeof(library), problem))
+		return -1;
+	if (setenv(ENDPOINT_FABRIC_VARIABLE, directory, true) ||
+	    setenv(ENDPOINT_NODE_VARIABLE, node, true) || preload(library))
+		return problem_from_errno(problem, "set the environment");
+	return 0;
+}
+
+static bool needs_quotes(const char *text)
+{
+	for (; *text; text++) {
+		if (!isalnum((unsigned char)*text) && !strchr("/._-+:,@%", *text))
+			return true;
+	}
+	return false;
+}
+
+/* Plain values stay bare, so that $(verbsim env --prefix) works without eval. */
+static void print_shell_word(FILE *output, const char *text)
+{
+	if (!needs_quotes(text)) {
+		fputs(text, output);
+		return;
+	}
+	fputc('\'', output);
+	for (; *text; text++) {
+		if (*text == '\'')
+			fputs("'\\''", output);
+		else
+			fputc(*text, output);
+	}
+	fputc('\'', output);
+}
+
+void environment_print(FILE *output, bool as_prefix)
+{
+	const char *const names[] = { ENDPOINT_FABRIC_VARIABLE, ENDPOINT_NODE_VARIABLE, PRELOAD,
+				      uses_search_path ? SEARCH_PATH : NULL, NULL };
+
+	if (as_prefix)
+		fputs("env", output);
+	for (const char *const *name = names; *name; name++) {
+		const char *value = getenv(*name);
+
+		fprintf(output, "%s %s=", as_prefix ? "" : "export", *name);
+		print_shell_word(output, value ? value : "");
+		if (!as_prefix || !name[1])
+			fputc('\n', output);
+	}
+}

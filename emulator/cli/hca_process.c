@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/cli/hca_process.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "emulator/cli/detach.h"
+#include "emulator/cli/fabric_directory.h"
+#include "emulator/cli/report.h"
+#include "emulator/server/server.h"
+#include "emulator/shared/endpoint.h"
+
+#define EXIT_PATIENCE_MS 10000
+
+struct startup_report {
+	int error;
+	struct problem problem;
+	char directory[PATH_MAX];
+};
+
+/* The signals that end the server wait for it, so that none can leave the files behind. */
+static void prepare_signals(void)
+{
+	static const int ending[] = { SIGHUP, SIGINT, SIGTERM };
+	sigset_t blocked;
+
+	sigemptyset(&blocked);
+	for (size_t i = 0; i < sizeof(ending) / sizeof(ending[0]); i++)
+		sigaddset(&blocked, ending[i]);
+	sigprocmask(SIG_SETMASK, &blocked, NULL);
+	signal(SIGPIPE, SIG_IGN);
+}
+
+static int open_fabric(struct fabric_directory *directory, const char *path, int *listener,
+		       struct problem *problem)
+{
+	int error = fabric_directory_claim(directory, path, problem);
+
+	if (error)
+		return error;
+	*listener = endpoint_listen(directory->path);
+	if (*listener >= 0 && !chdir("/"))
+		return 0;
+	problem_set(problem, "cannot listen on %s/" ENDPOINT_SOCKET_NAME ": %s", directory->path,
+		    strerror(errno));
+	fabric_directory_release(directory);
+	return EINVAL;
+}
+
+/* This process makes the directory itself, so there is no moment at which nobody would remove it.
+ */
+static int serve(int channel, const char *path, const struct config *config,
+		 enum hca_lifetime lifetime)
+{
+	struct server_options server = { .config = config };
+	struct fabric_directory directory = { 0 };
+	struct startup_report startup = { 0 };
+	int result;
+
+	if (path)
+		path = strdupa(path); /* detach() overwrites argv */
+	prepare_signals();
+	channel = detach("verbsim-hca", channel, lifetime == HCA_ENDS_WITH_US);
+	server.lifeline = lifetime == HCA_ENDS_WITH_US ? channel : -1;
+
+	startup.error = open_fabric(&directory, path, &server.listener, &startup.problem);
+	memcpy(startup.directory, directory.path, sizeof(startup.directory));
+	endpoint_send(channel, &startup, sizeof(startup), NULL);
+	if (startup.error)
+		return EXIT_FAILURE;
+
+	result = server_run(&server, &startup.problem);
+	fabric_directory_release(&directory);
+	return result ? report_failure(EXIT_FAILURE, &startup.problem) : EXIT_SUCCESS;
+}
+
+int hca_process_start(struct hca_process *hca, const char *path, const struct config *config,
+		      enum hca_lifetime lifetime, struct problem *problem)
+{
+	struct startup_report startup;
+
+	hca->pid = fork_with_channel(&hca->channel);
+	if (hca->pid < 0) {
+		problem_from_errno(problem, "start the HCA process");
+		return EINVAL;
+	}
+	if (!hca->pid)
+		exit(serve(hca->channel, path, config, lifetime));
+
+	if (recv(hca->channel, &startup, sizeof(startup), 0) != sizeof(startup)) {
+		startup.error = EINVAL;
+		problem_set(&startup.problem, "the HCA process died as it started");
+	}
+	if (startup.error) {
+		*problem = startup.problem;
+		close(hca->channel);
+		waitpid(hca->pid, NULL, 0);
+		return startup.error;
+	}
+	memcpy(hca->directory, startup.directory, sizeof(hca->directory));
+	return 0;
+}
+
+int hca_process_end(struct hca_process *hca)
+{
+	struct pollfd exited = { .fd = hca->channel, .events = POLLIN };
+	int wait_status = 0;
+
+	kill(hca->pid, SIGTERM);
+	kill(hca->pid, SIGCONT);
+	if (poll(&exited, 1, EXIT_PATIENCE_MS) != 1)
+		kill(hca->pid, SIGKILL);
+	waitpid(hca->pid, &wait_status, 0);
+	close(hca->channel);
+	if (wait_status)
+		fabric_directory_sweep(hca->directory);
+	return wait_status;
+}

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/cli/listener.h"
+
+#include <dirent.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "emulator/cli/process_tree.h"
+
+/* In /proc/net/tcp and tcp6, counted from 0. */
+#define STATE_COLUMN 3
+#define INODE_COLUMN 9
+
+static bool holds_socket(pid_t pid, unsigned long inode)
+{
+	char path[32], wanted[48], target[sizeof(wanted)];
+	int length = snprintf(wanted, sizeof(wanted), "socket:[%lu]", inode);
+	const struct dirent *entry;
+	bool found = false;
+	DIR *fds;
+
+	snprintf(path, sizeof(path), "/proc/%d/fd", pid);
+	fds = opendir(path);
+	if (!fds)
+		return false;
+	while (!found && (entry = readdir(fds)))
+		found = readlinkat(dirfd(fds), entry->d_name, target, sizeof(target)) == length &&
+			!memcmp(target, wanted, (size_t)length);
+	closedir(fds);
+	return found;
+}
+
+struct inode_list {
+	unsigned long *inodes;
+	size_t count;
+};
+
+static bool holds_any_socket(pid_t pid, void *context)
+{
+	const struct inode_list *list = context;
+
+	for (size_t i = 0; i < list->count; i++) {
+		if (holds_socket(pid, list->inodes[i]))
+			return true;
+	}
+	return false;
+}
+
+static void add_inode(struct inode_list *list, unsigned long inode)
+{
+	unsigned long *longer = reallocarray(list->inodes, list->count + 1, sizeof(inode));
+
+	if (!longer)
+		return;
+	longer[list->count++] = inode;
+	list->inodes = longer;
+}
+
+static unsigned long read_column(const char *row, unsigned int column, int base)
+{
+	while (column--) {
+		row += strspn(row, " ");
+		row += strcspn(row, " ");
+	}
+	return strtoul(row, NULL, base);
+}
+
+static void add_listeners(struct inode_list *list, const char *path)
+{
+	FILE *table = fopen(path, "re");
+	char row[256];
+
+	if (!table)
+		return;
+	while (fgets(row, sizeof(row), table)) {
+		unsigned long inode = read_column(row, INODE_COLUMN, 10);
+
+		/* One that we hold too came from our caller, and is not the server's. */
+		if (read_column(row, STATE_COLUMN, 16) == TCP_LISTEN &&
+		    !holds_socket(getpid(), inode))
+			add_inode(list, inode);
+	}
+	fclose(table);
+}
+
+bool listener_exists_under(pid_t root)
+{
+	struct inode_list listeners = { 0 };
+	bool found;
+
+	add_listeners(&listeners, "/proc/net/tcp");
+	add_listeners(&listeners, "/proc/net/tcp6");
+	found = listeners.count && process_tree_search(root, holds_any_socket, &listeners);
+	free(listeners.inodes);
+	return found;
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+/* Telling when a server is ready for its client. */
+#ifndef VSIM_CLI_LISTENER_H
+#define VSIM_CLI_LISTENER_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Whether a descendant of @root listens. It never connects: a server may accept only once. */
+bool listener_exists_under(pid_t root);
+
+#endif

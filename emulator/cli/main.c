@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: MIT
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "emulator/cli/detach.h"
+#include "emulator/cli/manage.h"
+#include "emulator/cli/pair.h"
+#include "emulator/cli/report.h"
+#include "emulator/cli/run.h"
+
+static int (*const subcommand_mains[])(const struct options *options) = {
+	[SUBCOMMAND_RUN] = run_main,	 [SUBCOMMAND_PAIR] = pair_main,
+	[SUBCOMMAND_START] = start_main, [SUBCOMMAND_STOP] = stop_main,
+	[SUBCOMMAND_ENV] = env_main,	 [SUBCOMMAND_CONTROL] = control_main,
+};
+
+/* Keeps our sockets off a standard descriptor that the caller closed. Programs see it closed. */
+static void reserve_standard_descriptors(void)
+{
+	int fd;
+
+	do {
+		fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+	} while (fd >= 0 && fd <= STDERR_FILENO);
+	if (fd >= 0)
+		close(fd);
+}
+
+static int perform(const struct options *options)
+{
+	if (options->help)
+		options_print_help(stdout);
+	else if (options->version)
+		puts("verbsim " VERBSIM_VERSION);
+	else
+		return subcommand_mains[options->subcommand](options);
+	return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+	struct options options;
+	struct problem problem;
+	int result, status, failure;
+
+	reserve_standard_descriptors();
+	/* A line is then one write, so that it stays whole beside other programs' output. */
+	setvbuf(stderr, NULL, _IOLBF, 0);
+	detach_init(argc, argv);
+
+	result = options_parse(&options, argc, argv, &problem);
+	failure = options_run_a_program(&options) ? EXIT_OWN_FAILURE : EXIT_USAGE;
+	status = result ? report_failure(failure, &problem) : perform(&options);
+	options_free(&options);
+
+	if ((fflush(stdout) || ferror(stdout)) && !status) {
+		report("cannot write to standard output");
+		return failure;
+	}
+	return status;
+}

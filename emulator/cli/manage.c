@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/cli/manage.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "emulator/cli/environment.h"
+#include "emulator/cli/fabric_directory.h"
+#include "emulator/cli/report.h"
+#include "emulator/cli/session.h"
+#include "emulator/control/grammar.h"
+
+/* @error is an errno value of remote_control.h, or 0. */
+static int conclude(int error, const struct problem *problem)
+{
+	if (!error)
+		return EXIT_SUCCESS;
+	return report_failure(error == ENOENT || error == EINVAL ? EXIT_USAGE : EXIT_FAILURE,
+			      problem);
+}
+
+int start_main(const struct options *options)
+{
+	struct session session;
+	struct problem problem;
+	int error = session_open(&session, options, HCA_OUTLIVES_US, &problem);
+
+	if (error)
+		return conclude(error, &problem);
+	error = session_set_up(&session, options, &problem);
+	if (error)
+		session_close(&session);
+	else
+		puts(session.directory);
+	return conclude(error, &problem);
+}
+
+int stop_main(const struct options *options)
+{
+	const char *path = session_named_directory(options);
+	struct session session;
+	struct problem problem;
+	int error = session_join(&session, options, &problem);
+
+	if (!error)
+		error = remote_stop(session.directory, &problem);
+	if (error == ENOENT && path && fabric_directory_sweep(path))
+		return EXIT_SUCCESS;
+	return conclude(error, &problem);
+}
+
+int env_main(const struct options *options)
+{
+	struct session session;
+	struct problem problem;
+	int error = session_join(&session, options, &problem);
+
+	if (!error)
+		error = session_choose_node(&session, options, &problem);
+	if (error)
+		return conclude(error, &problem);
+	if (environment_enter(session.directory, session.node, &problem))
+		return report_failure(EXIT_USAGE, &problem);
+	environment_print(stdout, options->prefix);
+	return EXIT_SUCCESS;
+}
+
+static int join_words(const struct word_list *list, char text[MAX_COMMAND_SIZE],
+		      struct problem *problem)
+{
+	size_t length = 0;
+
+	for (size_t i = 0; i < list->count; i++) {
+		length += (size_t)snprintf(text + length, MAX_COMMAND_SIZE - length, "%s%s",
+					   i ? " " : "", list->words[i]);
+		if (length >= MAX_COMMAND_SIZE)
+			return problem_set(problem, "a control command has at most %d bytes",
+					   MAX_COMMAND_SIZE - 1);
+	}
+	return 0;
+}
+
+int control_main(const struct options *options)
+{
+	char text[MAX_COMMAND_SIZE];
+	struct session session;
+	struct problem problem;
+	int error;
+
+	if (join_words(&options->command, text, &problem) || grammar_check(text, &problem))
+		return report_failure(EXIT_USAGE, &problem);
+	error = session_join(&session, options, &problem);
+	if (!error)
+		error = remote_command(session.directory, text, stdout, &problem);
+	return conclude(error, &problem);
+}

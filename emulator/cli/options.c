@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/cli/options.h"
+
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "emulator/cli/report.h"
+#include "emulator/control/duration.h"
+#include "emulator/control/grammar.h"
+
+#define FOR(subcommand) (1U << SUBCOMMAND_##subcommand)
+#define FOR_PROGRAMS (FOR(RUN) | FOR(PAIR))
+#define FOR_ALL (~0U)
+#define FIELD(member) offsetof(struct options, member)
+
+static const struct subcommand_spec {
+	const char *name;
+	const char *arguments;
+	const char *help;
+} subcommands[SUBCOMMAND_CONTROL] = {
+	[SUBCOMMAND_RUN] = { "run", "[OPTION]... -- COMMAND...",
+			     "run COMMAND on a fabric, and exit with its status" },
+	[SUBCOMMAND_PAIR] = { "pair", "[OPTION]... -- COMMAND...",
+			      "run a server and, once it listens, its client" },
+	[SUBCOMMAND_START] = { "start", "[OPTION]...", "start a fabric, and print its directory" },
+	[SUBCOMMAND_STOP] = { "stop", "", "stop a fabric" },
+	[SUBCOMMAND_ENV] = { "env", "[--prefix]", "print the variables that programs need" },
+};
+
+enum option_kind {
+	OPTION_FLAG, /* sets a bool */
+	OPTION_TEXT, /* sets a const char * */
+	OPTION_LIST, /* adds to a struct word_list */
+};
+
+static const struct option_spec {
+	const char *name;
+	const char *argument;
+	enum option_kind kind;
+	unsigned int subcommands;
+	size_t field;
+	const char *help;
+} option_specs[] = {
+	{ "--fabric", "DIR|new", OPTION_TEXT, FOR_ALL, FIELD(fabric),
+	  "the fabric's directory (default $VERBSIM_FABRIC, or new)" },
+	{ "--config", "FILE", OPTION_TEXT, FOR_PROGRAMS | FOR(START), FIELD(config),
+	  "the devices of a new fabric (default vsim0 and vsim1)" },
+	{ "--node", "NAME", OPTION_TEXT, FOR_PROGRAMS | FOR(ENV), FIELD(node),
+	  "the node whose devices programs see" },
+	{ "--do", "'CONTROL'", OPTION_LIST, FOR_PROGRAMS | FOR(START), FIELD(setup),
+	  "a control command to run first; repeatable" },
+	{ "--timeout", "TIME", OPTION_TEXT, FOR_PROGRAMS, FIELD(timeout),
+	  "after TIME, such as 10s, print the status and end the run" },
+	{ "--client", "'COMMAND'", OPTION_TEXT, FOR(PAIR), FIELD(client),
+	  "pair's client, for sh (default COMMAND 127.0.0.1)" },
+	{ "--prefix", "", OPTION_FLAG, FOR(ENV), FIELD(prefix),
+	  "make env print \"env NAME=VALUE...\", not exports" },
+	{ "--help", "", OPTION_FLAG, FOR_ALL, FIELD(help), "print this text" },
+	{ "--version", "", OPTION_FLAG, FOR_ALL, FIELD(version), "print the version" },
+};
+
+#define OPTION_COUNT (sizeof(option_specs) / sizeof(option_specs[0]))
+
+struct parser {
+	struct options *options;
+	char **next;
+	const char *subcommand_name;
+	bool given[OPTION_COUNT];
+};
+
+static void add_word(struct word_list *list, const char *word)
+{
+	list->words[list->count++] = word;
+}
+
+static const struct option_spec *find_option(const char *word)
+{
+	size_t length;
+
+	if (!strcmp(word, "-h"))
+		word = "--help";
+	length = strcspn(word, "=");
+	for (size_t i = 0; i < OPTION_COUNT; i++) {
+		if (!strncmp(word, option_specs[i].name, length) && !option_specs[i].name[length])
+			return &option_specs[i];
+	}
+	return NULL;
+}
+
+static int take_option(struct parser *parser, const struct option_spec *spec, const char *word,
+		       struct problem *problem)
+{
+	void *field = (char *)parser->options + spec->field;
+	const char *value = strchr(word, '=');
+
+	parser->given[spec - option_specs] = true;
+	if (spec->kind == OPTION_FLAG) {
+		*(bool *)field = true;
+		return value ? problem_set(problem, "%s takes no value", spec->name) : 0;
+	}
+
+	if (value)
+		value++;
+	else if (*parser->next && strncmp(*parser->next, "--", 2) != 0)
+		value = *parser->next++;
+	if (!value || !*value)
+		return problem_set(problem, "%s needs a value: %s", spec->name, spec->argument);
+	if (spec->kind == OPTION_LIST)
+		add_word(field, value);
+	else
+		*(const char **)field = value;
+	return 0;
+}
+
+static int take_subcommand(struct parser *parser, const char *word, struct problem *problem)
+{
+	parser->subcommand_name = word;
+	for (enum subcommand i = SUBCOMMAND_RUN; i < SUBCOMMAND_CONTROL; i++) {
+		if (!strcmp(word, subcommands[i].name)) {
+			parser->options->subcommand = i;
+			return 0;
+		}
+	}
+	if (!grammar_knows(word))
+		return problem_set(problem, "unknown command \"%s\"; see verbsim --help", word);
+	parser->options->subcommand = SUBCOMMAND_CONTROL;
+	add_word(&parser->options->command, word);
+	return 0;
+}
+
+static int take_word(struct parser *parser, struct problem *problem)
+{
+	struct options *options = parser->options;
+	const char *word = *parser->next++;
+	const struct option_spec *spec = find_option(word);
+
+	if (spec)
+		return take_option(parser, spec, word, problem);
+	if (options->subcommand == SUBCOMMAND_CONTROL) {
+		add_word(&options->command, word);
+		return 0;
+	}
+	if (options_run_a_program(options) && (*word != '-' || !strcmp(word, "--"))) {
+		if (*word != '-')
+			add_word(&options->command, word);
+		while (*parser->next)
+			add_word(&options->command, *parser->next++);
+		return 0;
+	}
+	if (*word == '-')
+		return problem_set(problem, "unknown option \"%s\"; see verbsim --help", word);
+	if (options->subcommand == SUBCOMMAND_NONE)
+		return take_subcommand(parser, word, problem);
+	return problem_set(problem, "%s takes no argument, but got \"%s\"", parser->subcommand_name,
+			   word);
+}
+
+static int check_values(struct options *options, struct problem *problem)
+{
+	struct problem cause;
+
+	if (options->timeout) {
+		if (duration_parse(options->timeout, &options->timeout_ns, &cause))
+			return problem_set(problem, "--timeout: %s", cause.text);
+		if (!options->timeout_ns)
+			return problem_set(problem, "--timeout: the time must be more than zero");
+	}
+	for (size_t i = 0; i < options->setup.count; i++) {
+		if (grammar_check(options->setup.words[i], &cause))
+			return problem_set(problem, "--do '%.200s': %s", options->setup.words[i],
+					   cause.text);
+	}
+	return 0;
+}
+
+static int check(const struct parser *parser, struct problem *problem)
+{
+	struct options *options = parser->options;
+
+	if (options->subcommand == SUBCOMMAND_NONE)
+		return problem_set(problem, "no command given; see verbsim --help");
+	for (size_t i = 0; i < OPTION_COUNT; i++) {
+		if (parser->given[i] && !(option_specs[i].subcommands & 1U << options->subcommand))
+			return problem_set(problem, "%s does not apply to %s", option_specs[i].name,
+					   parser->subcommand_name);
+	}
+	if (options_run_a_program(options) && !options->command.count)
+		return problem_set(problem, "nothing to run: verbsim %s %s",
+				   parser->subcommand_name,
+				   subcommands[options->subcommand].arguments);
+	return check_values(options, problem);
+}
+
+int options_parse(struct options *options, int argc, char **argv, struct problem *problem)
+{
+	struct parser parser = { .options = options, .next = argv + 1 };
+
+	*options = (struct options){
+		.command.words = calloc((size_t)argc, sizeof(char *)),
+		.setup.words = calloc((size_t)argc, sizeof(char *)),
+	};
+	if (!options->command.words || !options->setup.words)
+		return problem_from_errno(problem, "read the command line");
+	while (*parser.next) {
+		if (take_word(&parser, problem))
+			return -1;
+		if (options->help || options->version)
+			return 0;
+	}
+	return check(&parser, problem);
+}
+
+void options_free(struct options *options)
+{
+	free(options->command.words);
+	free(options->setup.words);
+}
+
+bool options_run_a_program(const struct options *options)
+{
+	return FOR_PROGRAMS & 1U << options->subcommand;
+}
+
+static void print_entry(FILE *output, const char *name, const char *arguments, int width,
+			const char *help)
+{
+	fprintf(output, "  %s %-*s %s\n", name, width - (int)strlen(name), arguments, help);
+}
+
+void options_print_help(FILE *output)
+{
+	fputs("Usage: verbsim SUBCOMMAND [OPTION]...\n"
+	      "Runs RDMA programs on a private fabric of software HCAs.\n\nSubcommands:\n",
+	      output);
+	for (enum subcommand i = SUBCOMMAND_RUN; i < SUBCOMMAND_CONTROL; i++)
+		print_entry(output, subcommands[i].name, subcommands[i].arguments, 30,
+			    subcommands[i].help);
+	fputs("\nControl commands, as subcommands for a live fabric or in --do:\n", output);
+	grammar_print_usage(output);
+	fputs("\nOptions:\n", output);
+	for (size_t i = 0; i < OPTION_COUNT; i++)
+		print_entry(output, option_specs[i].name, option_specs[i].argument, 18,
+			    option_specs[i].help);
+	fputs("\nrun and pair exit with the command's status, 124 on a time-out, and 125 when verbsim\n"
+	      "itself fails. The others exit with 2 on a usage or file error.\n",
+	      output);
+}

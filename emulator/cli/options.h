@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: MIT */
+/* The command line. */
+#ifndef VSIM_CLI_OPTIONS_H
+#define VSIM_CLI_OPTIONS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "emulator/shared/problem.h"
+
+enum subcommand {
+	SUBCOMMAND_NONE,
+	SUBCOMMAND_RUN,
+	SUBCOMMAND_PAIR,
+	SUBCOMMAND_START,
+	SUBCOMMAND_STOP,
+	SUBCOMMAND_ENV,
+	SUBCOMMAND_CONTROL, /* whatever the grammar knows */
+};
+
+/* Ends in NULL, as execvp() needs. */
+struct word_list {
+	const char **words;
+	size_t count;
+};
+
+struct options {
+	enum subcommand subcommand;
+	struct word_list command; /* the program to run, or the control command */
+	struct word_list setup;	  /* from --do */
+	const char *fabric;
+	const char *config;
+	const char *node;
+	const char *client;
+	const char *timeout;
+	uint64_t timeout_ns;
+	bool prefix;
+	bool help;
+	bool version;
+};
+
+/* Returns 0, or -1 with @problem. Either way, options_free() follows. */
+int options_parse(struct options *options, int argc, char **argv, struct problem *problem);
+void options_free(struct options *options);
+
+bool options_run_a_program(const struct options *options);
+void options_print_help(FILE *output);
+
+#endif

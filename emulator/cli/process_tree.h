@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* What /proc says about processes. */
+#ifndef VSIM_CLI_PROCESS_TREE_H
+#define VSIM_CLI_PROCESS_TREE_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Calls @visit for each descendant of @root until it returns true. Returns whether it did. */
+bool process_tree_search(pid_t root, bool (*visit)(pid_t pid, void *context), void *context);
+
+/* By a signal, that is; not by a debugger. */
+bool process_is_stopped(pid_t pid);
+
+#endif

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/cli/session.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "emulator/cli/deadline.h"
+#include "emulator/cli/fabric_directory.h"
+#include "emulator/cli/report.h"
+#include "emulator/shared/endpoint.h"
+
+#define HANDOVER_PATIENCE_MS 5000
+#define HANDOVER_RETRY_MS 10
+
+const char *session_named_directory(const struct options *options)
+{
+	const char *path = options->fabric ? options->fabric : getenv(ENDPOINT_FABRIC_VARIABLE);
+
+	return path && *path && strcmp(path, "new") != 0 ? path : NULL;
+}
+
+int session_join(struct session *session, const struct options *options, struct problem *problem)
+{
+	const char *path = session_named_directory(options);
+	int error;
+
+	*session = (struct session){ .node = "" };
+	if (!path) {
+		problem_set(problem, "name a live fabric with --fabric DIR or $%s",
+			    ENDPOINT_FABRIC_VARIABLE);
+		return ENOENT;
+	}
+	error = fabric_directory_resolve(path, session->directory, problem);
+	if (!error)
+		error = remote_facts(session->directory, NULL, &session->facts, problem);
+	if (error == ENOENT)
+		problem_set(problem, "no fabric is live in %s", path);
+	return error;
+}
+
+static int check_may_join(const struct session *session, const struct options *options,
+			  enum hca_lifetime lifetime, struct problem *problem)
+{
+	if (lifetime == HCA_ENDS_WITH_US && !options->config)
+		return 0;
+	problem_set(problem, "%sa fabric is already live in %s; stop it, or use --fabric new",
+		    options->config ? "--config cannot apply: " : "", session->directory);
+	return EINVAL;
+}
+
+static int join_or_start(struct session *session, const struct options *options,
+			 const struct config *config, enum hca_lifetime lifetime,
+			 struct problem *problem)
+{
+	int error = session_join(session, options, problem);
+	struct hca_process hca;
+
+	if (!error)
+		return check_may_join(session, options, lifetime, problem);
+	if (error != ENOENT)
+		return error;
+
+	error = hca_process_start(&hca, session_named_directory(options), config, lifetime,
+				  problem);
+	if (error)
+		return error;
+	session->hca = hca;
+	memcpy(session->directory, hca.directory, sizeof(session->directory));
+	error = remote_facts(session->directory, NULL, &session->facts, problem);
+	if (error)
+		session_close(session);
+	return error;
+}
+
+int session_open(struct session *session, const struct options *options, enum hca_lifetime lifetime,
+		 struct problem *problem)
+{
+	int64_t deadline;
+	struct config config;
+	int error;
+
+	if (config_load(&config, options->config, problem))
+		return EINVAL;
+	/* A directory that is held but silent has a fabric on its way up or down. */
+	deadline = deadline_after(HANDOVER_PATIENCE_MS);
+	while ((error = join_or_start(session, options, &config, lifetime, problem)) == EBUSY &&
+	       !deadline_has_passed(deadline))
+		poll(NULL, 0, HANDOVER_RETRY_MS);
+	config_free(&config);
+	return error;
+}
+
+/* The node in our environment means something only in the fabric that it came with. */
+static const char *inherited_node(const struct session *session)
+{
+	const char *fabric = getenv(ENDPOINT_FABRIC_VARIABLE);
+	const char *node = getenv(ENDPOINT_NODE_VARIABLE);
+	char absolute[PATH_MAX];
+
+	if (node && fabric && realpath(fabric, absolute) && !strcmp(absolute, session->directory))
+		return node;
+	return "";
+}
+
+int session_choose_node(struct session *session, const struct options *options,
+			struct problem *problem)
+{
+	session->node = options->node ? options->node : inherited_node(session);
+	return remote_facts(session->directory, session->node, &session->facts, problem);
+}
+
+int session_set_up(const struct session *session, const struct options *options,
+		   struct problem *problem)
+{
+	for (size_t i = 0; i < options->setup.count; i++) {
+		const char *text = options->setup.words[i];
+		struct problem cause;
+		/* Standard output belongs to the program, or to the directory that start prints. */
+		int error = remote_command(session->directory, text, stderr, &cause);
+
+		if (error) {
+			problem_set(problem, "--do '%.200s': %s", text, cause.text);
+			return error;
+		}
+	}
+	return 0;
+}
+
+bool session_close(struct session *session)
+{
+	int wait_status = session->hca.pid ? hca_process_end(&session->hca) : 0;
+
+	session->hca.pid = 0;
+	if (!wait_status)
+		return true;
+	report_end("HCA process", wait_status);
+	/* Killing it is a fault that a test may inject on purpose. */
+	return WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGKILL;
+}

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT */
+/* The fabric that one invocation works on: found or started, then set up as the options ask. */
+#ifndef VSIM_CLI_SESSION_H
+#define VSIM_CLI_SESSION_H
+
+#include "emulator/cli/hca_process.h"
+#include "emulator/cli/options.h"
+#include "emulator/shared/remote_control.h"
+
+struct session {
+	char directory[PATH_MAX];
+	const char *node;
+	struct hca_process hca;	   /* its pid is 0 if the fabric was already live */
+	struct fabric_facts facts; /* when the session began */
+};
+
+/* The directory that --fabric or the environment names; NULL for a new one. */
+const char *session_named_directory(const struct options *options);
+
+/* Each returns 0, or an errno value of remote_control.h with @problem. */
+
+/* Finds the live fabric that @options name. */
+int session_join(struct session *session, const struct options *options, struct problem *problem);
+
+/* Joins or starts a fabric. One that is to outlive us must be our own. */
+int session_open(struct session *session, const struct options *options, enum hca_lifetime lifetime,
+		 struct problem *problem);
+
+/* Settles on the node for programs, which must have devices. */
+int session_choose_node(struct session *session, const struct options *options,
+			struct problem *problem);
+
+/* Runs the commands of --do. */
+int session_set_up(const struct session *session, const struct options *options,
+		   struct problem *problem);
+
+/* Ends the fabric if this session started it. Returns false if its HCA process had crashed. */
+bool session_close(struct session *session);
+
+#endif
