@@ -67,7 +67,7 @@ def environment(**variables):
         result.pop(name, None)
     if SANITIZER_RUNTIME:
         result["LD_PRELOAD"] = SANITIZER_RUNTIME
-        result["ASAN_OPTIONS"] = result.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
+        result["ASAN_OPTIONS"] = "detect_leaks=0:" + result.get("ASAN_OPTIONS", "")
     result.update({name: str(value) for name, value in variables.items()})
     return result
 
