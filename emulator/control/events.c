@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: MIT
+#include <inttypes.h>
+
+#include "comp/clock.h"
+#include "emulator/control/lookup.h"
+#include "emulator/control/report.h"
+
+#define NAMED(name) [IBV_EVENT_##name] = #name
+
+static const char *const type_names[] = {
+	NAMED(CQ_ERR),
+	NAMED(QP_FATAL),
+	NAMED(QP_REQ_ERR),
+	NAMED(QP_ACCESS_ERR),
+	NAMED(COMM_EST),
+	NAMED(DEVICE_FATAL),
+	NAMED(PORT_ACTIVE),
+	NAMED(PORT_ERR),
+	NAMED(LID_CHANGE),
+	NAMED(PKEY_CHANGE),
+	NAMED(SM_CHANGE),
+	NAMED(GID_CHANGE),
+	NAMED(CLIENT_REREGISTER),
+};
+
+static const struct {
+	const char *key;
+	const char *label;
+} subjects[] = {
+	[SUBJECT_PORT] = { "port", "port " },
+	[SUBJECT_CQ] = { "cq", "CQ " },
+	[SUBJECT_QP] = { "qpn", "QP 0x" },
+};
+
+static double seconds(const struct past_event *event)
+{
+	return (double)event->time / NS_PER_S;
+}
+
+static json_t *event_json(const struct past_event *event)
+{
+	json_t *object = json_pack("{s:f, s:s, s:s, s:s}", "time", seconds(event), "type",
+				   type_names[event->type], "node", event->device->spec.node,
+				   "device", event->device->spec.name);
+
+	if (event->subject != SUBJECT_DEVICE)
+		json_object_set_new(object, subjects[event->subject].key,
+				    json_integer(event->element));
+	if (event->pid)
+		json_object_set_new(object, "pid", json_integer(event->pid));
+	return object;
+}
+
+static void print_event(const struct past_event *event, FILE *output)
+{
+	fprintf(output, "%11.6f %s: %s", seconds(event), device_label(event->device).text,
+		type_names[event->type]);
+	if (event->subject != SUBJECT_DEVICE)
+		fprintf(output, event->subject == SUBJECT_QP ? " on %s%x" : " on %s%u",
+			subjects[event->subject].label, event->element);
+	if (event->pid)
+		fprintf(output, " of process %d", event->pid);
+	fputc('\n', output);
+}
+
+int report_events(const struct hca *hca, bool json, FILE *output, struct problem *problem)
+{
+	uint64_t forgotten =
+		hca->event_count > EVENT_HISTORY ? hca->event_count - EVENT_HISTORY : 0;
+	json_t *events;
+
+	if (!json) {
+		if (forgotten)
+			fprintf(output, "(%" PRIu64 " earlier events are no longer kept)\n",
+				forgotten);
+		for (uint64_t i = forgotten; i < hca->event_count; i++)
+			print_event(&hca->history[i % EVENT_HISTORY], output);
+		return 0;
+	}
+	events = json_array();
+	for (uint64_t i = forgotten; i < hca->event_count; i++)
+		json_array_append_new(events, event_json(&hca->history[i % EVENT_HISTORY]));
+	return report_json(
+		json_pack("{s:I, s:o}", "forgotten", (json_int_t)forgotten, "events", events),
+		output, problem);
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* Carrying out control commands. */
+#ifndef VSIM_CONTROL_EXECUTE_H
+#define VSIM_CONTROL_EXECUTE_H
+
+#include <stdio.h>
+
+#include "emulator/hca/hca.h"
+#include "emulator/shared/problem.h"
+
+/* Returns 0, or -1 with @problem and nothing changed. */
+int control_execute(struct hca *hca, const char *text, FILE *output, struct problem *problem);
+
+#endif

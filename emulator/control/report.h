@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* What the fabric tells about itself, as text or JSON. Each returns 0, or -1 with @problem. */
+#ifndef VSIM_CONTROL_REPORT_H
+#define VSIM_CONTROL_REPORT_H
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "emulator/hca/hca.h"
+#include "emulator/shared/problem.h"
+
+int report_status(const struct hca *hca, bool json, FILE *output, struct problem *problem);
+int report_events(const struct hca *hca, bool json, FILE *output, struct problem *problem);
+
+/* Prints and frees @document, which is NULL if memory ran out. */
+static inline int report_json(json_t *document, FILE *output, struct problem *problem)
+{
+	int failed = !document ||
+		     json_dumpf(document, output,
+				JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
+
+	json_decref(document);
+	fputc('\n', output);
+	return failed ? problem_set(problem, "the HCA process ran out of memory") : 0;
+}
+
+#endif

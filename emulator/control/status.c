@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: MIT
+#include <endian.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "emulator/control/lookup.h"
+#include "emulator/control/report.h"
+
+static const char *const device_states[] = {
+	[DEVICE_WORKING] = "working",
+	[DEVICE_FAILED] = "failed",
+	[DEVICE_REMOVED] = "removed",
+};
+
+static const char *const qp_states[] = {
+	[IBV_QPS_RESET] = "reset", [IBV_QPS_INIT] = "init", [IBV_QPS_RTR] = "rtr",
+	[IBV_QPS_RTS] = "rts",	   [IBV_QPS_SQD] = "sqd",   [IBV_QPS_SQE] = "sqe",
+	[IBV_QPS_ERR] = "err",
+};
+
+static const char *const qp_types[] = {
+	[IBV_QPT_RC] = "rc",
+};
+
+static const char *port_state(const struct port *port)
+{
+	return port->wire.up ? "active" : "down";
+}
+
+static int count_objects(const struct context *context, enum object_kind kind)
+{
+	int count = 0;
+
+	table_for_each(struct object, object, &context->objects[kind])
+		count += !object->destroyed;
+	return count;
+}
+
+static json_t *port_json(const struct port *port)
+{
+	const struct fabric_port *wire = &port->wire;
+
+	return json_pack(
+		"{s:i, s:s, s:i, s:i, s:s, s:{s:I, s:I, s:I, s:I}}", "port", port->number, "state",
+		port_state(port), "lid", wire->lid, "mtu", mtu_bytes(port->mtu), "switch",
+		wire->attached_to->name, "counters", "packets_sent", (json_int_t)wire->sent.packets,
+		"packets_received", (json_int_t)wire->received.packets, "bytes_sent",
+		(json_int_t)wire->sent.bytes, "bytes_received", (json_int_t)wire->received.bytes);
+}
+
+static json_t *device_json(const struct device *device)
+{
+	json_t *ports = json_array();
+
+	for (uint8_t i = 0; i < device->spec.attr.phys_port_cnt; i++)
+		json_array_append_new(ports, port_json(&device->ports[i]));
+	return json_pack("{s:s, s:s, s:o, s:s, s:o}", "node", device->spec.node, "name",
+			 device->spec.name, "guid",
+			 json_sprintf("%016" PRIx64, be64toh(device->spec.attr.node_guid)), "state",
+			 device_states[device->state], "ports", ports);
+}
+
+static json_t *number_or_null(uint32_t number)
+{
+	return number ? json_integer(number) : json_null();
+}
+
+static json_t *qp_json(const struct qp *qp)
+{
+	return json_pack("{s:i, s:s, s:s, s:o, s:o}", "qpn", qp->number, "type", qp_types[qp->type],
+			 "state", qp_states[qp->attr.qp_state], "port",
+			 number_or_null(qp->attr.port_num), "peer_qpn",
+			 number_or_null(qp->attr.dest_qp_num));
+}
+
+static json_t *context_json(const struct context *context)
+{
+	json_t *qps = json_array();
+
+	table_for_each(struct qp, qp, &context->objects[OBJECT_QP]) {
+		if (!qp->object.destroyed)
+			json_array_append_new(qps, qp_json(qp));
+	}
+	return json_pack(
+		"{s:s, s:s, s:i, s:i, s:i, s:o, s:I}", "node", context->device->spec.node, "device",
+		context->device->spec.name, "pds", count_objects(context, OBJECT_PD), "mrs",
+		count_objects(context, OBJECT_MR), "cqs", count_objects(context, OBJECT_CQ), "qps",
+		qps, "events_lost", (json_int_t)context->events_lost);
+}
+
+/* A program's name may be any bytes, and JSON holds only UTF-8. */
+static json_t *name_json(const char *name)
+{
+	json_t *text = json_string(name);
+
+	return text ? text : json_null();
+}
+
+static json_t *process_json(const struct process *process)
+{
+	json_t *contexts = json_array();
+
+	list_for_each(struct context, context, &process->contexts, process_link)
+		json_array_append_new(contexts, context_json(context));
+	return json_pack("{s:i, s:o, s:o}", "pid", process->memory.identity.pid, "name",
+			 name_json(process->name), "contexts", contexts);
+}
+
+static json_t *status_json(const struct hca *hca)
+{
+	json_t *devices = json_array(), *processes = json_array();
+
+	for (size_t i = 0; i < hca->device_count; i++)
+		json_array_append_new(devices, device_json(&hca->devices[i]));
+	table_for_each(struct process, process, &hca->processes)
+		json_array_append_new(processes, process_json(process));
+	return json_pack("{s:i, s:o, s:o}", "pid", getpid(), "devices", devices, "processes",
+			 processes);
+}
+
+static void print_device(const struct device *device, FILE *output)
+{
+	fprintf(output, "device %s: %s\n", device_label(device).text, device_states[device->state]);
+	for (uint8_t i = 0; i < device->spec.attr.phys_port_cnt; i++) {
+		const struct port *port = &device->ports[i];
+		const struct fabric_port *wire = &port->wire;
+
+		fprintf(output,
+			"  port %u: %s, LID %u, MTU %u, switch %s; sent %" PRIu64
+			" packets (%" PRIu64 " bytes), received %" PRIu64 " (%" PRIu64 " bytes)\n",
+			port->number, port_state(port), wire->lid, mtu_bytes(port->mtu),
+			wire->attached_to->name, wire->sent.packets, wire->sent.bytes,
+			wire->received.packets, wire->received.bytes);
+	}
+}
+
+static void print_qp(const struct qp *qp, FILE *output)
+{
+	fprintf(output, "    QP 0x%x: %s, %s", qp->number, qp_types[qp->type],
+		qp_states[qp->attr.qp_state]);
+	if (qp->attr.port_num)
+		fprintf(output, ", port %u", qp->attr.port_num);
+	if (qp->attr.dest_qp_num)
+		fprintf(output, ", peer QP 0x%x", qp->attr.dest_qp_num);
+	fputc('\n', output);
+}
+
+static void print_process(const struct process *process, FILE *output)
+{
+	char name[sizeof(process->name)];
+
+	memcpy(name, process->name, sizeof(name));
+	make_printable(name);
+	fprintf(output, "process %d (%s)\n", process->memory.identity.pid, name);
+	list_for_each(struct context, context, &process->contexts, process_link) {
+		fprintf(output, "  on %s: PDs %d, MRs %d, CQs %d, QPs %d\n",
+			device_label(context->device).text, count_objects(context, OBJECT_PD),
+			count_objects(context, OBJECT_MR), count_objects(context, OBJECT_CQ),
+			count_objects(context, OBJECT_QP));
+		if (context->events_lost)
+			fprintf(output,
+				"    %" PRIu64 " events lost, since it does not read them\n",
+				context->events_lost);
+		table_for_each(struct qp, qp, &context->objects[OBJECT_QP]) {
+			if (!qp->object.destroyed)
+				print_qp(qp, output);
+		}
+	}
+}
+
+int report_status(const struct hca *hca, bool json, FILE *output, struct problem *problem)
+{
+	if (json)
+		return report_json(status_json(hca), output, problem);
+	for (size_t i = 0; i < hca->device_count; i++)
+		print_device(&hca->devices[i], output);
+	table_for_each(struct process, process, &hca->processes)
+		print_process(process, output);
+	return 0;
+}

@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: MIT */
+/* An InfiniBand transport packet, with its headers decoded. */
+#ifndef VSIM_FABRIC_PACKET_H
+#define VSIM_FABRIC_PACKET_H
+
+#include <infiniband/verbs.h>
+
+#include "comp/list.h"
+#include "emulator/fabric/payload.h"
+
+/* The top three bits of the BTH's opcode. */
+enum transport {
+	TRANSPORT_RC = 0x00,
+};
+
+/* The low five. */
+enum packet_op {
+	PACKET_SEND_FIRST = 0x00,
+	PACKET_SEND_MIDDLE = 0x01,
+	PACKET_SEND_LAST = 0x02,
+	PACKET_SEND_LAST_IMM = 0x03,
+	PACKET_SEND_ONLY = 0x04,
+	PACKET_SEND_ONLY_IMM = 0x05,
+	PACKET_WRITE_FIRST = 0x06,
+	PACKET_WRITE_MIDDLE = 0x07,
+	PACKET_WRITE_LAST = 0x08,
+	PACKET_WRITE_LAST_IMM = 0x09,
+	PACKET_WRITE_ONLY = 0x0a,
+	PACKET_WRITE_ONLY_IMM = 0x0b,
+	PACKET_READ_REQUEST = 0x0c,
+	PACKET_READ_RESPONSE_FIRST = 0x0d,
+	PACKET_READ_RESPONSE_MIDDLE = 0x0e,
+	PACKET_READ_RESPONSE_LAST = 0x0f,
+	PACKET_READ_RESPONSE_ONLY = 0x10,
+	PACKET_ACK = 0x11,
+	PACKET_ATOMIC_ACK = 0x12,
+	PACKET_COMPARE_SWAP = 0x13,
+	PACKET_FETCH_ADD = 0x14,
+	PACKET_OPS = 0x20,
+};
+
+enum packet_trait {
+	IS_FIRST = 1 << 0,
+	IS_LAST = 1 << 1,
+	IS_SEND = 1 << 2,
+	IS_WRITE = 1 << 3,
+	IS_READ = 1 << 4,
+	IS_ATOMIC = 1 << 5,
+	IS_RESPONSE = 1 << 6,
+	HAS_IMMEDIATE = 1 << 7,
+};
+
+/* The opcodes of one kind of message, by a packet's place in it. */
+struct message_ops {
+	enum packet_op first, middle, last, only;
+};
+
+/* The AETH's syndrome. */
+enum syndrome {
+	SYNDROME_KIND = 0x60,
+	SYNDROME_VALUE = 0x1f,
+	SYNDROME_ACK = 0x00,
+	SYNDROME_RNR = 0x20,
+	SYNDROME_NAK = 0x60,
+	ACK_WITHOUT_CREDITS = SYNDROME_ACK | 0x1f,
+	NAK_SEQUENCE = SYNDROME_NAK | 0,
+	NAK_INVALID_REQUEST = SYNDROME_NAK | 1,
+	NAK_REMOTE_ACCESS = SYNDROME_NAK | 2,
+	NAK_REMOTE_OPERATION = SYNDROME_NAK | 3,
+};
+
+/* The LRH, and the GRH if there is one. */
+struct route {
+	union ibv_gid sgid;
+	union ibv_gid dgid;
+	uint32_t flow_label;
+	uint16_t slid;
+	uint16_t dlid;
+	uint8_t sl;
+	uint8_t traffic_class;
+	uint8_t hop_limit;
+	bool global;
+};
+
+struct packet {
+	struct list link;
+	struct fabric_port *sender;
+	struct route route;
+
+	enum transport transport;
+	enum packet_op op;
+	uint32_t dest_qp;
+	uint32_t psn;
+	uint16_t pkey;
+	bool solicited;
+	bool ack_request;
+
+	struct ibv_sge remote; /* the RETH or AtomicETH; lkey holds the rkey */
+	uint64_t swap_add;     /* in an atomic's ACK, the original value */
+	uint64_t compare;
+	__be32 immediate;
+	uint32_t msn;
+	uint8_t syndrome;
+
+	struct payload payload;
+};
+
+#define PSN_MASK 0xffffffU
+
+static inline uint32_t psn_add(uint32_t psn, uint32_t count)
+{
+	return (psn + count) & PSN_MASK;
+}
+
+/* How far @a is ahead of @b; negative if it is behind. */
+static inline int32_t psn_diff(uint32_t a, uint32_t b)
+{
+	return (int32_t)((a - b) << 8) >> 8;
+}
+
+static inline uint32_t packets_for(uint32_t length, uint32_t mtu)
+{
+	return length ? (length - 1) / mtu + 1 : 1;
+}
+
+/* Its enum packet_trait bits; none for an opcode that does not exist. */
+unsigned int packet_traits(const struct packet *packet);
+
+enum packet_op message_op(const struct message_ops *ops, bool first, bool last);
+
+/* A copy of @model, which shares its payload. NULL if memory ran out. */
+struct packet *packet_clone(const struct packet *model);
+void packet_free(struct packet *packet);
+
+#endif

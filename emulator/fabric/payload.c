@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/fabric/payload.h"
+
+#include <stdlib.h>
+
+#include "emulator/shared/layout.h"
+
+struct payload_block {
+	struct payload_pool *pool;
+	uint32_t references;
+	uint32_t used;
+	OWN_LINE char bytes[PAYLOAD_MAX];
+};
+
+static void drop_block(struct payload_block *block)
+{
+	if (!block || --block->references)
+		return;
+	free(block->pool->spare);
+	block->pool->spare = block;
+}
+
+static struct payload_block *block_with_room(struct payload_pool *pool, uint32_t length)
+{
+	struct payload_block *block = pool->current;
+
+	if (block && block->references == 1)
+		block->used = 0;
+	if (block && length <= PAYLOAD_MAX - block->used)
+		return block;
+
+	block = pool->spare ? pool->spare : aligned_alloc(CACHE_LINE, sizeof(*block));
+	if (!block)
+		return NULL;
+	pool->spare = NULL;
+	block->pool = pool;
+	block->references = 1;
+	block->used = 0;
+	drop_block(pool->current);
+	pool->current = block;
+	return block;
+}
+
+bool payload_alloc(struct payload_pool *pool, uint32_t length, struct payload *payload)
+{
+	struct payload_block *block;
+
+	*payload = (struct payload){ 0 };
+	if (!length)
+		return true;
+	block = block_with_room(pool, length);
+	if (!block)
+		return false;
+	*payload = (struct payload){ block, block->bytes + block->used, length };
+	block->references++;
+	block->used += (uint32_t)round_up(length, CACHE_LINE);
+	return true;
+}
+
+struct payload payload_slice(const struct payload *whole, uint32_t offset, uint32_t length)
+{
+	if (!length)
+		return (struct payload){ 0 };
+	whole->block->references++;
+	return (struct payload){ whole->block, whole->data + offset, length };
+}
+
+bool payload_extend(struct payload *payload, const struct payload *next)
+{
+	if (!next->length)
+		return true;
+	if (!payload->length) {
+		*payload = payload_slice(next, 0, next->length);
+		return true;
+	}
+	if (payload->block != next->block || payload->data + payload->length != next->data)
+		return false;
+	payload->length += next->length;
+	return true;
+}
+
+void payload_release(struct payload *payload)
+{
+	drop_block(payload->block);
+	*payload = (struct payload){ 0 };
+}
+
+void payload_pool_free(struct payload_pool *pool)
+{
+	drop_block(pool->current);
+	free(pool->spare);
+	*pool = (struct payload_pool){ 0 };
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The bytes that packets carry. A whole batch is read into one block and its packets point into
+ * it, so a receiver can tell adjacent packets and write them out in one go.
+ */
+#ifndef VSIM_FABRIC_PAYLOAD_H
+#define VSIM_FABRIC_PAYLOAD_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Large enough to hide a system call, and small enough to stay in the cache between two. */
+#define PAYLOAD_BATCH (256U << 10)
+#define PAYLOAD_MAX (PAYLOAD_BATCH + 4096)
+
+/* Holds a reference to its block, unless it is empty. */
+struct payload {
+	struct payload_block *block;
+	char *data;
+	uint32_t length;
+};
+
+struct payload_pool {
+	struct payload_block *current;
+	struct payload_block *spare;
+};
+
+/* @length is at most PAYLOAD_MAX. False if memory ran out. */
+bool payload_alloc(struct payload_pool *pool, uint32_t length, struct payload *payload);
+struct payload payload_slice(const struct payload *whole, uint32_t offset, uint32_t length);
+
+/* Lengthens @payload by @next, if that follows it in memory. */
+bool payload_extend(struct payload *payload, const struct payload *next);
+
+void payload_release(struct payload *payload);
+void payload_pool_free(struct payload_pool *pool);
+
+#endif

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/hca/arena.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "emulator/shared/arena_map.h"
+
+#define GROWTH_STEP (UINT64_C(4) << 20)
+
+static uint64_t page_size(void)
+{
+	return (uint64_t)getpagesize();
+}
+
+static bool use_up_to(struct arena *arena, uint64_t end)
+{
+	if (end > ARENA_SIZE) {
+		errno = ENOMEM;
+		return false;
+	}
+	if (end > arena->file_size) {
+		uint64_t size = round_up(end, GROWTH_STEP);
+
+		if (ftruncate(arena->fd, (off_t)size))
+			return false;
+		arena->file_size = size;
+	}
+	arena->used = end;
+	return true;
+}
+
+int arena_open(struct arena *arena, uint64_t header_size)
+{
+	int error;
+
+	*arena = (struct arena){ 0 };
+	arena->fd = memfd_create("verbsim-arena", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	if (arena->fd < 0)
+		return errno;
+	/* If a client could shrink it, the HCA would fault. */
+	if (!fcntl(arena->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) &&
+	    use_up_to(arena, header_size)) {
+		arena->base = arena_map(arena->fd);
+		if (arena->base)
+			return 0;
+	}
+	error = errno;
+	close(arena->fd);
+	return error;
+}
+
+void arena_close(struct arena *arena)
+{
+	for (unsigned int order = 0; order < ARENA_ORDERS; order++) {
+		while (arena->free[order]) {
+			struct block *block = arena->free[order];
+
+			arena->free[order] = block->next_free;
+			free(block);
+		}
+	}
+	arena_unmap(arena->base);
+	close(arena->fd);
+}
+
+struct block *arena_alloc(struct arena *arena, uint64_t size)
+{
+	struct block *block;
+	unsigned int order;
+
+	if (size > ARENA_SIZE)
+		return NULL;
+	size = round_up_pow2(size < CACHE_LINE ? CACHE_LINE : size);
+	order = (unsigned int)__builtin_ctzll(size);
+
+	block = arena->free[order];
+	if (block) {
+		arena->free[order] = block->next_free;
+		if (size < page_size())
+			memset(arena_at(arena, block), 0, size);
+		return block;
+	}
+
+	block = malloc(sizeof(*block));
+	if (!block)
+		return NULL;
+	block->order = order;
+	block->offset = round_up(arena->used, size < page_size() ? size : page_size());
+	if (!use_up_to(arena, block->offset + size)) {
+		free(block);
+		return NULL;
+	}
+	return block;
+}
+
+void arena_free(struct arena *arena, struct block *block)
+{
+	uint64_t size;
+
+	if (!block)
+		return;
+	size = UINT64_C(1) << block->order;
+	if (size >= page_size())
+		fallocate(arena->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+			  (off_t)block->offset, (off_t)size);
+	block->next_free = arena->free[block->order];
+	arena->free[block->order] = block;
+}

@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/hca/completer.h"
+
+#include "comp/clock.h"
+#include "emulator/hca/qp_state.h"
+#include "emulator/hca/requester.h"
+#include "emulator/hca/send_queue.h"
+
+#define RNR_RETRY_FOREVER 7
+
+static const uint32_t rnr_delay_us[SYNDROME_VALUE + 1] = {
+	655360, 10,    20,    30,    40,    60,	    80,	    120,    160,    240,    320,
+	480,	640,   960,   1280,  1920,  2560,   3840,   5120,   7680,   10240,  15360,
+	20480,	30720, 40960, 61440, 81920, 122880, 163840, 245760, 327680, 491520,
+};
+
+static void note_progress(struct qp *qp, uint32_t psn)
+{
+	struct requester *requester = &qp->requester;
+
+	requester->oldest_psn = psn;
+	if (psn_diff(psn, requester->cursor_psn) > 0)
+		requester->cursor_psn = psn;
+	requester->retries_left = qp->attr.retry_cnt;
+	requester->rnr_retries_left = qp->attr.rnr_retry;
+	requester->retrying = false;
+	if (!requester->waiting_for_receiver)
+		requester_restart_timer(qp);
+	if (requester->cursor)
+		qp_schedule(qp);
+}
+
+/*
+ * The responder has executed everything before @psn. False if that covers a read or atomic whose
+ * response never came.
+ */
+static bool acknowledge_before(struct qp *qp, uint32_t psn)
+{
+	while (psn_diff(psn, qp->requester.oldest_psn) > 0) {
+		const struct work *work = oldest_work(qp);
+		uint32_t end = work_end_psn(work);
+
+		if (work_has_response(work))
+			return false;
+		if (psn_diff(psn, end) < 0) {
+			note_progress(qp, psn);
+			break;
+		}
+		send_queue_complete(qp, IBV_WC_SUCCESS);
+		note_progress(qp, end);
+	}
+	return true;
+}
+
+static void retry(struct qp *qp)
+{
+	struct requester *requester = &qp->requester;
+
+	if (!requester->retries_left) {
+		qp_fail_send(qp, IBV_WC_RETRY_EXC_ERR);
+		return;
+	}
+	requester->retries_left--;
+	requester->retrying = true;
+	requester_rewind(qp);
+}
+
+/* One gap shows in every packet after it, and is worth only one retry. */
+static void retry_after_gap(struct qp *qp)
+{
+	if (!qp->requester.retrying && !qp->requester.waiting_for_receiver)
+		retry(qp);
+}
+
+static void wait_for_receiver(struct qp *qp, uint8_t timer_code)
+{
+	struct requester *requester = &qp->requester;
+
+	if (requester->waiting_for_receiver)
+		return;
+	if (qp->attr.rnr_retry != RNR_RETRY_FOREVER && !requester->rnr_retries_left--) {
+		qp_fail_send(qp, IBV_WC_RNR_RETRY_EXC_ERR);
+		return;
+	}
+	/* The peer has answered, so the path works. */
+	requester->retries_left = qp->attr.retry_cnt;
+	requester->waiting_for_receiver = true;
+	timer_start(&qp->hca->timers, &requester->timer, rnr_delay_us[timer_code] * NS_PER_US);
+}
+
+void completer_timer_expired(struct timer *timer)
+{
+	struct qp *qp = container_of(timer, struct qp, requester.timer);
+
+	if (qp->requester.waiting_for_receiver) {
+		qp->requester.waiting_for_receiver = false;
+		requester_rewind(qp);
+	} else {
+		retry(qp);
+	}
+}
+
+static void take_nak(struct qp *qp, uint8_t syndrome)
+{
+	if ((syndrome & SYNDROME_KIND) == SYNDROME_RNR)
+		wait_for_receiver(qp, syndrome & SYNDROME_VALUE);
+	else if (syndrome == NAK_SEQUENCE)
+		retry_after_gap(qp);
+	else if (syndrome == NAK_INVALID_REQUEST)
+		qp_fail_send(qp, IBV_WC_REM_INV_REQ_ERR);
+	else if (syndrome == NAK_REMOTE_ACCESS)
+		qp_fail_send(qp, IBV_WC_REM_ACCESS_ERR);
+	else if (syndrome == NAK_REMOTE_OPERATION)
+		qp_fail_send(qp, IBV_WC_REM_OP_ERR);
+	else
+		qp_fail_send(qp, IBV_WC_BAD_RESP_ERR);
+}
+
+static enum copy_result place_response(struct qp *qp, const struct work *work,
+				       const struct packet *packet, bool last)
+{
+	struct buffer buffer = work_buffer(qp, work, IBV_ACCESS_LOCAL_WRITE);
+	struct placement *placement = &qp->requester.response;
+	uint64_t original = packet->swap_add;
+	enum copy_result result;
+
+	if (packet->psn == work->first_psn && !buffer_is_granted(&buffer))
+		return COPY_FAULT;
+	if (work->kind->trait == IS_ATOMIC)
+		return buffer_copy(&buffer, 0, &original, sizeof(original), COPY_TO_REMOTE);
+	result = placement_add(placement, &buffer, &packet->payload);
+	return result == COPY_DONE && last ? placement_flush(placement, &buffer) : result;
+}
+
+static bool answers(const struct qp *qp, const struct work *work, const struct packet *packet)
+{
+	uint32_t remaining = work->length - placement_length(&qp->requester.response);
+
+	if (!work_has_response(work) || !(packet_traits(packet) & work->kind->trait))
+		return false;
+	return work->kind->trait == IS_ATOMIC ||
+	       packet->payload.length == (remaining < qp_mtu(qp) ? remaining : qp_mtu(qp));
+}
+
+static void take_response(struct qp *qp, const struct packet *packet)
+{
+	const struct work *work = oldest_work(qp);
+	uint32_t next_psn = psn_add(packet->psn, 1);
+	bool last = next_psn == work_end_psn(work);
+	enum copy_result result;
+
+	if (!answers(qp, work, packet)) {
+		qp_fail_send(qp, IBV_WC_BAD_RESP_ERR);
+		return;
+	}
+	result = place_response(qp, work, packet, last);
+	if (result != COPY_DONE) {
+		qp_fail_send(qp, IBV_WC_LOC_PROT_ERR);
+		return;
+	}
+	if (last)
+		send_queue_complete(qp, IBV_WC_SUCCESS);
+	note_progress(qp, next_psn);
+}
+
+void completer_receive(struct qp *qp, const struct packet *packet)
+{
+	const struct requester *requester = &qp->requester;
+	bool is_ack = packet->op == PACKET_ACK;
+	bool is_positive = is_ack && (packet->syndrome & SYNDROME_KIND) == SYNDROME_ACK;
+
+	if (!oldest_work(qp) || psn_diff(packet->psn, requester->oldest_psn) < 0 ||
+	    psn_diff(packet->psn, requester->unsent_psn) >= 0)
+		return;
+
+	if (!acknowledge_before(qp, psn_add(packet->psn, is_positive)))
+		retry_after_gap(qp);
+	else if (!is_ack)
+		take_response(qp, packet);
+	else if (!is_positive)
+		take_nak(qp, packet->syndrome);
+}

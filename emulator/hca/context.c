@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/hca/context.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+int context_open(struct process *process, struct device *device, int async_token_fd,
+		 struct context **result)
+{
+	struct hca *hca = process->hca;
+	struct context *context;
+	int error;
+
+	if (device->state != DEVICE_WORKING)
+		return device->state == DEVICE_REMOVED ? ENODEV : EIO;
+	context = calloc(1, sizeof(*context));
+	if (!context)
+		return ENOMEM;
+	if (getentropy(&context->secret, sizeof(context->secret))) {
+		error = errno;
+		goto free_context;
+	}
+	error = arena_open(&context->arena, sizeof(struct context_header));
+	if (error)
+		goto free_context;
+	if (!table_insert(&hca->contexts, context, UINT32_MAX, &context->id)) {
+		error = ENOMEM;
+		goto close_arena;
+	}
+
+	context->hca = hca;
+	context->device = device;
+	context->process = process;
+	context->header = (void *)context->arena.base;
+	context->async_token_fd = async_token_fd;
+	list_append(&device->contexts, &context->device_link);
+	list_append(&process->contexts, &context->process_link);
+	hca->devices_opened++;
+	*result = context;
+	return 0;
+
+close_arena:
+	arena_close(&context->arena);
+free_context:
+	free(context);
+	return error;
+}
+
+void context_free(struct context *context)
+{
+	for (unsigned int kind = 0; kind < OBJECT_KINDS; kind++)
+		table_free(&context->objects[kind]);
+	table_remove(&context->hca->contexts, context->id);
+	list_remove(&context->device_link);
+	list_remove(&context->process_link);
+	arena_close(&context->arena);
+	close(context->async_token_fd);
+	free(context);
+}
+
+static uint32_t device_limit(const struct device *device, enum object_kind kind)
+{
+	const struct ibv_device_attr *attr = &device->spec.attr;
+	const int limits[OBJECT_KINDS] = {
+		[OBJECT_PD] = attr->max_pd,   [OBJECT_MR] = attr->max_mr,
+		[OBJECT_CHANNEL] = INT32_MAX, [OBJECT_CQ] = attr->max_cq,
+		[OBJECT_QP] = attr->max_qp,
+	};
+
+	return (uint32_t)limits[kind];
+}
+
+void *object_create(struct context *context, enum object_kind kind, size_t size,
+		    uint64_t shared_size)
+{
+	struct object *object;
+
+	if (context->device->objects[kind] >= device_limit(context->device, kind))
+		return NULL;
+	object = calloc(1, size);
+	if (!object)
+		return NULL;
+	if (shared_size) {
+		object->block = arena_alloc(&context->arena, shared_size);
+		if (!object->block)
+			goto free_object;
+	}
+	/* Only the handles of objects with shared memory index bitmaps. */
+	if (!table_insert(&context->objects[kind], object, shared_size ? MAX_OBJECTS : MAX_KEYS,
+			  &object->handle))
+		goto free_block;
+	object->context = context;
+	object->kind = kind;
+	context->device->objects[kind]++;
+	return object;
+
+free_block:
+	arena_free(&context->arena, object->block);
+free_object:
+	free(object);
+	return NULL;
+}
+
+void *object_find(const struct context *context, enum object_kind kind, uint32_t handle)
+{
+	struct object *object = table_get(&context->objects[kind], handle);
+
+	return object && !object->destroyed ? object : NULL;
+}
+
+void object_mark_destroyed(struct object *object)
+{
+	if (!object->destroyed)
+		object->context->device->objects[object->kind]--;
+	object->destroyed = true;
+}
+
+void object_free(struct object *object)
+{
+	struct context *context = object->context;
+
+	object_mark_destroyed(object);
+	table_remove(&context->objects[object->kind], object->handle);
+	arena_free(&context->arena, object->block);
+	free(object);
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: MIT */
+/* An open device, and what all of its objects have in common. */
+#ifndef VSIM_HCA_CONTEXT_H
+#define VSIM_HCA_CONTEXT_H
+
+#include "emulator/hca/arena.h"
+#include "emulator/hca/process.h"
+
+struct context {
+	struct list device_link;
+	struct list process_link;
+	struct hca *hca;
+	struct device *device;
+	struct process *process;
+	struct context_header *header;
+	struct arena arena;
+	struct table objects[OBJECT_KINDS];
+	uint64_t secret;
+	uint64_t events_lost;
+	uint32_t id;
+	uint32_t async_tail;
+	int async_token_fd;
+	bool failed;
+};
+
+/*
+ * First in every object. A destroyed object keeps its handle and shared memory until the library
+ * has cleared away its events and completions, and releases it.
+ */
+struct object {
+	struct context *context;
+	struct block *block;
+	enum object_kind kind;
+	uint32_t handle;
+	uint32_t users; /* objects that depend on it */
+	bool destroyed;
+};
+
+/* Takes @async_token_fd, unless it fails. */
+int context_open(struct process *process, struct device *device, int async_token_fd,
+		 struct context **result);
+
+/* It has no objects left. */
+void context_free(struct context *context);
+
+/* A zeroed object of @size bytes with @shared_size in the arena. NULL at the device's limit. */
+void *object_create(struct context *context, enum object_kind kind, size_t size,
+		    uint64_t shared_size);
+
+/* NULL unless it is live. */
+void *object_find(const struct context *context, enum object_kind kind, uint32_t handle);
+
+void object_mark_destroyed(struct object *object);
+void object_free(struct object *object);
+
+static inline void *object_shared(const struct object *object)
+{
+	return arena_at(&object->context->arena, object->block);
+}
+
+#endif

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/hca/cq.h"
+
+#include <unistd.h>
+
+#include "comp/clock.h"
+#include "emulator/hca/event.h"
+
+struct channel *channel_create(struct context *context, int token_fd)
+{
+	struct channel *channel = object_create(context, OBJECT_CHANNEL, sizeof(*channel),
+						sizeof(struct channel_header));
+
+	if (channel)
+		channel->token_fd = token_fd;
+	return channel;
+}
+
+void channel_stop(struct object *object)
+{
+	close(container_of(object, struct channel, object)->token_fd);
+}
+
+/* As mlx5 does: a power of two, less one. 0 if @entries is out of range. */
+static uint32_t capacity_for(const struct context *context, int32_t entries)
+{
+	uint32_t limit = (uint32_t)context->device->spec.attr.max_cqe;
+	uint32_t capacity;
+
+	if (entries <= 0 || (uint32_t)entries > limit)
+		return 0;
+	capacity = (uint32_t)round_up_pow2((uint64_t)entries + 1) - 1;
+	return capacity < limit ? capacity : limit;
+}
+
+static struct block *alloc_ring(struct context *context, uint32_t capacity)
+{
+	return arena_alloc(&context->arena, cq_ring_depth(capacity) * sizeof(struct cqe));
+}
+
+static struct cqe *ring_slot(const struct cq *cq, const struct block *ring, uint32_t capacity,
+			     uint32_t position)
+{
+	struct cqe *slots = arena_at(&cq->object.context->arena, ring);
+
+	return &slots[position & (cq_ring_depth(capacity) - 1)];
+}
+
+static void fire(struct cq *cq)
+{
+	timer_stop(&cq->object.context->hca->timers, &cq->moderation_timer);
+	cq->held_completions = 0;
+	cq_fire(&cq->bell);
+}
+
+static void moderation_period_over(struct timer *timer)
+{
+	fire(container_of(timer, struct cq, moderation_timer));
+}
+
+int cq_create(struct context *context, const struct cq_request *request, struct cq **result)
+{
+	struct channel *channel = object_find(context, OBJECT_CHANNEL, request->channel);
+	uint32_t capacity = capacity_for(context, request->entries);
+	struct cq *cq;
+
+	if (!capacity || (!channel && request->channel != NO_HANDLE))
+		return EINVAL;
+	cq = object_create(context, OBJECT_CQ, sizeof(*cq), sizeof(struct cq_header));
+	if (!cq)
+		return ENOMEM;
+	cq->ring = alloc_ring(context, capacity);
+	if (!cq->ring) {
+		object_free(&cq->object);
+		return ENOMEM;
+	}
+
+	cq->capacity = capacity;
+	cq->moderation_timer.expire = moderation_period_over;
+	list_init(&cq->failed_link);
+	cq->bell.cq = object_shared(&cq->object);
+	cq->bell.cq_handle = cq->object.handle;
+	store_relaxed(&cq->bell.cq->capacity, capacity);
+	if (channel) {
+		cq->channel = channel;
+		cq->bell.channel = object_shared(&channel->object);
+		cq->bell.token_fd = channel->token_fd;
+		channel->object.users++;
+	}
+	*result = cq;
+	return 0;
+}
+
+void cq_stop(struct object *object)
+{
+	struct cq *cq = container_of(object, struct cq, object);
+
+	timer_stop(&object->context->hca->timers, &cq->moderation_timer);
+	list_remove(&cq->failed_link);
+	if (cq->channel)
+		cq->channel->object.users--;
+}
+
+void cq_cleanup(struct object *object)
+{
+	arena_free(&object->context->arena, container_of(object, struct cq, object)->ring);
+}
+
+int cq_resize(struct cq *cq, int32_t entries)
+{
+	struct context *context = cq->object.context;
+	struct cq_header *header = cq->bell.cq;
+	uint32_t capacity = capacity_for(context, entries);
+	uint32_t head = load_acquire(&header->ring_head);
+	struct block *ring;
+
+	if (cq->failed)
+		return EIO;
+	if (!capacity || (int32_t)(load_relaxed(&header->tickets) - cq_settled(header)) > entries ||
+	    cq->tail - head > capacity)
+		return EINVAL;
+	ring = alloc_ring(context, capacity);
+	if (!ring)
+		return ENOMEM;
+	for (; head != cq->tail; head++)
+		*ring_slot(cq, ring, capacity, head) = *ring_slot(cq, cq->ring, cq->capacity, head);
+	arena_free(&context->arena, cq->ring);
+	cq->ring = ring;
+	cq->capacity = capacity;
+	store_relaxed(&header->capacity, capacity);
+	return 0;
+}
+
+void cq_moderate(struct cq *cq, struct ibv_moderate_cq moderation)
+{
+	cq->moderation = moderation;
+	if (cq->held_completions)
+		fire(cq);
+}
+
+void cq_fail(struct cq *cq)
+{
+	if (cq->failed)
+		return;
+	cq->failed = true;
+	store_release(&cq->bell.cq->failed, true);
+	event_on_object(&cq->object, IBV_EVENT_CQ_ERR, cq->object.handle);
+	/* Its QPs fail later, since one of them may be in mid-step. */
+	list_append(&cq->object.context->hca->failed_cqs, &cq->failed_link);
+}
+
+static void notify(struct cq *cq, struct cq_news news)
+{
+	const struct ibv_moderate_cq *moderation = &cq->moderation;
+
+	/* Either the program sees the completion after arming, or this sees the arming. */
+	full_fence();
+	if (!cq->held_completions && !cq_wants(cq->bell.cq, news))
+		return;
+	cq->held_completions++;
+	if (!moderation->cq_period || !moderation->cq_count ||
+	    cq->held_completions >= moderation->cq_count)
+		fire(cq);
+	else if (cq->held_completions == 1)
+		timer_start(&cq->object.context->hca->timers, &cq->moderation_timer,
+			    moderation->cq_period * NS_PER_US);
+}
+
+void cq_push(struct cq *cq, struct cqe *cqe, bool solicited)
+{
+	struct cq_header *header = cq->bell.cq;
+
+	if (cq->failed)
+		return;
+	if (cq->tail - load_acquire(&header->ring_head) >= cq_ring_depth(cq->capacity) ||
+	    !cq_draw_ticket(header, &cq->settled, &cqe->ticket)) {
+		cq_fail(cq);
+		return;
+	}
+	*ring_slot(cq, cq->ring, cq->capacity, cq->tail++) = *cqe;
+	store_release(&header->ring_tail, cq->tail);
+	notify(cq, (struct cq_news){ .ticket = cqe->ticket,
+				     .solicited = solicited,
+				     .failed = cqe->status != IBV_WC_SUCCESS });
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/* CQs and their channels. */
+#ifndef VSIM_HCA_CQ_H
+#define VSIM_HCA_CQ_H
+
+#include "emulator/hca/context.h"
+#include "emulator/shared/cq_notify.h"
+
+struct channel {
+	struct object object;
+	int token_fd;
+};
+
+struct cq {
+	struct object object;
+	struct channel *channel;
+	struct cq_bell bell;
+	struct block *ring;
+	uint32_t capacity;
+	uint32_t tail;
+	uint32_t settled;
+
+	struct ibv_moderate_cq moderation;
+	struct timer moderation_timer;
+	uint32_t held_completions;
+
+	struct list failed_link;
+	bool failed;
+};
+
+/* Takes @token_fd, unless it fails. */
+struct channel *channel_create(struct context *context, int token_fd);
+void channel_stop(struct object *object);
+
+int cq_create(struct context *context, const struct cq_request *request, struct cq **result);
+void cq_stop(struct object *object);
+void cq_cleanup(struct object *object);
+
+/* The library does not poll meanwhile. */
+int cq_resize(struct cq *cq, int32_t entries);
+void cq_moderate(struct cq *cq, struct ibv_moderate_cq moderation);
+
+/* Fills in the ticket. A full CQ fails instead. */
+void cq_push(struct cq *cq, struct cqe *cqe, bool solicited);
+void cq_fail(struct cq *cq);
+
+#endif

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/hca/device.h"
+
+#include "emulator/hca/event.h"
+#include "emulator/hca/port.h"
+#include "emulator/hca/qp_state.h"
+
+int device_init(struct device *device, struct hca *hca, const struct device_spec *spec)
+{
+	int error = 0;
+
+	device->hca = hca;
+	device->spec = *spec;
+	list_init(&device->contexts);
+	for (uint8_t i = 0; !error && i < spec->attr.phys_port_cnt; i++)
+		error = port_init(&device->ports[i], device, i + 1);
+	return error;
+}
+
+static void fail_contexts(struct device *device)
+{
+	/* As mlx5 does, flush in software, so that a program that only polls finds out. */
+	list_for_each(struct context, context, &device->contexts, device_link) {
+		table_for_each(struct qp, qp, &context->objects[OBJECT_QP]) {
+			if (!qp->object.destroyed && qp->attr.qp_state != IBV_QPS_RESET)
+				qp_enter_error(qp);
+		}
+		store_release(&context->header->failed, true);
+	}
+	event_on_device(device, IBV_EVENT_DEVICE_FATAL);
+	list_for_each(struct context, context, &device->contexts, device_link)
+		context->failed = true;
+}
+
+void device_set_state(struct device *device, enum device_state state)
+{
+	bool was_working = device->state == DEVICE_WORKING;
+
+	device->state = state;
+	for (uint8_t i = 0; i < device->spec.attr.phys_port_cnt; i++)
+		port_follow_device(&device->ports[i]);
+	if (was_working && state != DEVICE_WORKING)
+		fail_contexts(device);
+}

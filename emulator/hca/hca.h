@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: MIT */
+/* Everything that the HCA process simulates. Functions that can fail return 0 or an errno value. */
+#ifndef VSIM_HCA_HCA_H
+#define VSIM_HCA_HCA_H
+
+#include "emulator/fabric/fabric.h"
+#include "emulator/hca/device_spec.h"
+#include "emulator/hca/table.h"
+#include "emulator/hca/timer.h"
+#include "emulator/shared/context_layout.h"
+#include "emulator/shared/key.h"
+
+#define EVENT_HISTORY 4096
+
+struct port {
+	struct fabric_port wire;
+	struct device *device;
+	struct timer flap_timer;
+	uint64_t flap_down_ns;
+	uint64_t flap_up_ns;
+	uint64_t flaps_left;
+	enum ibv_mtu mtu;
+	uint32_t bad_pkeys;
+	uint16_t pkeys[MAX_PKEYS];
+	uint16_t sm_lid;
+	uint8_t number;
+	bool plugged; /* it is up if its device also works */
+};
+
+enum device_state {
+	DEVICE_WORKING,
+	DEVICE_FAILED,
+	DEVICE_REMOVED,
+};
+
+struct device {
+	struct hca *hca;
+	struct device_spec spec;
+	enum device_state state;
+	struct list contexts;
+	uint32_t objects[OBJECT_KINDS];
+	struct port ports[MAX_PORTS];
+};
+
+struct past_event {
+	uint64_t time; /* since the fabric started */
+	const struct device *device;
+	enum ibv_event_type type;
+	enum event_subject subject;
+	uint32_t element; /* a port's number, a QP's number or another object's handle */
+	int32_t pid;	  /* of the object's owner */
+};
+
+struct hca {
+	struct device *devices;
+	size_t device_count;
+	struct table processes;
+	struct table contexts;
+	struct table qps;
+	struct table keys;
+	struct key_entry *key_entries;
+	int key_fd;
+	uint32_t next_domain;
+	uint64_t devices_opened;
+	uint64_t started;
+
+	struct timers timers;
+	struct list runnable_qps;
+	struct list failed_cqs; /* whose QPs have yet to be told */
+
+	uint64_t event_count;
+	struct past_event history[EVENT_HISTORY];
+	struct fabric fabric;
+};
+
+#endif

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/hca/keys.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define KEY_QUARANTINE 4096
+
+int keys_open(struct hca *hca)
+{
+	int error;
+
+	hca->keys.quarantine = KEY_QUARANTINE;
+	hca->key_fd = memfd_create("verbsim-keys", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	if (hca->key_fd < 0)
+		return errno;
+	hca->key_entries = MAP_FAILED;
+	if (!ftruncate(hca->key_fd, KEY_TABLE_SIZE))
+		hca->key_entries = mmap(NULL, KEY_TABLE_SIZE, PROT_READ | PROT_WRITE,
+					MAP_SHARED | MAP_NORESERVE, hca->key_fd, 0);
+	/* From here on this mapping is the only one that can write, so the HCA may trust it. */
+	if (hca->key_entries != MAP_FAILED &&
+	    !fcntl(hca->key_fd, F_ADD_SEALS,
+		   F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_FUTURE_WRITE | F_SEAL_SEAL)) {
+		madvise(hca->key_entries, KEY_TABLE_SIZE, MADV_DONTDUMP);
+		return 0;
+	}
+	error = errno;
+	keys_close(hca);
+	return error;
+}
+
+void keys_close(struct hca *hca)
+{
+	if (hca->key_entries != MAP_FAILED)
+		munmap(hca->key_entries, KEY_TABLE_SIZE);
+	close(hca->key_fd);
+	table_free(&hca->keys);
+}
+
+/* Entry 0 is never used, so that no key is zero whatever its tag. */
+static uint32_t number_of(uint32_t key)
+{
+	return (key >> KEY_TAG_BITS) - 1;
+}
+
+bool key_alloc(struct hca *hca, void *owner, uint32_t *key)
+{
+	uint32_t number;
+
+	if (!table_insert(&hca->keys, owner, MAX_KEYS - 1, &number))
+		return false;
+	*key = (number + 1) << KEY_TAG_BITS | (uint8_t)hca->keys.slots[number].uses;
+	return true;
+}
+
+void key_grant(struct hca *hca, uint32_t key, const struct key_entry *rights)
+{
+	struct key_entry *entry = &hca->key_entries[key >> KEY_TAG_BITS];
+
+	entry->access = rights->access;
+	entry->domain = rights->domain;
+	entry->process = rights->process;
+	entry->iova = rights->iova;
+	entry->length = rights->length;
+	entry->address = rights->address;
+	store_release(&entry->key, key);
+}
+
+void key_revoke(struct hca *hca, uint32_t key)
+{
+	atomic_store(&hca->key_entries[key >> KEY_TAG_BITS].key, 0);
+}
+
+void key_free(struct hca *hca, uint32_t key)
+{
+	key_revoke(hca, key);
+	table_remove(&hca->keys, number_of(key));
+}

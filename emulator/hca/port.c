@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/hca/port.h"
+
+#include <endian.h>
+
+#include "emulator/hca/event.h"
+
+#define LINK_LOCAL_PREFIX UINT64_C(0xfe80000000000000)
+#define DEFAULT_PKEY 0xffff
+
+/* PortInfo's encodings. */
+#define WIDTH_4X 2
+#define SPEED_EDR 32
+#define PHYSICAL_POLLING 2
+#define PHYSICAL_LINK_UP 5
+#define FOUR_LANES 3
+#define SUBNET_TIMEOUT 18
+
+static bool should_be_up(const struct port *port)
+{
+	return port->plugged && port->device->state == DEVICE_WORKING;
+}
+
+static void set_plugged(struct port *port, bool plugged)
+{
+	port->plugged = plugged;
+	if (port->wire.up == should_be_up(port))
+		return;
+	port->wire.up = should_be_up(port);
+	if (!port->wire.up) {
+		event_on_port(port, IBV_EVENT_PORT_ERR);
+		return;
+	}
+	/* The subnet manager has forgotten the port, and says so while it brings it back. */
+	event_on_port(port, IBV_EVENT_CLIENT_REREGISTER);
+	event_on_port(port, IBV_EVENT_PORT_ACTIVE);
+}
+
+static void flap_step(struct timer *timer)
+{
+	struct port *port = container_of(timer, struct port, flap_timer);
+	struct timers *timers = &port->device->hca->timers;
+
+	set_plugged(port, !port->plugged);
+	if (!port->plugged)
+		timer_start(timers, timer, port->flap_down_ns);
+	else if (--port->flaps_left)
+		timer_start(timers, timer, port->flap_up_ns);
+}
+
+int port_init(struct port *port, struct device *device, uint8_t number)
+{
+	const struct port_spec *spec = &device->spec.ports[number - 1];
+	struct fabric *fabric = &device->hca->fabric;
+
+	port->device = device;
+	port->number = number;
+	port->mtu = device->spec.mtu;
+	port->sm_lid = 1;
+	port->pkeys[0] = DEFAULT_PKEY;
+	port->flap_timer.expire = flap_step;
+	port->plugged = port->wire.up = true;
+	port->wire.gids[0].global.subnet_prefix = htobe64(LINK_LOCAL_PREFIX);
+	port->wire.gids[0].global.interface_id =
+		htobe64(be64toh(device->spec.attr.node_guid) + number);
+	if (!fabric_attach(fabric, &port->wire, spec->switch_name))
+		return ENOMEM;
+	return fabric_set_lid(fabric, &port->wire, spec->lid) ? 0 : EADDRINUSE;
+}
+
+struct port *port_find(struct device *device, uint32_t number)
+{
+	return number >= 1 && number <= device->spec.attr.phys_port_cnt ?
+		       &device->ports[number - 1] :
+		       NULL;
+}
+
+void port_query(const struct port *port, struct port_reply *reply)
+{
+	reply->attr = (struct ibv_port_attr){
+		.state = port->wire.up ? IBV_PORT_ACTIVE : IBV_PORT_DOWN,
+		.phys_state = port->wire.up ? PHYSICAL_LINK_UP : PHYSICAL_POLLING,
+		.max_mtu = IBV_MTU_4096,
+		.active_mtu = port->mtu,
+		.gid_tbl_len = MAX_GIDS,
+		.port_cap_flags = IBV_PORT_SYS_IMAGE_GUID_SUP | IBV_PORT_EXTENDED_SPEEDS_SUP |
+				  IBV_PORT_CLIENT_REG_SUP,
+		.max_msg_sz = MAX_MESSAGE_SIZE,
+		.bad_pkey_cntr = port->bad_pkeys,
+		.pkey_tbl_len = port->device->spec.attr.max_pkeys,
+		.lid = port->wire.lid,
+		.sm_lid = port->sm_lid,
+		.max_vl_num = FOUR_LANES,
+		.subnet_timeout = SUBNET_TIMEOUT,
+		.active_width = WIDTH_4X,
+		.active_speed = SPEED_EDR,
+		.link_layer = IBV_LINK_LAYER_INFINIBAND,
+	};
+	memcpy(reply->gids, port->wire.gids, sizeof(reply->gids));
+	memcpy(reply->pkeys, port->pkeys, sizeof(reply->pkeys));
+}
+
+void port_plug(struct port *port, bool plugged)
+{
+	timer_stop(&port->device->hca->timers, &port->flap_timer);
+	set_plugged(port, plugged);
+}
+
+void port_flap(struct port *port, uint64_t down_ns, uint64_t period_ns, uint64_t times)
+{
+	port_plug(port, false);
+	port->flap_down_ns = down_ns;
+	port->flap_up_ns = period_ns - down_ns;
+	port->flaps_left = times;
+	timer_start(&port->device->hca->timers, &port->flap_timer, down_ns);
+}
+
+void port_follow_device(struct port *port)
+{
+	port->wire.up = should_be_up(port);
+}
+
+bool port_set_lid(struct port *port, uint16_t lid)
+{
+	if (port->wire.lid == lid)
+		return true;
+	if (!fabric_set_lid(&port->device->hca->fabric, &port->wire, lid))
+		return false;
+	event_on_port(port, IBV_EVENT_LID_CHANGE);
+	return true;
+}
+
+void port_set_sm_lid(struct port *port, uint16_t lid)
+{
+	if (port->sm_lid == lid)
+		return;
+	port->sm_lid = lid;
+	event_on_port(port, IBV_EVENT_SM_CHANGE);
+}
+
+void port_set_mtu(struct port *port, enum ibv_mtu mtu)
+{
+	port->mtu = mtu;
+}
+
+void port_set_pkey(struct port *port, uint32_t index, uint16_t pkey)
+{
+	if (port->pkeys[index] == pkey)
+		return;
+	port->pkeys[index] = pkey;
+	event_on_port(port, IBV_EVENT_PKEY_CHANGE);
+}
+
+void port_set_gid(struct port *port, uint32_t index, const union ibv_gid *gid)
+{
+	if (!memcmp(&port->wire.gids[index], gid, sizeof(*gid)))
+		return;
+	port->wire.gids[index] = *gid;
+	event_on_port(port, IBV_EVENT_GID_CHANGE);
+}

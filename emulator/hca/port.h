@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/* A port's state. Each change is in force before its event is raised. */
+#ifndef VSIM_HCA_PORT_H
+#define VSIM_HCA_PORT_H
+
+#include "emulator/hca/hca.h"
+#include "emulator/shared/message.h"
+
+#define FLAP_FOREVER UINT64_MAX
+
+int port_init(struct port *port, struct device *device, uint8_t number);
+
+/* NULL if the device has no such port. */
+struct port *port_find(struct device *device, uint32_t number);
+void port_query(const struct port *port, struct port_reply *reply);
+
+/* Also ends any flapping. */
+void port_plug(struct port *port, bool plugged);
+
+/* Goes down now, and then every @period_ns, for @down_ns each time. */
+void port_flap(struct port *port, uint64_t down_ns, uint64_t period_ns, uint64_t times);
+
+/* Follows a change in the device's state, with no event. */
+void port_follow_device(struct port *port);
+
+/* False if another port has it. */
+bool port_set_lid(struct port *port, uint16_t lid);
+void port_set_sm_lid(struct port *port, uint16_t lid);
+void port_set_mtu(struct port *port, enum ibv_mtu mtu);
+void port_set_pkey(struct port *port, uint32_t index, uint16_t pkey);
+void port_set_gid(struct port *port, uint32_t index, const union ibv_gid *gid);
+
+static inline uint32_t mtu_bytes(enum ibv_mtu mtu)
+{
+	return 128U << mtu;
+}
+
+#endif

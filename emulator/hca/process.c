@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/hca/process.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "emulator/hca/mr.h"
+#include "emulator/hca/teardown.h"
+
+struct process *process_attach(struct hca *hca, const struct attach_request *request, int memory_fd,
+			       int proc_fd)
+{
+	struct process *process = calloc(1, sizeof(*process));
+
+	if (!process)
+		return NULL;
+	if (!table_insert(&hca->processes, process, UINT32_MAX, &process->id)) {
+		free(process);
+		return NULL;
+	}
+	process->hca = hca;
+	process->memory.identity = request->memory;
+	process->memory.fd = memory_fd;
+	process->proc_fd = proc_fd;
+	memcpy(process->name, request->name, sizeof(process->name) - 1);
+	list_init(&process->contexts);
+	return process;
+}
+
+void process_detach(struct process *process)
+{
+	struct hca *hca = process->hca;
+
+	list_for_each(struct context, context, &process->contexts, process_link)
+		teardown_context(context);
+	/* What is left, a forked child registered on its parent's context. */
+	if (process->registered_bytes)
+		mr_orphan_all(process);
+	table_remove(&hca->processes, process->id);
+	close(process->memory.fd);
+	close(process->proc_fd);
+	free(process);
+}

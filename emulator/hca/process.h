@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+/* A program that uses the fabric. */
+#ifndef VSIM_HCA_PROCESS_H
+#define VSIM_HCA_PROCESS_H
+
+#include "emulator/hca/hca.h"
+#include "emulator/shared/message.h"
+
+struct process {
+	struct hca *hca;
+	struct list contexts;
+	struct remote_memory memory;
+	int proc_fd; /* its /proc/self, which works across PID namespaces */
+	uint32_t id;
+	uint64_t registered_bytes;
+	char name[MAX_NAME_SIZE];
+};
+
+/* Takes both descriptors, unless it fails. */
+struct process *process_attach(struct hca *hca, const struct attach_request *request, int memory_fd,
+			       int proc_fd);
+
+/* Frees all that the process owns. */
+void process_detach(struct process *process);
+
+#endif

@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: MIT */
+/* A queue pair, and what its requester, completer and responder remember. */
+#ifndef VSIM_HCA_QP_H
+#define VSIM_HCA_QP_H
+
+#include "emulator/hca/cq.h"
+#include "emulator/hca/port.h"
+#include "emulator/hca/transfer.h"
+#include "emulator/shared/recv_ring.h"
+#include "emulator/shared/send_ring.h"
+
+#define FIRST_QPN 0x11
+#define MAX_QPN 0xfffffe
+
+/* The HCA's copy of a send request, from when it is fetched until it completes. */
+struct work {
+	struct list link;
+	const struct work_kind *kind;
+	uint32_t length;
+	uint32_t first_psn;
+	uint32_t packets;
+	enum ibv_wc_status error; /* found locally; reported once all earlier work is done */
+	bool awaits_response;
+	struct send_wqe wqe;
+	struct ibv_sge sge[]; /* or inline bytes */
+};
+
+struct requester {
+	struct send_ring ring;
+	struct list works;
+	struct work *cursor; /* the next to transmit; NULL once all have been */
+	uint32_t fetched;
+	uint32_t finished;
+
+	uint32_t oldest_psn; /* not yet acknowledged */
+	uint32_t cursor_psn;
+	uint32_t unsent_psn; /* never yet transmitted */
+	uint32_t next_psn;   /* not yet given to a request */
+
+	struct placement response;
+	struct timer timer;
+	uint32_t reads_in_flight;
+	uint8_t retries_left;
+	uint8_t rnr_retries_left;
+	bool waiting_for_receiver;
+	bool retrying; /* has gone back, and seen no progress since */
+};
+
+struct atomic_memory {
+	uint64_t original;
+	uint32_t psn;
+	bool valid;
+};
+
+struct responder {
+	uint32_t expected_psn;
+	uint32_t msn;
+	bool nak_sent;
+	bool heard_from_peer;
+
+	unsigned int message; /* IS_SEND or IS_WRITE while one is partly in */
+	struct ibv_sge write_target;
+	struct placement placement;
+	bool has_receive;
+	struct receive receive;
+
+	/* A read is answered a batch at a time, and later requests wait behind it. */
+	bool reading;
+	struct ibv_sge read_source;
+	uint32_t read_offset;
+	uint32_t read_psn;
+	struct list backlog;
+	uint32_t backlog_length;
+
+	struct atomic_memory *atomics; /* MAX_READ_DEPTH results, for retransmissions */
+	uint32_t atomic_count;
+};
+
+struct qp {
+	struct object object;
+	struct hca *hca;
+	struct qp_header *header;
+	struct pd *pd;
+	struct cq *send_cq;
+	struct cq *recv_cq;
+	struct recv_ring receives;
+	struct list run_link;
+	uint32_t number;
+	enum ibv_qp_type type;
+	enum transport transport;
+	struct ibv_qp_attr attr;
+	struct requester requester;
+	struct responder responder;
+};
+
+static inline struct qp *qp_find(const struct context *context, uint32_t handle)
+{
+	return object_find(context, OBJECT_QP, handle);
+}
+
+static inline struct qp *qp_by_number(const struct hca *hca, uint32_t number)
+{
+	return table_get(&hca->qps, number - FIRST_QPN);
+}
+
+static inline bool qp_is_receiving(const struct qp *qp)
+{
+	return qp->attr.qp_state >= IBV_QPS_RTR && qp->attr.qp_state != IBV_QPS_ERR;
+}
+
+/* These three need a QP that has left RESET. */
+static inline struct port *qp_port(const struct qp *qp)
+{
+	return port_find(qp->object.context->device, qp->attr.port_num);
+}
+
+static inline uint16_t qp_pkey(const struct qp *qp)
+{
+	return qp_port(qp)->pkeys[qp->attr.pkey_index];
+}
+
+static inline uint32_t qp_mtu(const struct qp *qp)
+{
+	return mtu_bytes(qp->attr.path_mtu);
+}
+
+/* Asks for a turn in the next round. */
+static inline void qp_schedule(struct qp *qp)
+{
+	if (list_is_empty(&qp->run_link))
+		list_append(&qp->hca->runnable_qps, &qp->run_link);
+}
+
+/* A packet to the QP's peer, addressed but otherwise blank. */
+struct packet qp_packet(const struct qp *qp, enum packet_op op, uint32_t psn);
+
+/* Whether its address leads to @port. */
+bool qp_is_aimed_at(const struct qp *qp, const struct port *port);
+
+/* Whether a packet that came by @route is from the port that the QP is connected to. */
+bool qp_is_connected_to(const struct qp *qp, const struct route *route);
+
+/*
+ * Sends @batch, which starts @offset bytes into a message of @length, as packets like @model from
+ * its PSN on. Returns the PSN after the last.
+ */
+uint32_t qp_send_batch(struct qp *qp, struct packet model, const struct message_ops *ops,
+		       const struct payload *batch, uint32_t offset, uint32_t length);
+
+#endif

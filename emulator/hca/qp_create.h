@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+/* The start and end of a QP's life. */
+#ifndef VSIM_HCA_QP_CREATE_H
+#define VSIM_HCA_QP_CREATE_H
+
+#include "emulator/hca/qp.h"
+
+int qp_create(struct context *context, const struct qp_request *request, struct qp **result);
+void qp_describe(const struct qp *qp, struct qp_reply *reply);
+void qp_stop(struct object *object);
+
+#endif

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/hca/qp_state.h"
+
+#include <stdlib.h>
+
+#include "emulator/hca/event.h"
+#include "emulator/hca/recv_queue.h"
+#include "emulator/hca/send_queue.h"
+
+void qp_set_state(struct qp *qp, enum ibv_qp_state state)
+{
+	qp->attr.qp_state = state;
+	/* Either a poster sees ERR and rings, or the flush that follows sees what it posted. */
+	store_release(&qp->header->state, state);
+	full_fence();
+}
+
+static void stop_transport(struct qp *qp)
+{
+	struct responder *responder = &qp->responder;
+
+	timer_stop(&qp->hca->timers, &qp->requester.timer);
+	qp->requester.waiting_for_receiver = false;
+	qp->requester.retrying = false;
+
+	list_for_each(struct packet, packet, &responder->backlog, link)
+		packet_free(packet);
+	responder->backlog_length = 0;
+	responder->reading = false;
+	responder->message = 0;
+	placement_reset(&responder->placement);
+}
+
+void qp_flush(struct qp *qp)
+{
+	send_queue_flush(qp);
+	recv_queue_flush(qp);
+}
+
+/* Before the culprit completes, so that whoever polls it finds the QP in ERR. */
+static void stop_in_error(struct qp *qp)
+{
+	qp_set_state(qp, IBV_QPS_ERR);
+	stop_transport(qp);
+}
+
+void qp_enter_error(struct qp *qp)
+{
+	stop_in_error(qp);
+	qp_flush(qp);
+}
+
+void qp_fail(struct qp *qp, enum ibv_event_type event)
+{
+	if (qp->attr.qp_state == IBV_QPS_ERR)
+		return;
+	stop_in_error(qp);
+	event_on_object(&qp->object, event, qp->number);
+	qp_flush(qp);
+}
+
+void qp_fail_send(struct qp *qp, enum ibv_wc_status status)
+{
+	stop_in_error(qp);
+	send_queue_complete(qp, status);
+	qp_flush(qp);
+}
+
+void qp_fail_receive(struct qp *qp, enum ibv_wc_status status)
+{
+	stop_in_error(qp);
+	recv_queue_fail(qp, status);
+	qp_flush(qp);
+}
+
+void qp_discard_work(struct qp *qp)
+{
+	struct responder *responder = &qp->responder;
+
+	stop_transport(qp);
+	send_queue_discard(qp);
+	recv_queue_discard(qp);
+	list_remove(&qp->run_link);
+	free(responder->atomics);
+	responder->atomics = NULL;
+	responder->msn = 0;
+	responder->nak_sent = false;
+	responder->heard_from_peer = false;
+}

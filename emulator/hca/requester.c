@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/hca/requester.h"
+
+#include "emulator/hca/qp_state.h"
+#include "emulator/hca/send_queue.h"
+
+/* Packets that may be unacknowledged before the next batch waits. */
+#define SEND_WINDOW 1024
+#define REQUESTS_PER_TURN 64
+#define ACK_TIMEOUT_UNIT_NS UINT64_C(4096)
+
+void requester_restart_timer(struct qp *qp)
+{
+	struct requester *requester = &qp->requester;
+
+	if (qp->attr.timeout && requester->oldest_psn != requester->cursor_psn)
+		timer_start(&qp->hca->timers, &requester->timer,
+			    ACK_TIMEOUT_UNIT_NS << qp->attr.timeout);
+	else
+		timer_stop(&qp->hca->timers, &requester->timer);
+}
+
+void requester_rewind(struct qp *qp)
+{
+	struct requester *requester = &qp->requester;
+
+	list_for_each(struct work, work, &requester->works, link)
+		work->awaits_response = false;
+	requester->reads_in_flight = 0;
+	requester->cursor = oldest_work(qp);
+	requester->cursor_psn = requester->oldest_psn;
+	timer_stop(&qp->hca->timers, &requester->timer);
+	qp_schedule(qp);
+}
+
+static bool must_wait(const struct qp *qp, const struct work *work)
+{
+	const struct requester *requester = &qp->requester;
+
+	if (psn_diff(requester->cursor_psn, requester->oldest_psn) >= SEND_WINDOW)
+		return true;
+	if (!requester->reads_in_flight)
+		return false;
+	return (work->wqe.flags & IBV_SEND_FENCE) ||
+	       (work_has_response(work) && requester->reads_in_flight >= qp->attr.max_rd_atomic);
+}
+
+static void advance(struct requester *requester, uint32_t psn)
+{
+	requester->cursor_psn = psn;
+	if (psn_diff(psn, requester->unsent_psn) > 0)
+		requester->unsent_psn = psn;
+	if (psn == work_end_psn(requester->cursor))
+		requester->cursor = list_next(&requester->works, requester->cursor, link);
+}
+
+static struct packet request_packet(const struct qp *qp, const struct work *work)
+{
+	struct packet packet = qp_packet(qp, work->kind->ops.only, qp->requester.cursor_psn);
+
+	packet.ack_request = true;
+	packet.solicited = work->wqe.flags & IBV_SEND_SOLICITED;
+	packet.immediate = work->wqe.immediate;
+	packet.remote = (struct ibv_sge){ work->wqe.remote_address, work->length, work->wqe.rkey };
+	return packet;
+}
+
+/* After a loss, a read asks for the rest only. */
+static void ask(struct qp *qp, struct work *work, uint32_t offset)
+{
+	struct packet packet = request_packet(qp, work);
+
+	packet.remote.addr += offset;
+	packet.remote.length -= offset;
+	packet.compare = work->wqe.compare_add;
+	packet.swap_add = packet.op == PACKET_FETCH_ADD ? work->wqe.compare_add : work->wqe.swap;
+	fabric_send(&qp->hca->fabric, &packet);
+	work->awaits_response = true;
+	qp->requester.reads_in_flight++;
+	advance(&qp->requester, work_end_psn(work));
+}
+
+static enum copy_result gather(const struct qp *qp, const struct work *work, uint32_t offset,
+			       const struct payload *batch)
+{
+	struct buffer buffer = work_buffer(qp, work, 0);
+
+	if (!batch->length)
+		return COPY_DONE;
+	if (work->wqe.flags & IBV_SEND_INLINE) {
+		memcpy(batch->data, (const char *)work->sge + offset, batch->length);
+		return COPY_DONE;
+	}
+	if (!buffer_is_granted(&buffer))
+		return COPY_FAULT;
+	return buffer_copy(&buffer, offset, batch->data, batch->length, COPY_FROM_REMOTE);
+}
+
+/* False if the process has gone, and the QP is about to. */
+static bool send_batch(struct qp *qp, struct work *work, uint32_t offset, uint32_t length)
+{
+	struct payload batch;
+	enum copy_result result;
+
+	if (!payload_alloc(&qp->hca->fabric.payloads, length, &batch)) {
+		work->error = IBV_WC_GENERAL_ERR;
+		return true;
+	}
+	result = gather(qp, work, offset, &batch);
+	if (result == COPY_DONE)
+		advance(&qp->requester,
+			qp_send_batch(qp, request_packet(qp, work), &work->kind->ops, &batch,
+				      offset, work->length));
+	else if (result == COPY_FAULT)
+		work->error = IBV_WC_LOC_PROT_ERR;
+	payload_release(&batch);
+	return result != COPY_GONE;
+}
+
+/* NULL if there is nothing to send now. */
+static struct work *next_work(struct qp *qp)
+{
+	struct requester *requester = &qp->requester;
+	struct work *work = requester->cursor;
+
+	if (!work) {
+		int error = send_queue_fetch(qp, &work);
+
+		if (error && error != ENOENT)
+			qp_fail(qp, IBV_EVENT_QP_FATAL);
+		if (error)
+			return NULL;
+		requester->cursor = work;
+	}
+	if (!work->error)
+		return must_wait(qp, work) ? NULL : work;
+	if (work == oldest_work(qp))
+		qp_fail_send(qp, work->error);
+	return NULL;
+}
+
+/* Returns whether the turn ended with work left that could go at once. */
+static bool transmit(struct qp *qp)
+{
+	uint32_t bytes = 0;
+
+	for (unsigned int i = 0; i < REQUESTS_PER_TURN; i++) {
+		struct work *work = next_work(qp);
+		uint32_t offset, length;
+
+		if (!work)
+			return false;
+		offset = (uint32_t)psn_diff(qp->requester.cursor_psn, work->first_psn) * qp_mtu(qp);
+		length = batch_length(work->length - offset, qp_mtu(qp));
+		if (bytes && bytes + length > PAYLOAD_BATCH)
+			break;
+		bytes += length;
+		if (work_has_response(work))
+			ask(qp, work, offset);
+		else if (!send_batch(qp, work, offset, length))
+			return false;
+	}
+	return true;
+}
+
+void requester_run(struct qp *qp)
+{
+	if (qp->attr.qp_state != IBV_QPS_RTS || qp->requester.waiting_for_receiver)
+		return;
+	if (transmit(qp))
+		qp_schedule(qp);
+	if (qp->attr.qp_state != IBV_QPS_ERR && !timer_is_running(&qp->requester.timer))
+		requester_restart_timer(qp);
+}

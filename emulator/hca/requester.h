@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* Turns send requests into packets. */
+#ifndef VSIM_HCA_REQUESTER_H
+#define VSIM_HCA_REQUESTER_H
+
+#include "emulator/hca/qp.h"
+
+/* One turn: about a batch. It schedules another if there is more to send. */
+void requester_run(struct qp *qp);
+
+/* Goes back to the oldest packet that is not acknowledged. */
+void requester_rewind(struct qp *qp);
+
+/* Restarts the wait for an acknowledgement, or ends it if none is owed. */
+void requester_restart_timer(struct qp *qp);
+
+#endif

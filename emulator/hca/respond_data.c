@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: MIT
+/* Incoming sends and writes. */
+#include "emulator/hca/recv_queue.h"
+#include "emulator/hca/respond.h"
+
+static enum outcome place(struct qp *qp, const struct buffer *buffer, const struct packet *packet,
+			  enum outcome fault)
+{
+	struct placement *placement = &qp->responder.placement;
+	enum copy_result result = placement_add(placement, buffer, &packet->payload);
+
+	if (result == COPY_DONE && (packet->ack_request || (packet_traits(packet) & IS_LAST)))
+		result = placement_flush(placement, buffer);
+	return outcome_of(result, fault);
+}
+
+static enum outcome take_send(struct qp *qp, const struct packet *packet)
+{
+	struct responder *responder = &qp->responder;
+	const struct receive *receive = &responder->receive;
+	uint64_t length =
+		(uint64_t)placement_length(&responder->placement) + packet->payload.length;
+
+	if (!recv_queue_take(qp))
+		return OUTCOME_NO_RECEIVE;
+	if (length > receive->capacity || length > MAX_MESSAGE_SIZE)
+		return OUTCOME_RECEIVE_TOO_SHORT;
+	return place(qp,
+		     &(struct buffer){ qp->pd, receive->sge, receive->sge_count,
+				       IBV_ACCESS_LOCAL_WRITE },
+		     packet, OUTCOME_BAD_RECEIVE);
+}
+
+static enum outcome take_write(struct qp *qp, const struct packet *packet)
+{
+	struct responder *responder = &qp->responder;
+	const struct buffer target = { qp->pd, &responder->write_target, 1,
+				       IBV_ACCESS_REMOTE_WRITE };
+	unsigned int traits = packet_traits(packet);
+	uint32_t remaining;
+
+	if (traits & IS_FIRST) {
+		if (!(qp->attr.qp_access_flags & IBV_ACCESS_REMOTE_WRITE))
+			return OUTCOME_NOT_ALLOWED;
+		responder->write_target = packet->remote;
+	}
+	remaining = responder->write_target.length - placement_length(&responder->placement);
+	if (responder->write_target.length > MAX_MESSAGE_SIZE ||
+	    ((traits & IS_LAST) ? packet->payload.length != remaining :
+				  packet->payload.length >= remaining))
+		return OUTCOME_MALFORMED;
+	if ((traits & HAS_IMMEDIATE) && !recv_queue_take(qp))
+		return OUTCOME_NO_RECEIVE;
+	if ((traits & IS_FIRST) && !buffer_is_granted(&target))
+		return OUTCOME_BAD_RKEY;
+	return place(qp, &target, packet, OUTCOME_BAD_RKEY);
+}
+
+static void complete_receive(struct qp *qp, const struct packet *packet)
+{
+	unsigned int traits = packet_traits(packet);
+	struct cqe cqe = {
+		.opcode = (traits & IS_SEND) ? IBV_WC_RECV : IBV_WC_RECV_RDMA_WITH_IMM,
+		.byte_len = placement_length(&qp->responder.placement),
+		.slid = packet->route.slid,
+		.sl = packet->route.sl,
+	};
+
+	if (traits & HAS_IMMEDIATE) {
+		cqe.flags = IBV_WC_WITH_IMM;
+		cqe.immediate = packet->immediate;
+	}
+	recv_queue_complete(qp, cqe, packet->solicited);
+}
+
+static bool has_fitting_length(const struct qp *qp, const struct packet *packet)
+{
+	if (packet_traits(packet) & IS_LAST)
+		return packet->payload.length <= qp_mtu(qp);
+	return packet->payload.length == qp_mtu(qp);
+}
+
+enum outcome respond_to_data(struct qp *qp, const struct packet *packet)
+{
+	struct responder *responder = &qp->responder;
+	unsigned int traits = packet_traits(packet);
+	enum outcome outcome;
+
+	if (!has_fitting_length(qp, packet))
+		return OUTCOME_MALFORMED;
+	outcome = (traits & IS_SEND) ? take_send(qp, packet) : take_write(qp, packet);
+	if (outcome != OUTCOME_DONE)
+		return outcome;
+
+	responder->expected_psn = psn_add(packet->psn, 1);
+	responder->message = traits & (IS_SEND | IS_WRITE);
+	if (traits & IS_LAST) {
+		if (traits & (IS_SEND | HAS_IMMEDIATE))
+			complete_receive(qp, packet);
+		placement_reset(&responder->placement);
+		responder->message = 0;
+		responder->msn++;
+	}
+	return OUTCOME_DONE;
+}

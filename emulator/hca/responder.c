@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/hca/responder.h"
+
+#include "emulator/hca/event.h"
+#include "emulator/hca/qp_state.h"
+#include "emulator/hca/respond.h"
+
+#define MAX_BACKLOG 4096
+
+/* The responder reports through the receive that it holds, or else through an event. */
+static const struct {
+	enum syndrome nak;
+	enum ibv_wc_status status;
+	enum ibv_event_type event;
+} failures[] = {
+	[OUTCOME_MALFORMED] = { NAK_INVALID_REQUEST, IBV_WC_REM_INV_REQ_ERR, IBV_EVENT_QP_REQ_ERR },
+	[OUTCOME_NOT_ALLOWED] = { NAK_INVALID_REQUEST, IBV_WC_LOC_ACCESS_ERR,
+				  IBV_EVENT_QP_ACCESS_ERR },
+	[OUTCOME_BAD_RKEY] = { NAK_REMOTE_ACCESS, IBV_WC_LOC_ACCESS_ERR, IBV_EVENT_QP_ACCESS_ERR },
+	[OUTCOME_RECEIVE_TOO_SHORT] = { NAK_INVALID_REQUEST, IBV_WC_LOC_LEN_ERR,
+					IBV_EVENT_QP_FATAL },
+	[OUTCOME_BAD_RECEIVE] = { NAK_REMOTE_OPERATION, IBV_WC_LOC_PROT_ERR, IBV_EVENT_QP_FATAL },
+	[OUTCOME_NO_MEMORY] = { NAK_REMOTE_OPERATION, IBV_WC_GENERAL_ERR, IBV_EVENT_QP_FATAL },
+};
+
+static void acknowledge(struct qp *qp, uint8_t syndrome, uint32_t psn)
+{
+	struct packet packet = qp_packet(qp, PACKET_ACK, psn);
+
+	packet.syndrome = syndrome;
+	packet.msn = qp->responder.msn & PSN_MASK;
+	fabric_send(&qp->hca->fabric, &packet);
+}
+
+static void conclude(struct qp *qp, enum outcome outcome, uint32_t psn)
+{
+	switch (outcome) {
+	case OUTCOME_DONE:
+		if (qp->responder.reading)
+			qp_schedule(qp);
+		break;
+	case OUTCOME_OWNER_GONE:
+		/* The QP is about to be freed, and a freed QP does not answer. */
+		qp_enter_error(qp);
+		break;
+	case OUTCOME_NO_RECEIVE:
+		acknowledge(qp, SYNDROME_RNR | qp->attr.min_rnr_timer, psn);
+		qp->responder.nak_sent = true;
+		break;
+	default:
+		acknowledge(qp, failures[outcome].nak, psn);
+		if (qp->responder.has_receive)
+			qp_fail_receive(qp, failures[outcome].status);
+		else
+			qp_fail(qp, failures[outcome].event);
+	}
+}
+
+static enum outcome execute(struct qp *qp, const struct packet *packet)
+{
+	unsigned int traits = packet_traits(packet), message = qp->responder.message;
+	enum outcome outcome;
+
+	if ((traits & IS_FIRST) ? message : !(traits & message))
+		return OUTCOME_MALFORMED;
+	if (traits & IS_READ)
+		return respond_to_read(qp, packet);
+	if (traits & IS_ATOMIC)
+		return respond_to_atomic(qp, packet);
+	outcome = respond_to_data(qp, packet);
+	if (outcome == OUTCOME_DONE && packet->ack_request)
+		acknowledge(qp, ACK_WITHOUT_CREDITS, packet->psn);
+	return outcome;
+}
+
+static void take_duplicate(struct qp *qp, const struct packet *packet)
+{
+	unsigned int traits = packet_traits(packet);
+
+	if (traits & IS_READ)
+		conclude(qp, respond_to_read(qp, packet), packet->psn);
+	else if (traits & IS_ATOMIC)
+		respond_to_duplicate_atomic(qp, packet);
+	else if (packet->ack_request)
+		acknowledge(qp, ACK_WITHOUT_CREDITS, psn_add(qp->responder.expected_psn, PSN_MASK));
+}
+
+static void take(struct qp *qp, const struct packet *packet)
+{
+	struct responder *responder = &qp->responder;
+	int32_t ahead = psn_diff(packet->psn, responder->expected_psn);
+
+	if (ahead < 0) {
+		take_duplicate(qp, packet);
+	} else if (ahead == 0) {
+		responder->nak_sent = false;
+		conclude(qp, execute(qp, packet), packet->psn);
+	} else if (!responder->nak_sent) {
+		responder->nak_sent = true;
+		acknowledge(qp, NAK_SEQUENCE, responder->expected_psn);
+	}
+}
+
+void responder_receive(struct qp *qp, const struct packet *packet)
+{
+	struct responder *responder = &qp->responder;
+	struct packet *kept;
+
+	if (!responder->heard_from_peer && qp->attr.qp_state == IBV_QPS_RTR)
+		event_on_object(&qp->object, IBV_EVENT_COMM_EST, qp->number);
+	responder->heard_from_peer = true;
+
+	if (!responder->reading && !responder->backlog_length) {
+		take(qp, packet);
+		return;
+	}
+	kept = responder->backlog_length < MAX_BACKLOG ? packet_clone(packet) : NULL;
+	if (kept) {
+		list_append(&responder->backlog, &kept->link);
+		responder->backlog_length++;
+	}
+}
+
+void responder_run(struct qp *qp)
+{
+	struct responder *responder = &qp->responder;
+
+	if (responder->reading) {
+		enum outcome outcome = respond_continue_read(qp);
+
+		conclude(qp, outcome, responder->read_psn);
+	}
+	while (!responder->reading && responder->backlog_length) {
+		struct packet *packet = list_first(&responder->backlog, struct packet, link);
+
+		list_remove(&packet->link);
+		responder->backlog_length--;
+		take(qp, packet);
+		packet_free(packet);
+	}
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: MIT */
+/* Fetching send requests from their ring, and completing them. */
+#ifndef VSIM_HCA_SEND_QUEUE_H
+#define VSIM_HCA_SEND_QUEUE_H
+
+#include "emulator/hca/qp.h"
+
+struct work_kind {
+	unsigned int trait; /* IS_SEND, IS_WRITE, IS_READ or IS_ATOMIC */
+	enum ibv_wc_opcode completion;
+	struct message_ops ops;
+};
+
+static inline bool work_has_response(const struct work *work)
+{
+	return work->kind->trait & (IS_READ | IS_ATOMIC);
+}
+
+static inline uint32_t work_end_psn(const struct work *work)
+{
+	return psn_add(work->first_psn, work->packets);
+}
+
+static inline struct work *oldest_work(const struct qp *qp)
+{
+	return list_first(&qp->requester.works, struct work, link);
+}
+
+struct buffer work_buffer(const struct qp *qp, const struct work *work, uint32_t access);
+
+/*
+ * Appends the ring's next request to the QP's works, with its PSNs. ENOENT if there is none;
+ * another error if the ring is corrupt or memory ran out.
+ */
+int send_queue_fetch(struct qp *qp, struct work **result);
+
+/* Finishes and frees the oldest work. */
+void send_queue_complete(struct qp *qp, enum ibv_wc_status status);
+
+void send_queue_flush(struct qp *qp);
+
+/* Forgets everything, fetched or not, with no completions. */
+void send_queue_discard(struct qp *qp);
+
+#endif

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/hca/teardown.h"
+
+#include "emulator/hca/cq.h"
+#include "emulator/hca/mr.h"
+#include "emulator/hca/qp_create.h"
+
+struct lifecycle {
+	void (*stop)(struct object *object);	/* as it is destroyed */
+	void (*cleanup)(struct object *object); /* as it is released */
+};
+
+static const struct lifecycle lifecycles[OBJECT_KINDS] = {
+	[OBJECT_MR] = { .stop = mr_stop },
+	[OBJECT_CHANNEL] = { .stop = channel_stop },
+	[OBJECT_CQ] = { .stop = cq_stop, .cleanup = cq_cleanup },
+	[OBJECT_QP] = { .stop = qp_stop },
+};
+
+static void stop(struct object *object)
+{
+	if (!object->destroyed && lifecycles[object->kind].stop)
+		lifecycles[object->kind].stop(object);
+	object_mark_destroyed(object);
+}
+
+static void release(struct object *object)
+{
+	if (lifecycles[object->kind].cleanup)
+		lifecycles[object->kind].cleanup(object);
+	object_free(object);
+}
+
+int teardown_destroy(struct context *context, uint32_t kind, uint32_t handle)
+{
+	struct object *object = kind < OBJECT_KINDS ? object_find(context, kind, handle) : NULL;
+
+	if (!object)
+		return ENOENT;
+	if (object->users)
+		return EBUSY;
+	stop(object);
+	if (!object->block)
+		release(object);
+	return 0;
+}
+
+void teardown_release(struct context *context, uint32_t kind, uint32_t handle)
+{
+	struct object *object =
+		kind < OBJECT_KINDS ? table_get(&context->objects[kind], handle) : NULL;
+
+	if (object && object->destroyed)
+		release(object);
+}
+
+void teardown_context(struct context *context)
+{
+	/* A kind depends only on those before it. */
+	for (int kind = OBJECT_KINDS - 1; kind >= 0; kind--) {
+		table_for_each(struct object, object, &context->objects[kind]) {
+			stop(object);
+			release(object);
+		}
+	}
+	context_free(context);
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+/* Timers, on a pairing heap: starting one allocates nothing and cannot fail. */
+#ifndef VSIM_HCA_TIMER_H
+#define VSIM_HCA_TIMER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct timer {
+	void (*expire)(struct timer *timer);
+	uint64_t deadline; /* 0 while stopped */
+	struct timer *child;
+	struct timer *sibling;
+	struct timer *before; /* the previous sibling, or the parent of the first */
+};
+
+struct timers {
+	struct timer *earliest;
+};
+
+static inline bool timer_is_running(const struct timer *timer)
+{
+	return timer->deadline;
+}
+
+/* Restarts it if it is running. */
+void timer_start(struct timers *timers, struct timer *timer, uint64_t delay_ns);
+void timer_stop(struct timers *timers, struct timer *timer);
+
+/* Expires those that were due at @time. */
+void timers_expire(struct timers *timers, uint64_t time);
+
+#endif

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/hca/transfer.h"
+
+static bool resolve(const struct buffer *buffer, struct ibv_sge range, struct key_target *target)
+{
+	return key_check(buffer->pd->object.context->hca->key_entries, buffer->pd->domain, range,
+			 buffer->access, target) == KEY_GRANTED;
+}
+
+bool buffer_is_granted(const struct buffer *buffer)
+{
+	struct key_target target;
+
+	for (uint32_t i = 0; i < buffer->sge_count; i++) {
+		if (buffer->sge[i].length && !resolve(buffer, buffer->sge[i], &target))
+			return false;
+	}
+	return true;
+}
+
+static enum copy_result run(const struct buffer *buffer, struct copy *copy, uint32_t process_id,
+			    enum copy_direction direction)
+{
+	struct process *process =
+		table_get(&buffer->pd->object.context->hca->processes, process_id);
+	enum copy_result result;
+
+	if (!copy->count)
+		return COPY_DONE;
+	if (direction == COPY_TO_REMOTE)
+		copy_split_final_word(copy);
+	result = copy_run(copy, &process->memory, direction);
+	*copy = (struct copy){ .list = copy->list };
+	return result;
+}
+
+enum copy_result buffer_copy(const struct buffer *buffer, uint32_t offset, void *data,
+			     uint32_t length, enum copy_direction direction)
+{
+	struct copy_list list;
+	struct copy copy = { .list = &list };
+	uint32_t process_id = 0;
+	char *next = data;
+
+	for (uint32_t i = 0; i < buffer->sge_count && length; i++) {
+		struct ibv_sge range = buffer->sge[i];
+		struct key_target target;
+
+		if (offset >= range.length) {
+			offset -= range.length;
+			continue;
+		}
+		range.addr += offset;
+		range.length = range.length - offset < length ? range.length - offset : length;
+		offset = 0;
+		if (!resolve(buffer, range, &target))
+			return COPY_FAULT;
+		/* A forked child's region may stand beside its parent's. */
+		if (target.process != process_id) {
+			enum copy_result result = run(buffer, &copy, process_id, direction);
+
+			if (result != COPY_DONE)
+				return result;
+			process_id = target.process;
+		}
+		copy_add(&copy, next, target.address, range.length);
+		next += range.length;
+		length -= range.length;
+	}
+	return length ? COPY_FAULT : run(buffer, &copy, process_id, direction);
+}
+
+enum copy_result placement_flush(struct placement *placement, const struct buffer *buffer)
+{
+	struct payload *pending = &placement->pending;
+	enum copy_result result;
+
+	if (!pending->length)
+		return COPY_DONE;
+	result = buffer_copy(buffer, placement->offset, pending->data, pending->length,
+			     COPY_TO_REMOTE);
+	placement->offset += pending->length;
+	payload_release(pending);
+	return result;
+}
+
+enum copy_result placement_add(struct placement *placement, const struct buffer *buffer,
+			       const struct payload *payload)
+{
+	enum copy_result result;
+
+	if (payload_extend(&placement->pending, payload))
+		return COPY_DONE;
+	result = placement_flush(placement, buffer);
+	payload_extend(&placement->pending, payload);
+	return result;
+}
+
+void placement_reset(struct placement *placement)
+{
+	payload_release(&placement->pending);
+	placement->offset = 0;
+}

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/server/connection.h"
+
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "emulator/hca/run.h"
+#include "emulator/server/requests.h"
+
+void connection_close(struct connection *connection)
+{
+	struct loop *loop = &connection->service->loop;
+
+	if (connection->process)
+		process_detach(connection->process);
+	loop_unwatch(loop, &connection->doorbell);
+	loop_unwatch(loop, &connection->death);
+	if (!connection->awaits_exit || !connection->service->stopping)
+		loop_unwatch(loop, &connection->socket);
+	list_remove(&connection->link);
+	free(connection);
+}
+
+static void doorbell_rang(struct watch *watch)
+{
+	hca_answer_doorbell(container_of(watch, struct connection, doorbell)->process);
+}
+
+static void process_died(struct watch *watch)
+{
+	connection_close(container_of(watch, struct connection, death));
+}
+
+static int attach(struct call *call)
+{
+	struct connection *connection = call->connection;
+	struct service *service = connection->service;
+	struct ucred peer = { 0 };
+	socklen_t size = sizeof(peer);
+
+	if (connection->process)
+		return EINVAL;
+	if (call->received.count != 2)
+		return EMFILE;
+	/* Edge-triggered, so that the counter need never be read. */
+	connection->doorbell.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (connection->doorbell.fd >= 0 &&
+	    loop_watch(&service->loop, &connection->doorbell, EPOLLIN | EPOLLET))
+		connection->process = process_attach(service->hca, &call->request->attach,
+						     call->received.fd[0], call->received.fd[1]);
+	if (!connection->process) {
+		int error = errno;
+
+		loop_unwatch(&service->loop, &connection->doorbell);
+		return error;
+	}
+	call->received.count = 0;
+
+	/* From another PID namespace the PID may be hidden, and then the socket has to do. */
+	getsockopt(connection->socket.fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+	connection->process->memory.identity.pid = peer.pid;
+	connection->death.fd = (int)syscall(SYS_pidfd_open, peer.pid, 0);
+	if (connection->death.fd >= 0)
+		loop_watch(&service->loop, &connection->death, EPOLLIN);
+
+	call->reply.id = connection->process->id;
+	call->lent = (struct fd_bundle){ 2, { connection->doorbell.fd, service->hca->key_fd } };
+	return 0;
+}
+
+/* False if the client has left its replies unread, which no library does. */
+static bool answer(struct call *call)
+{
+	struct connection *connection = call->connection;
+	int error;
+
+	if (call->file >= 0)
+		call->lent.fd[call->lent.count++] = call->file;
+	error = endpoint_send(connection->socket.fd, &call->reply, sizeof(call->reply),
+			      &call->lent);
+	if (call->file >= 0)
+		close(call->file);
+	return !error;
+}
+
+static bool serve(struct call *call, size_t length)
+{
+	const struct request *request = call->request;
+	struct process *process = call->connection->process;
+
+	if (length < sizeof(*request) || request->version != PROTOCOL_VERSION) {
+		call->reply.error = EPROTO;
+		return answer(call);
+	}
+	/* What the program posted before this call happens before it. */
+	if (process)
+		hca_answer_doorbell(process);
+	hca_run(call->connection->service->hca);
+
+	call->reply.error = request->op == OP_ATTACH ? attach(call) : request_serve(call);
+	return request->op == OP_RELEASE || answer(call);
+}
+
+static void message_came(struct watch *watch)
+{
+	struct connection *connection = container_of(watch, struct connection, socket);
+	struct command_request message;
+	struct call call = {
+		.connection = connection,
+		.request = &message.request,
+		.text = message.text,
+		.file = -1,
+	};
+	ssize_t length = endpoint_receive(watch->fd, &message, sizeof(message) - 1, &call.received);
+
+	if (length < 0 && errno == EAGAIN)
+		return;
+	if (length > 0)
+		((char *)&message)[length] = '\0';
+	if (length <= 0 || !serve(&call, (size_t)length))
+		connection_close(connection);
+	fd_bundle_close(&call.received);
+}
+
+void connection_open(struct service *service, int fd)
+{
+	struct connection *connection = malloc(sizeof(*connection));
+
+	if (!connection) {
+		close(fd);
+		return;
+	}
+	*connection = (struct connection){
+		.service = service,
+		.socket = { message_came, fd },
+		.doorbell = { doorbell_rang, -1 },
+		.death = { process_died, -1 },
+	};
+	list_append(&service->connections, &connection->link);
+	if (!loop_watch(&service->loop, &connection->socket, EPOLLIN))
+		connection_close(connection);
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT */
+/* A client's connection, and the request that it is making. */
+#ifndef VSIM_SERVER_CONNECTION_H
+#define VSIM_SERVER_CONNECTION_H
+
+#include "emulator/hca/context.h"
+#include "emulator/server/loop.h"
+
+struct service {
+	struct loop loop;
+	struct hca *hca;
+	struct list connections;
+	bool stopping;
+};
+
+struct connection {
+	struct list link;
+	struct service *service;
+	struct watch socket;
+	struct watch doorbell;
+	struct watch death;	 /* a pidfd, since a forked child may keep the socket open */
+	struct process *process; /* NULL until it attaches */
+	bool awaits_exit;
+};
+
+struct call {
+	struct connection *connection;
+	struct context *context;
+	const struct request *request;
+	const char *text;
+	struct fd_bundle received;
+	struct reply reply;
+	struct fd_bundle lent;
+	int file; /* sent with the reply, and then closed; -1 for none */
+};
+
+/* Takes @fd. */
+void connection_open(struct service *service, int fd);
+void connection_close(struct connection *connection);
+
+#endif

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: MIT
+/* Long answers travel as files, so that sending one never waits for its reader. */
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "emulator/control/execute.h"
+#include "emulator/control/lookup.h"
+#include "emulator/hca/run.h"
+#include "emulator/server/requests.h"
+
+static int reply_with_file(struct call *call, const void *data, size_t size)
+{
+	call->file = memfd_create("verbsim-reply", MFD_CLOEXEC);
+	if (call->file < 0)
+		return errno;
+	return write(call->file, data, size) == (ssize_t)size ? 0 : ENOSPC;
+}
+
+static int refuse(struct call *call, const struct problem *problem)
+{
+	int error = reply_with_file(call, problem->text, strlen(problem->text));
+
+	return error ? error : EINVAL;
+}
+
+int serve_command(struct call *call)
+{
+	struct hca *hca = call->connection->service->hca;
+	struct problem problem;
+	char *text = NULL;
+	size_t size = 0;
+	FILE *output = open_memstream(&text, &size);
+	int refused, error;
+
+	if (!output)
+		return ENOMEM;
+	refused = control_execute(hca, call->text, output, &problem);
+	/* Its consequences are in force too when the command returns. */
+	hca_run(hca);
+	if (fclose(output))
+		error = ENOMEM;
+	else
+		error = refused ? refuse(call, &problem) : reply_with_file(call, text, size);
+	free(text);
+	return error;
+}
+
+static void requested_node(const struct call *call, char node[MAX_NAME_SIZE])
+{
+	memcpy(node, call->request->node.name, MAX_NAME_SIZE);
+	node[MAX_NAME_SIZE - 1] = '\0';
+}
+
+int serve_facts(struct call *call)
+{
+	const struct hca *hca = call->connection->service->hca;
+	char node[MAX_NAME_SIZE];
+	struct problem problem;
+
+	requested_node(call, node);
+	if (call->request->node.given && lookup_node(hca, node, &problem))
+		return refuse(call, &problem);
+	call->reply.devices_opened = hca->devices_opened;
+	return 0;
+}
+
+int serve_stop(struct call *call)
+{
+	call->connection->service->stopping = true;
+	call->connection->awaits_exit = true;
+	call->reply.id = (uint32_t)getpid();
+	return 0;
+}
+
+int serve_list_devices(struct call *call)
+{
+	const struct hca *hca = call->connection->service->hca;
+	struct device_listing *list = calloc(hca->device_count, sizeof(*list));
+	char node[MAX_NAME_SIZE];
+	uint32_t count = 0;
+	int error;
+
+	if (!list)
+		return ENOMEM;
+	requested_node(call, node);
+	for (uint32_t i = 0; i < hca->device_count; i++) {
+		const struct device *device = &hca->devices[i];
+
+		if (device->state == DEVICE_REMOVED || strcmp(device->spec.node, node) != 0)
+			continue;
+		memcpy(list[count].name, device->spec.name, MAX_NAME_SIZE);
+		list[count].guid = device->spec.attr.node_guid;
+		list[count++].index = i;
+	}
+	call->reply.id = count;
+	error = reply_with_file(call, list, count * sizeof(*list));
+	free(list);
+	return error;
+}

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/server/loop.h"
+
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "comp/clock.h"
+#include "comp/list.h"
+
+static void alarm_rang(struct watch *watch)
+{
+	container_of(watch, struct loop, alarm)->alarm_time = UINT64_MAX;
+}
+
+bool loop_open(struct loop *loop)
+{
+	loop->batch_size = 0;
+	loop->alarm_time = UINT64_MAX;
+	loop->alarm = (struct watch){ alarm_rang, timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC) };
+	loop->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	return loop->alarm.fd >= 0 && loop->epoll_fd >= 0 &&
+	       loop_watch(loop, &loop->alarm, EPOLLIN | EPOLLET);
+}
+
+void loop_close(struct loop *loop)
+{
+	loop_unwatch(loop, &loop->alarm);
+	close(loop->epoll_fd);
+}
+
+bool loop_watch(struct loop *loop, struct watch *watch, uint32_t events)
+{
+	struct epoll_event event = { .events = events, .data.ptr = watch };
+
+	return !epoll_ctl(loop->epoll_fd, EPOLL_CTL_ADD, watch->fd, &event);
+}
+
+void loop_unwatch(struct loop *loop, struct watch *watch)
+{
+	if (watch->fd < 0)
+		return;
+	epoll_ctl(loop->epoll_fd, EPOLL_CTL_DEL, watch->fd, NULL);
+	close(watch->fd);
+	watch->fd = -1;
+	for (int i = 0; i < loop->batch_size; i++) {
+		if (loop->batch[i].data.ptr == watch)
+			loop->batch[i].data.ptr = NULL;
+	}
+}
+
+/* Only ever brought forward: one wake-up too many is cheaper than a system call for each timer. */
+static void set_alarm(struct loop *loop, uint64_t deadline)
+{
+	const struct itimerspec when = { .it_value = clock_timespec(deadline) };
+
+	if (deadline >= loop->alarm_time)
+		return;
+	timerfd_settime(loop->alarm.fd, TFD_TIMER_ABSTIME, &when, NULL);
+	loop->alarm_time = deadline;
+}
+
+void loop_step(struct loop *loop, uint64_t deadline)
+{
+	if (deadline)
+		set_alarm(loop, deadline);
+	loop->batch_size = epoll_wait(loop->epoll_fd, loop->batch, LOOP_BATCH, deadline ? -1 : 0);
+	for (int i = 0; i < loop->batch_size; i++) {
+		struct watch *watch = loop->batch[i].data.ptr;
+
+		if (watch)
+			watch->ready(watch);
+	}
+	loop->batch_size = 0;
+}

@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/server/requests.h"
+
+#include "emulator/hca/mr.h"
+#include "emulator/hca/qp_create.h"
+#include "emulator/hca/qp_modify.h"
+#include "emulator/hca/teardown.h"
+
+enum needs {
+	NEEDS_NOTHING,
+	NEEDS_PROCESS,
+	NEEDS_CONTEXT,
+	NEEDS_WORKING_DEVICE,
+};
+
+static int reply_with_object(struct call *call, const struct object *object)
+{
+	call->reply.handle = object->handle;
+	call->reply.offset = object->block ? object->block->offset : 0;
+	return 0;
+}
+
+static void *requested(const struct call *call, enum object_kind kind)
+{
+	return object_find(call->context, kind, call->request->handle);
+}
+
+static int open_device(struct call *call)
+{
+	struct process *process = call->connection->process;
+	struct context *context;
+	int error;
+
+	if (call->request->handle >= process->hca->device_count)
+		return ENODEV;
+	if (!call->received.count)
+		return EMFILE;
+	error = context_open(process, &process->hca->devices[call->request->handle],
+			     call->received.fd[0], &context);
+	if (error)
+		return error;
+	fd_bundle_take(&call->received, 0);
+	call->reply.handle = context->id;
+	call->reply.secret = context->secret;
+	call->lent = (struct fd_bundle){ 1, { context->arena.fd } };
+	return 0;
+}
+
+static int close_device(struct call *call)
+{
+	/* A forked child gives up only its own reference. */
+	if (call->context->process == call->connection->process)
+		teardown_context(call->context);
+	return 0;
+}
+
+static int destroy(struct call *call)
+{
+	return teardown_destroy(call->context, call->request->kind, call->request->handle);
+}
+
+static int release(struct call *call)
+{
+	teardown_release(call->context, call->request->kind, call->request->handle);
+	return 0;
+}
+
+static int query_device(struct call *call)
+{
+	call->reply.device = call->context->device->spec.attr;
+	return 0;
+}
+
+static int query_port(struct call *call)
+{
+	const struct port *port = port_find(call->context->device, call->request->handle);
+
+	if (!port)
+		return EINVAL;
+	port_query(port, &call->reply.port);
+	return 0;
+}
+
+static int alloc_pd(struct call *call)
+{
+	const struct pd *pd = pd_create(call->context);
+
+	if (!pd)
+		return ENOMEM;
+	call->reply.id = pd->domain;
+	return reply_with_object(call, &pd->object);
+}
+
+static int reg_mr(struct call *call)
+{
+	struct mr *mr;
+	int error = mr_create(call->context, call->connection->process, &call->request->mr, &mr);
+
+	if (error)
+		return error;
+	call->reply.id = mr->key;
+	return reply_with_object(call, &mr->object);
+}
+
+static int create_channel(struct call *call)
+{
+	const struct channel *channel;
+
+	if (!call->received.count)
+		return EMFILE;
+	channel = channel_create(call->context, call->received.fd[0]);
+	if (!channel)
+		return ENOMEM;
+	fd_bundle_take(&call->received, 0);
+	return reply_with_object(call, &channel->object);
+}
+
+static int reply_with_cq(struct call *call, const struct cq *cq)
+{
+	call->reply.cq = (struct cq_reply){ .ring = cq->ring->offset, .capacity = cq->capacity };
+	return reply_with_object(call, &cq->object);
+}
+
+static int create_cq(struct call *call)
+{
+	struct cq *cq;
+	int error = cq_create(call->context, &call->request->cq, &cq);
+
+	return error ? error : reply_with_cq(call, cq);
+}
+
+static int resize_cq(struct call *call)
+{
+	struct cq *cq = requested(call, OBJECT_CQ);
+	int error = cq ? cq_resize(cq, call->request->cq.entries) : ENOENT;
+
+	return error ? error : reply_with_cq(call, cq);
+}
+
+static int moderate_cq(struct call *call)
+{
+	struct cq *cq = requested(call, OBJECT_CQ);
+
+	if (!cq)
+		return ENOENT;
+	cq_moderate(cq, call->request->moderation);
+	return 0;
+}
+
+static int create_qp(struct call *call)
+{
+	struct qp *qp;
+	int error = qp_create(call->context, &call->request->qp, &qp);
+
+	if (error)
+		return error;
+	qp_describe(qp, &call->reply.qp);
+	return reply_with_object(call, &qp->object);
+}
+
+static int modify_qp(struct call *call)
+{
+	const struct modify_qp_request *request = &call->request->modify_qp;
+	struct qp *qp = requested(call, OBJECT_QP);
+
+	return qp ? qp_modify(qp, &request->attr, request->mask) : ENOENT;
+}
+
+static int query_qp(struct call *call)
+{
+	struct qp *qp = requested(call, OBJECT_QP);
+
+	if (!qp)
+		return ENOENT;
+	qp_query(qp, &call->reply.qp_attr);
+	return 0;
+}
+
+static const struct {
+	int (*serve)(struct call *call);
+	enum needs needs;
+} handlers[OP_COUNT] = {
+	[OP_COMMAND] = { serve_command, NEEDS_NOTHING },
+	[OP_FACTS] = { serve_facts, NEEDS_NOTHING },
+	[OP_STOP] = { serve_stop, NEEDS_NOTHING },
+	[OP_LIST_DEVICES] = { serve_list_devices, NEEDS_NOTHING },
+	[OP_OPEN_DEVICE] = { open_device, NEEDS_PROCESS },
+	[OP_CLOSE_DEVICE] = { close_device, NEEDS_CONTEXT },
+	[OP_DESTROY] = { destroy, NEEDS_CONTEXT },
+	[OP_RELEASE] = { release, NEEDS_CONTEXT },
+	[OP_QUERY_DEVICE] = { query_device, NEEDS_WORKING_DEVICE },
+	[OP_QUERY_PORT] = { query_port, NEEDS_WORKING_DEVICE },
+	[OP_ALLOC_PD] = { alloc_pd, NEEDS_WORKING_DEVICE },
+	[OP_REG_MR] = { reg_mr, NEEDS_WORKING_DEVICE },
+	[OP_CREATE_CHANNEL] = { create_channel, NEEDS_WORKING_DEVICE },
+	[OP_CREATE_CQ] = { create_cq, NEEDS_WORKING_DEVICE },
+	[OP_RESIZE_CQ] = { resize_cq, NEEDS_WORKING_DEVICE },
+	[OP_MODERATE_CQ] = { moderate_cq, NEEDS_WORKING_DEVICE },
+	[OP_CREATE_QP] = { create_qp, NEEDS_WORKING_DEVICE },
+	[OP_MODIFY_QP] = { modify_qp, NEEDS_WORKING_DEVICE },
+	[OP_QUERY_QP] = { query_qp, NEEDS_WORKING_DEVICE },
+};
+
+int request_serve(struct call *call)
+{
+	const struct request *request = call->request;
+	const struct process *process = call->connection->process;
+	enum needs needs;
+
+	if (request->op >= OP_COUNT || !handlers[request->op].serve)
+		return EOPNOTSUPP;
+	needs = handlers[request->op].needs;
+	if (needs >= NEEDS_PROCESS && !process)
+		return EINVAL;
+	if (needs >= NEEDS_CONTEXT) {
+		call->context = table_get(&process->hca->contexts, request->context);
+		/* A child's inherited context dies with its parent. */
+		if (!call->context || call->context->secret != request->secret)
+			return EIO;
+		if (needs == NEEDS_WORKING_DEVICE && call->context->failed)
+			return EIO;
+	}
+	return handlers[request->op].serve(call);
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+/* What each request does. A handler fills in the call's reply, and returns 0 or an errno value. */
+#ifndef VSIM_SERVER_REQUESTS_H
+#define VSIM_SERVER_REQUESTS_H
+
+#include "emulator/server/connection.h"
+
+int request_serve(struct call *call);
+
+/* Those about the fabric as a whole. */
+int serve_command(struct call *call);
+int serve_facts(struct call *call);
+int serve_stop(struct call *call);
+int serve_list_devices(struct call *call);
+
+#endif

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/server/server.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "emulator/hca/run.h"
+#include "emulator/server/connection.h"
+
+struct server {
+	struct service service;
+	struct watch listener;
+	struct watch lifeline;
+	struct watch signals;
+	int spare_fd;
+};
+
+static int take_caller(const struct server *server)
+{
+	return accept4(server->listener.fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+}
+
+static void caller_came(struct watch *watch)
+{
+	struct server *server = container_of(watch, struct server, listener);
+	int fd = take_caller(server);
+
+	if (fd >= 0) {
+		connection_open(&server->service, fd);
+	} else if (errno == EMFILE || errno == ENFILE) {
+		/* Left in the queue, the caller would hang and this loop would spin. */
+		const struct reply refusal = { .error = EMFILE };
+
+		close(server->spare_fd);
+		fd = take_caller(server);
+		if (fd >= 0) {
+			endpoint_send(fd, &refusal, sizeof(refusal), NULL);
+			close(fd);
+		}
+		server->spare_fd = fcntl(watch->fd, F_DUPFD_CLOEXEC, 0);
+	}
+}
+
+static void lifeline_ended(struct watch *watch)
+{
+	container_of(watch, struct server, lifeline)->service.stopping = true;
+}
+
+static void signal_came(struct watch *watch)
+{
+	container_of(watch, struct server, signals)->service.stopping = true;
+}
+
+static int catch_signals(void)
+{
+	sigset_t stopping;
+
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	sigemptyset(&stopping);
+	sigaddset(&stopping, SIGTERM);
+	sigaddset(&stopping, SIGINT);
+	sigaddset(&stopping, SIGHUP);
+	sigprocmask(SIG_BLOCK, &stopping, NULL);
+	return signalfd(-1, &stopping, SFD_CLOEXEC);
+}
+
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static bool start_watching(struct server *server)
+{
+	struct loop *loop = &server->service.loop;
+
+	return loop_open(loop) && !fcntl(server->listener.fd, F_SETFL, O_NONBLOCK) &&
+	       loop_watch(loop, &server->listener, EPOLLIN) &&
+	       loop_watch(loop, &server->signals, EPOLLIN) &&
+	       (server->lifeline.fd < 0 || loop_watch(loop, &server->lifeline, EPOLLIN));
+}
+
+int server_run(const struct server_options *options, struct problem *problem)
+{
+	struct server server = {
+		.listener = { caller_came, options->listener },
+		.lifeline = { lifeline_ended, options->lifeline },
+		.signals = { signal_came, catch_signals() },
+		.spare_fd = fcntl(options->listener, F_DUPFD_CLOEXEC, 0),
+	};
+	struct service *service = &server.service;
+	int result = 0;
+
+	raise_descriptor_limit();
+	list_init(&service->connections);
+	if (start_watching(&server))
+		service->hca = hca_create(options->config->devices, options->config->device_count);
+	if (service->hca) {
+		while (!service->stopping) {
+			loop_step(&service->loop, hca_next_work(service->hca));
+			hca_run(service->hca);
+		}
+		list_for_each(struct connection, connection, &service->connections, link)
+			connection_close(connection);
+		hca_destroy(service->hca);
+	} else {
+		result = problem_set(problem, "cannot start the HCA process: %s", strerror(errno));
+	}
+	close(server.spare_fd);
+	loop_unwatch(&service->loop, &server.signals);
+	loop_close(&service->loop);
+	return result;
+}

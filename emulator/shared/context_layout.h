@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT */
+/* The start of every arena. */
+#ifndef VSIM_SHARED_CONTEXT_LAYOUT_H
+#define VSIM_SHARED_CONTEXT_LAYOUT_H
+
+#include <infiniband/verbs.h>
+
+#include "emulator/shared/pending_set.h"
+
+/* Room for an event on every object. Past that, a program that reads none loses the newest. */
+#define ASYNC_RING_DEPTH (2 * MAX_OBJECTS)
+
+enum object_kind {
+	OBJECT_PD,
+	OBJECT_MR,
+	OBJECT_CHANNEL,
+	OBJECT_CQ,
+	OBJECT_QP,
+	OBJECT_KINDS,
+};
+
+enum event_subject {
+	SUBJECT_DEVICE,
+	SUBJECT_PORT,
+	SUBJECT_CQ,
+	SUBJECT_QP,
+	SUBJECT_WITHDRAWN, /* the library's mark on an event whose object it has destroyed */
+};
+
+struct async_record {
+	uint8_t type;	  /* enum ibv_event_type */
+	uint8_t subject;  /* enum event_subject */
+	uint32_t element; /* a port's number or an object's handle */
+};
+
+struct context_header {
+	OWN_LINE _Atomic uint32_t failed;
+	_Atomic uint32_t async_tail;
+
+	OWN_LINE _Atomic uint32_t async_head;
+
+	/* Set by whoever writes the doorbell, and cleared by the HCA before it looks for work. */
+	OWN_LINE _Atomic uint32_t doorbell_rung;
+	struct pending_set busy_qps;
+
+	struct async_record async_ring[ASYNC_RING_DEPTH];
+};
+
+#endif

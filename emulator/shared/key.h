@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: MIT */
+/* The fabric's memory keys: one table that the HCA writes and every process can read. */
+#ifndef VSIM_SHARED_KEY_H
+#define VSIM_SHARED_KEY_H
+
+#include <infiniband/verbs.h>
+
+#include "emulator/shared/layout.h"
+
+#define KEY_TAG_BITS 8
+
+struct key_entry {
+	_Atomic uint32_t key; /* 0 while the entry grants nothing; written last */
+	uint32_t access;      /* enum ibv_access_flags */
+	uint32_t domain;      /* the PD's number in the fabric */
+	uint32_t process;     /* whose memory it is */
+	uint64_t iova;
+	uint64_t length;
+	uint64_t address;
+};
+
+#define KEY_TABLE_SIZE (MAX_KEYS * sizeof(struct key_entry))
+
+enum key_verdict {
+	KEY_GRANTED,
+	KEY_UNKNOWN,
+	KEY_WRONG_DOMAIN,
+	KEY_LACKS_RIGHT,
+	KEY_OUT_OF_RANGE,
+};
+
+/* Where the bytes really are. */
+struct key_target {
+	uint64_t address;
+	uint32_t process;
+};
+
+/* May @domain use @range, whose lkey is a key of either kind, with the rights in @access? */
+static inline enum key_verdict key_check(const struct key_entry *table, uint32_t domain,
+					 struct ibv_sge range, uint32_t access,
+					 struct key_target *target)
+{
+	const struct key_entry *entry = &table[(range.lkey >> KEY_TAG_BITS) % MAX_KEYS];
+	uint64_t offset;
+
+	if (!range.lkey || load_acquire(&entry->key) != range.lkey)
+		return KEY_UNKNOWN;
+	if (entry->domain != domain)
+		return KEY_WRONG_DOMAIN;
+	if ((entry->access & access) != access)
+		return KEY_LACKS_RIGHT;
+	offset = range.addr - entry->iova;
+	if (range.addr < entry->iova || offset > entry->length ||
+	    range.length > entry->length - offset)
+		return KEY_OUT_OF_RANGE;
+	target->address = entry->address + offset;
+	target->process = entry->process;
+	return KEY_GRANTED;
+}
+
+#endif

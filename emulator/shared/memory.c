@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/shared/memory.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* process_vm_* copies twice as fast as the descriptor, but costs a look at the cookie first. */
+#define LARGE_COPY (16U << 10)
+#define MANY_PIECES 4
+
+void copy_split_final_word(struct copy *copy)
+{
+	struct iovec *local = &copy->list->local[copy->count - 1];
+	struct iovec *remote = &copy->list->remote[copy->count - 1];
+	uint64_t address = (uintptr_t)remote->iov_base;
+	size_t length = remote->iov_len;
+	size_t word = final_word_length(address + length);
+
+	if (word >= length)
+		return;
+	local->iov_len = remote->iov_len = length - word;
+	copy->length -= word;
+	copy_add(copy, (char *)local->iov_base + (length - word), address + (length - word), word);
+}
+
+/* Raw system calls: libc's are cancellation points, and sanitizers would read the lists. */
+static long through_descriptor(int fd, const struct iovec *local, unsigned int count,
+			       uint64_t address, enum copy_direction direction)
+{
+	return syscall(direction == COPY_TO_REMOTE ? SYS_pwritev : SYS_preadv, fd, local,
+		       (unsigned long)count, address, 0UL);
+}
+
+static long through_pid(pid_t pid, const struct iovec *local, const struct iovec *remote,
+			unsigned int count, enum copy_direction direction)
+{
+	return syscall(direction == COPY_TO_REMOTE ? SYS_process_vm_writev : SYS_process_vm_readv,
+		       pid, local, (unsigned long)count, remote, (unsigned long)count, 0UL);
+}
+
+bool remote_memory_exists(const struct remote_memory *memory)
+{
+	uint64_t cookie;
+	const struct iovec local = { &cookie, sizeof(cookie) };
+
+	return through_descriptor(memory->fd, &local, 1, memory->identity.cookie_address,
+				  COPY_FROM_REMOTE) != 0;
+}
+
+static bool pid_still_means_it(const struct memory_identity *identity)
+{
+	uint64_t cookie = ~identity->cookie;
+	const struct iovec local = { &cookie, sizeof(cookie) };
+	const struct iovec remote = { (void *)(uintptr_t)identity->cookie_address, sizeof(cookie) };
+
+	through_pid(identity->pid, &local, &remote, 1, COPY_FROM_REMOTE);
+	return cookie == identity->cookie;
+}
+
+static bool copy_by_pid(const struct copy *copy, struct remote_memory *memory,
+			enum copy_direction direction)
+{
+	long moved;
+
+	if (load_relaxed(&memory->pid_unusable))
+		return false;
+	if (!pid_still_means_it(&memory->identity)) {
+		store_relaxed(&memory->pid_unusable, true);
+		return false;
+	}
+	moved = through_pid(memory->identity.pid, copy->list->local, copy->list->remote,
+			    copy->count, direction);
+	if (moved < 0 && (errno == EPERM || errno == ENOSYS))
+		store_relaxed(&memory->pid_unusable, true);
+	return moved == (long)copy->length;
+}
+
+static bool copy_by_descriptor(const struct copy *copy, int fd, enum copy_direction direction)
+{
+	const struct iovec *remote = copy->list->remote;
+	unsigned int next;
+
+	/* One call for each run of pieces that are adjacent in the other process. */
+	for (unsigned int first = 0; first < copy->count; first = next) {
+		uint64_t address = (uintptr_t)remote[first].iov_base;
+		uint64_t length = 0;
+
+		for (next = first;
+		     next < copy->count && (uintptr_t)remote[next].iov_base == address + length;
+		     next++)
+			length += remote[next].iov_len;
+		if (next == first || through_descriptor(fd, &copy->list->local[first], next - first,
+							address, direction) != (long)length)
+			return false;
+	}
+	return true;
+}
+
+enum copy_result copy_run(const struct copy *copy, struct remote_memory *memory,
+			  enum copy_direction direction)
+{
+	if ((copy->length >= LARGE_COPY || copy->count >= MANY_PIECES) &&
+	    copy_by_pid(copy, memory, direction))
+		return COPY_DONE;
+	if (copy_by_descriptor(copy, memory->fd, direction))
+		return COPY_DONE;
+	return remote_memory_exists(memory) ? COPY_FAULT : COPY_GONE;
+}

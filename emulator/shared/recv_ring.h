@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Posted receives. They sit in a pool of slots, and a ring gives the order in which to take them,
+ * so that a slot stays as it is until its completion is polled, whenever that may be.
+ */
+#ifndef VSIM_SHARED_RECV_RING_H
+#define VSIM_SHARED_RECV_RING_H
+
+#include <infiniband/verbs.h>
+
+#include "emulator/shared/layout.h"
+
+struct recv_header {
+	OWN_LINE _Atomic uint64_t taken; /* the low half counts the receives taken */
+	OWN_LINE _Atomic uint32_t tail;
+};
+
+struct recv_wqe {
+	uint64_t wr_id;
+	uint32_t sge_count;
+	struct ibv_sge sge[];
+};
+
+/* A private copy of one. */
+struct receive {
+	uint64_t wr_id;
+	uint64_t capacity;
+	uint32_t slot;
+	uint32_t sge_count;
+	struct ibv_sge sge[MAX_SGE];
+};
+
+struct recv_ring {
+	struct recv_header *header;
+	_Atomic uint32_t *order; /* a slot's number less its position, so zeroes are in order */
+	char *slots;
+	uint32_t depth; /* a power of two */
+	uint32_t max_sge;
+};
+
+uint64_t recv_ring_size(uint32_t max_wr, uint32_t max_sge);
+struct recv_ring recv_ring_view(void *memory, uint32_t max_wr, uint32_t max_sge);
+
+static inline uint32_t recv_ring_slot_at(const struct recv_ring *ring, uint32_t position)
+{
+	return (load_relaxed(&ring->order[position & (ring->depth - 1)]) + position) &
+	       (ring->depth - 1);
+}
+
+static inline size_t recv_wqe_size(uint32_t sge_count)
+{
+	return sizeof(struct recv_wqe) + sge_count * sizeof(struct ibv_sge);
+}
+
+static inline struct recv_wqe *recv_ring_wqe(const struct recv_ring *ring, uint32_t slot)
+{
+	return (void *)(ring->slots + (slot & (ring->depth - 1)) * recv_wqe_size(ring->max_sge));
+}
+
+/* Copies a slot that another process wrote. One that makes no sense has room for nothing. */
+static inline void recv_ring_read(const struct recv_ring *ring, uint32_t slot,
+				  struct receive *receive)
+{
+	const struct recv_wqe *wqe = recv_ring_wqe(ring, slot);
+
+	receive->slot = slot & (ring->depth - 1);
+	receive->wr_id = wqe->wr_id;
+	receive->sge_count = wqe->sge_count;
+	receive->capacity = 0;
+	pin_copy();
+	if (receive->sge_count > ring->max_sge)
+		receive->sge_count = 0;
+	for (uint32_t i = 0; i < receive->sge_count; i++) {
+		receive->sge[i] = wqe->sge[i];
+		pin_copy();
+		receive->capacity += receive->sge[i].length;
+	}
+}
+
+#endif

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/shared/remote_control.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "emulator/shared/message.h"
+
+#define PATIENCE_SECONDS 30
+
+static int explain(int error, const char *directory, struct problem *problem)
+{
+	switch (error) {
+	case ENOENT:
+	case ENOTDIR:
+	case ECONNREFUSED:
+		problem_set(problem, "no fabric is running in %s", directory);
+		return ENOENT;
+	case EAGAIN:
+		problem_set(problem, "the HCA process of the fabric in %s does not answer",
+			    directory);
+		return ETIMEDOUT;
+	case EPROTO:
+		problem_set(problem, "the fabric in %s runs another version of verbsim", directory);
+		return error;
+	case EIO:
+		problem_set(problem, "the HCA process of the fabric in %s hung up", directory);
+		return error;
+	default:
+		problem_set(problem, "cannot reach the fabric in %s: %s", directory,
+			    strerror(error));
+		return error == EINVAL ? EIO : error;
+	}
+}
+
+static int dial(const char *directory)
+{
+	const struct timeval patience = { .tv_sec = PATIENCE_SECONDS };
+	int fd = endpoint_connect(directory);
+
+	if (fd >= 0)
+		setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	return fd;
+}
+
+static void copy_file(int fd, FILE *output)
+{
+	char block[4096];
+	ssize_t length;
+
+	for (off_t at = 0; (length = pread(fd, block, sizeof(block), at)) > 0; at += length)
+		fwrite(block, 1, (size_t)length, output);
+}
+
+static int call(const char *directory, struct command_request *message, struct reply *reply,
+		FILE *output, struct problem *problem)
+{
+	size_t length = sizeof(message->request) + strlen(message->text);
+	struct fd_bundle fds = { 0 };
+	int fd = dial(directory);
+	int error;
+
+	if (fd < 0)
+		return explain(errno, directory, problem);
+	error = message_call(fd, &message->request, length, reply, &fds);
+	close(fd);
+
+	if (error == EINVAL && fds.count) {
+		ssize_t got = pread(fds.fd[0], problem->text, sizeof(problem->text) - 1, 0);
+
+		problem->text[got > 0 ? got : 0] = '\0';
+	} else if (error) {
+		error = explain(error, directory, problem);
+	} else if (output && fds.count) {
+		copy_file(fds.fd[0], output);
+	} else if (output) {
+		error = explain(EMFILE, directory, problem);
+	}
+	fd_bundle_close(&fds);
+	return error;
+}
+
+int remote_command(const char *directory, const char *text, FILE *output, struct problem *problem)
+{
+	struct command_request message = { .request.op = OP_COMMAND };
+	struct reply reply;
+
+	if (!memccpy(message.text, text, '\0', sizeof(message.text))) {
+		problem_set(problem, "a command may have at most %d bytes", MAX_COMMAND_SIZE - 1);
+		return EINVAL;
+	}
+	return call(directory, &message, &reply, output, problem);
+}
+
+int remote_facts(const char *directory, const char *node, struct fabric_facts *facts,
+		 struct problem *problem)
+{
+	struct command_request message = { .request.op = OP_FACTS };
+	struct reply reply = { 0 };
+	int error;
+
+	message.request.node.given = !!node;
+	if (node && !memccpy(message.request.node.name, node, '\0', MAX_NAME_SIZE)) {
+		problem_set(problem, "a node's name may have at most %d bytes", MAX_NAME_SIZE - 1);
+		return EINVAL;
+	}
+	error = call(directory, &message, &reply, NULL, problem);
+	if (!error)
+		facts->devices_opened = reply.devices_opened;
+	return error;
+}
+
+int remote_stop(const char *directory, struct problem *problem)
+{
+	struct request request = { .op = OP_STOP };
+	struct pollfd gone = { .events = POLLIN };
+	struct reply reply;
+	struct ucred hca = { 0 };
+	socklen_t size = sizeof(hca);
+	int fd = dial(directory);
+	int error, pidfd;
+
+	if (fd < 0)
+		return explain(errno, directory, problem);
+	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &hca, &size);
+	pidfd = (int)syscall(SYS_pidfd_open, hca.pid, 0);
+	error = message_call(fd, &request, sizeof(request), &reply, NULL);
+
+	/* The HCA leaves this connection open until it exits, for those who cannot see its PID. */
+	gone.fd = fd;
+	if (!error && TEMP_FAILURE_RETRY(poll(&gone, 1, PATIENCE_SECONDS * 1000)) <= 0)
+		error = EAGAIN;
+	if (pidfd >= 0) {
+		gone.fd = pidfd;
+		if (!error && (pid_t)reply.id == hca.pid)
+			TEMP_FAILURE_RETRY(poll(&gone, 1, PATIENCE_SECONDS * 1000));
+		close(pidfd);
+	}
+	close(fd);
+	return error ? explain(error, directory, problem) : 0;
+}

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: MIT */
+/* A QP's shared state, and the ring that carries send requests to the HCA. */
+#ifndef VSIM_SHARED_SEND_RING_H
+#define VSIM_SHARED_SEND_RING_H
+
+#include <infiniband/verbs.h>
+
+#include "emulator/shared/layout.h"
+
+struct qp_header {
+	OWN_LINE _Atomic uint32_t state; /* enum ibv_qp_state */
+	_Atomic uint32_t send_head;	 /* requests in the ring that the HCA has finished */
+
+	OWN_LINE _Atomic uint32_t send_tail;
+};
+
+/* Followed by sge_count of struct ibv_sge, or with IBV_SEND_INLINE by inline_length bytes. */
+struct send_wqe {
+	uint64_t wr_id;
+	uint32_t sequence; /* counts all of the QP's requests, in the ring or not */
+	uint8_t opcode;	   /* enum ibv_wr_opcode */
+	uint8_t flags;	   /* enum ibv_send_flags */
+	uint16_t sge_count;
+	uint32_t inline_length;
+	__be32 immediate;
+	uint64_t remote_address;
+	uint64_t compare_add;
+	uint64_t swap;
+	uint32_t rkey;
+};
+
+struct send_ring {
+	char *slots;
+	uint32_t depth; /* a power of two */
+	uint32_t stride;
+};
+
+static inline struct send_ring send_ring_view(void *memory, const struct ibv_qp_cap *cap)
+{
+	uint64_t gather = cap->max_send_sge * sizeof(struct ibv_sge);
+	uint64_t tail = gather > cap->max_inline_data ? gather : cap->max_inline_data;
+
+	return (struct send_ring){
+		.slots = memory,
+		.depth = (uint32_t)round_up_pow2(cap->max_send_wr),
+		.stride = (uint32_t)round_up(sizeof(struct send_wqe) + tail, CACHE_LINE),
+	};
+}
+
+static inline uint64_t send_ring_size(const struct ibv_qp_cap *cap)
+{
+	struct send_ring ring = send_ring_view(NULL, cap);
+
+	return (uint64_t)ring.depth * ring.stride;
+}
+
+static inline struct send_wqe *send_ring_slot(const struct send_ring *ring, uint32_t position)
+{
+	return (void *)(ring->slots + (size_t)(position & (ring->depth - 1)) * ring->stride);
+}
+
+#endif

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: MIT
+#include "verbs/soft/async.h"
+
+#include "comp/token.h"
+#include "comp/wait.h"
+#include "verbs/soft/cq.h"
+#include "verbs/soft/qp.h"
+
+static void deliver(struct soft_context *context, struct async_entry *slot,
+		    struct ibv_async_event event)
+{
+	if (!slot->entry.context) {
+		slot->event = event;
+		comp_entry_bind(&slot->entry, context->async, &slot->event);
+	}
+	comp_entry_arrive(&slot->entry, 1);
+	context->fatal_delivered |= event.event_type == IBV_EVENT_DEVICE_FATAL;
+}
+
+/* NULL if its object is gone, or is one that a forked child made. */
+static struct async_entry *slot_for(struct soft_context *context, struct async_record record,
+				    struct ibv_async_event *event)
+{
+	struct soft_cq *cq;
+	struct soft_qp *qp;
+
+	*event = (struct ibv_async_event){ .event_type = record.type % EVENT_TYPES };
+	switch (record.subject) {
+	case SUBJECT_DEVICE:
+	case SUBJECT_PORT:
+		event->element.port_num = (int)(record.element % (MAX_PORTS + 1));
+		return &context->port_events[event->element.port_num][event->event_type];
+	case SUBJECT_CQ:
+		cq = handle_map_get(&context->cqs, record.element);
+		event->element.cq = cq ? &cq->cq : NULL;
+		return cq ? &cq->error_event : NULL;
+	case SUBJECT_QP:
+		qp = handle_map_get(&context->qps, record.element);
+		event->element.qp = qp ? &qp->qp : NULL;
+		return qp ? &qp->events[event->event_type % QP_EVENT_SLOTS] : NULL;
+	default:
+		return NULL;
+	}
+}
+
+void async_collect(struct comp_feed *feed, bool hung_up)
+{
+	struct soft_context *context = container_of(feed, struct soft_context, async_feed);
+	struct context_header *header = context->header;
+	uint32_t tail = load_acquire(&header->async_tail);
+
+	for (uint32_t head = load_relaxed(&header->async_head); head != tail; head++) {
+		struct ibv_async_event event;
+		struct async_entry *slot =
+			slot_for(context, header->async_ring[head % ASYNC_RING_DEPTH], &event);
+
+		store_release(&header->async_head, head + 1);
+		if (slot) {
+			deliver(context, slot, event);
+			return;
+		}
+	}
+	if (!hung_up)
+		return;
+	link_known_broken = true;
+	if (!context->fatal_delivered)
+		deliver(context, &context->port_events[0][IBV_EVENT_DEVICE_FATAL],
+			(struct ibv_async_event){ .event_type = IBV_EVENT_DEVICE_FATAL });
+}
+
+uint32_t async_withdraw(struct soft_context *context, enum event_subject subject, uint32_t handle,
+			struct async_entry *entries, size_t count)
+{
+	struct context_header *header = context->header;
+	uint32_t delivered = 0, tail;
+
+	pthread_mutex_lock(&context->async->lock);
+	tail = load_acquire(&header->async_tail);
+	for (uint32_t at = load_relaxed(&header->async_head); at != tail; at++) {
+		struct async_record *record = &header->async_ring[at % ASYNC_RING_DEPTH];
+
+		if (record->subject == subject && record->element == handle) {
+			record->subject = SUBJECT_WITHDRAWN;
+			token_take(context->async->token_fd);
+		}
+	}
+	for (size_t i = 0; i < count; i++)
+		delivered += to_comp_entry(&entries[i].entry)->delivered;
+	pthread_mutex_unlock(&context->async->lock);
+	return delivered;
+}
+
+static void unlock(void *mutex)
+{
+	pthread_mutex_unlock(mutex);
+}
+
+void await_acknowledgements(pthread_mutex_t *mutex, pthread_cond_t *cond, const uint32_t *completed,
+			    uint32_t delivered)
+{
+	pthread_mutex_lock(mutex);
+	pthread_cleanup_push(unlock, mutex);
+	while (*completed != delivered)
+		pthread_cond_wait(cond, mutex);
+	pthread_cleanup_pop(true);
+}
+
+int soft_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
+{
+	struct vsim_comp_entry *entry;
+	int error = comp_read(to_soft_context(context)->async, &entry);
+
+	if (error) {
+		errno = error;
+		return -1;
+	}
+	*event = *(const struct ibv_async_event *)entry->context;
+	return 0;
+}

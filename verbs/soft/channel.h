@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT */
+/* Completion channels. Producers mark a CQ in shared memory; readers turn marks into entries. */
+#ifndef VSIM_SOFT_CHANNEL_H
+#define VSIM_SOFT_CHANNEL_H
+
+#include "emulator/shared/cq_notify.h"
+#include "verbs/soft/context.h"
+
+/* The part of a CQ that its channel keeps, under the channel's lock. */
+struct subscription {
+	struct vsim_comp_entry entry;
+	struct cq_header *header;
+	struct subscription *next_fired;
+	uint32_t firings_seen;
+	uint32_t stamp;
+};
+
+struct soft_channel {
+	struct ibv_comp_channel channel;
+	struct list link;
+	struct vsim_comp_channel *comp;
+	struct comp_feed feed;
+	struct channel_header *header;
+	struct handle_map subscriptions;
+	uint32_t handle;
+};
+
+static inline struct soft_channel *to_soft_channel(const struct ibv_comp_channel *channel)
+{
+	return container_of(channel, struct soft_channel, channel);
+}
+
+/* False if memory ran out. */
+bool channel_subscribe(struct soft_channel *channel, struct subscription *subscription,
+		       struct ibv_cq *cq, struct cq_header *header);
+
+/* Drops the CQ's unread events. Returns how many the program has read. */
+uint32_t channel_unsubscribe(struct soft_channel *channel, struct subscription *subscription,
+			     uint32_t cq_handle);
+
+#endif

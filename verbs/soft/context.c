@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: MIT
+#include "verbs/soft/context.h"
+
+#include "comp/token.h"
+
+static void address(const struct soft_context *context, struct request *request)
+{
+	request->context = context->id;
+	request->secret = context->secret;
+}
+
+int context_call(const struct soft_context *context, struct request *request, struct reply *reply,
+		 struct fd_bundle *fds)
+{
+	address(context, request);
+	return link_call(request, reply, fds);
+}
+
+int context_destroy(const struct soft_context *context, enum object_kind kind, uint32_t handle)
+{
+	struct request request = { .op = OP_DESTROY, .handle = handle, .kind = kind };
+	struct reply reply;
+	int error = context_call(context, &request, &reply, NULL);
+
+	return error == EIO ? 0 : error;
+}
+
+void context_release(const struct soft_context *context, enum object_kind kind, uint32_t handle)
+{
+	struct request request = { .op = OP_RELEASE, .handle = handle, .kind = kind };
+
+	address(context, &request);
+	link_tell(&request);
+}
+
+int context_create(struct soft_context *context, struct request *request, struct reply *reply,
+		   enum object_kind kind, struct handle_map *map, void *object)
+{
+	int error;
+
+	pthread_mutex_lock(&context->async->lock);
+	error = context_call(context, request, reply, NULL);
+	if (!error && !handle_map_set(map, reply->handle, object)) {
+		context_destroy(context, kind, reply->handle);
+		context_release(context, kind, reply->handle);
+		error = ENOMEM;
+	}
+	pthread_mutex_unlock(&context->async->lock);
+	return error;
+}
+
+void context_forget(struct soft_context *context, enum object_kind kind, struct handle_map *map,
+		    uint32_t handle)
+{
+	pthread_mutex_lock(&context->async->lock);
+	handle_map_set(map, handle, NULL);
+	pthread_mutex_unlock(&context->async->lock);
+	context_release(context, kind, handle);
+}
+
+void context_ring(const struct soft_context *context, uint32_t qp_handle)
+{
+	struct context_header *header = context->header;
+
+	/* If the doorbell has been rung and not yet answered, the HCA will see this too. */
+	pending_set_add(&header->busy_qps, qp_handle);
+	if (!atomic_exchange(&header->doorbell_rung, 1))
+		token_give(context->link.doorbell);
+}

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: MIT */
+/* An open emulated device, and the requests that all of its objects make. */
+#ifndef VSIM_SOFT_CONTEXT_H
+#define VSIM_SOFT_CONTEXT_H
+
+#include "comp/channel.h"
+#include "verbs/soft/handle_map.h"
+#include "verbs/soft/link.h"
+#include "verbs/soft/soft.h"
+
+#define EVENT_TYPES (IBV_EVENT_WQ_FATAL + 1)
+
+/* One kind of async event on one owner. It never changes once it has been delivered. */
+struct async_entry {
+	struct vsim_comp_entry entry;
+	struct ibv_async_event event;
+};
+
+struct soft_context {
+	struct attachment link;
+	char *arena;
+	struct context_header *header;
+	uint64_t secret;
+	uint32_t id;
+
+	/* The async channel's lock guards this group, and writes to the maps. */
+	struct vsim_comp_channel *async;
+	struct comp_feed async_feed;
+	struct async_entry port_events[MAX_PORTS + 1][EVENT_TYPES]; /* row 0 is the device's */
+	struct list channels;
+	bool fatal_delivered;
+
+	struct handle_map cqs;
+	struct handle_map qps;
+	struct verbs_context verbs;
+};
+
+static inline struct soft_context *to_soft_context(const struct ibv_context *context)
+{
+	return container_of(context, struct soft_context, verbs.context);
+}
+
+/* For constructors. */
+static inline void *fail_with(int error)
+{
+	errno = error;
+	return NULL;
+}
+
+static inline bool context_has_failed(const struct soft_context *context)
+{
+	return load_relaxed(&context->header->failed) || load_relaxed(&link_known_broken);
+}
+
+int context_call(const struct soft_context *context, struct request *request, struct reply *reply,
+		 struct fd_bundle *fds);
+
+/* Succeeds if the HCA has gone. An object with shared memory is then released. */
+int context_destroy(const struct soft_context *context, enum object_kind kind, uint32_t handle);
+void context_release(const struct soft_context *context, enum object_kind kind, uint32_t handle);
+
+/*
+ * Makes an object that events can name, and enters it in @map. No event is collected in between,
+ * so none can be missed.
+ */
+int context_create(struct soft_context *context, struct request *request, struct reply *reply,
+		   enum object_kind kind, struct handle_map *map, void *object);
+
+/* The end of such an object, after context_destroy(). */
+void context_forget(struct soft_context *context, enum object_kind kind, struct handle_map *map,
+		    uint32_t handle);
+
+/* Tells the HCA that a QP has work, once that is published. Includes a full fence. */
+void context_ring(const struct soft_context *context, uint32_t qp_handle);
+
+#endif

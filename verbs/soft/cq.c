@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: MIT
+#include "verbs/soft/cq.h"
+
+#include "verbs/soft/async.h"
+
+static void adopt_ring(struct soft_cq *cq, const struct cq_reply *reply)
+{
+	cq->ring = (void *)(cq->context->arena + reply->ring);
+	cq->ring_depth = cq_ring_depth(reply->capacity);
+	cq->cq.cqe = (int)reply->capacity;
+}
+
+static bool join_channel(struct soft_cq *cq, struct soft_channel *channel)
+{
+	cq->bell.channel = channel->header;
+	cq->bell.token_fd = channel->comp->token_fd;
+	return channel_subscribe(channel, &cq->subscription, &cq->cq, cq->bell.cq);
+}
+
+struct ibv_cq *soft_create_cq(struct ibv_context *ibv_context, int cqe, void *cq_context,
+			      struct ibv_comp_channel *channel, int comp_vector)
+{
+	struct soft_context *context = to_soft_context(ibv_context);
+	struct request request = { .op = OP_CREATE_CQ, .cq = { cqe, NO_HANDLE } };
+	struct reply reply;
+	struct soft_cq *cq;
+	int error;
+
+	if (comp_vector < 0 || comp_vector >= ibv_context->num_comp_vectors ||
+	    (channel && channel->context != ibv_context))
+		return fail_with(EINVAL);
+	cq = malloc(sizeof(*cq));
+	if (!cq)
+		return NULL;
+	*cq = (struct soft_cq){
+		.cq = { .context = ibv_context,
+			.channel = channel,
+			.cq_context = cq_context,
+			.mutex = PTHREAD_MUTEX_INITIALIZER,
+			.cond = PTHREAD_COND_INITIALIZER },
+		.context = context,
+	};
+	if (channel)
+		request.cq.channel = to_soft_channel(channel)->handle;
+	error = context_create(context, &request, &reply, OBJECT_CQ, &context->cqs, cq);
+	if (error)
+		goto free_cq;
+
+	cq->cq.handle = cq->bell.cq_handle = reply.handle;
+	cq->bell.cq = (void *)(context->arena + reply.offset);
+	adopt_ring(cq, &reply.cq);
+	if (!channel || join_channel(cq, to_soft_channel(channel)))
+		return &cq->cq;
+
+	error = ENOMEM;
+	context_destroy(context, OBJECT_CQ, reply.handle);
+	context_forget(context, OBJECT_CQ, &context->cqs, reply.handle);
+free_cq:
+	free(cq);
+	return fail_with(error);
+}
+
+int soft_resize_cq(struct ibv_cq *ibv_cq, int cqe)
+{
+	struct request request = { .op = OP_RESIZE_CQ,
+				   .handle = ibv_cq->handle,
+				   .cq.entries = cqe };
+	struct soft_cq *cq = to_soft_cq(ibv_cq);
+	struct reply reply;
+	int error;
+
+	spin_lock(&cq->lock);
+	error = context_call(cq->context, &request, &reply, NULL);
+	if (!error)
+		adopt_ring(cq, &reply.cq);
+	spin_unlock(&cq->lock);
+	return error;
+}
+
+int soft_modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr)
+{
+	struct request request = {
+		.op = OP_MODERATE_CQ,
+		.handle = cq->handle,
+		.moderation = attr->moderate,
+	};
+	struct reply reply;
+
+	if (attr->attr_mask != IBV_CQ_ATTR_MODERATE)
+		return EINVAL;
+	return context_call(to_soft_context(cq->context), &request, &reply, NULL);
+}
+
+int soft_destroy_cq(struct ibv_cq *ibv_cq)
+{
+	struct soft_cq *cq = to_soft_cq(ibv_cq);
+	uint32_t handle = cq->bell.cq_handle, comp_events = 0, async_events;
+	int error = cq->queues ? EBUSY : context_destroy(cq->context, OBJECT_CQ, ibv_cq->handle);
+
+	if (error)
+		return error;
+	if (ibv_cq->channel)
+		comp_events = channel_unsubscribe(to_soft_channel(ibv_cq->channel),
+						  &cq->subscription, handle);
+	async_events = async_withdraw(cq->context, SUBJECT_CQ, handle, &cq->error_event, 1);
+	await_acknowledgements(&ibv_cq->mutex, &ibv_cq->cond, &ibv_cq->comp_events_completed,
+			       comp_events);
+	await_acknowledgements(&ibv_cq->mutex, &ibv_cq->cond, &ibv_cq->async_events_completed,
+			       async_events);
+
+	context_forget(cq->context, OBJECT_CQ, &cq->context->cqs, handle);
+	free(cq->gathered.slots);
+	free(cq);
+	return 0;
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef VSIM_SOFT_CQ_H
+#define VSIM_SOFT_CQ_H
+
+#include "verbs/soft/channel.h"
+#include "verbs/soft/cqe_fifo.h"
+#include "verbs/soft/spinlock.h"
+
+struct soft_cq {
+	struct ibv_cq cq;
+	struct soft_context *context;
+	struct cq_bell bell;
+	struct subscription subscription;
+	struct async_entry error_event;
+	atomic_uint queues; /* that complete on it */
+
+	struct spinlock lock; /* guards the rest */
+	const struct cqe *ring;
+	uint32_t ring_depth;
+	uint32_t ring_head;
+	uint32_t polled;
+	/* Taken from their producers but not yet polled. They come before all others. */
+	struct cqe_fifo gathered;
+};
+
+static inline struct soft_cq *to_soft_cq(const struct ibv_cq *cq)
+{
+	return container_of(cq, struct soft_cq, cq);
+}
+
+int soft_modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr);
+int soft_poll_cq(struct ibv_cq *cq, int count, struct ibv_wc *wc);
+int soft_req_notify_cq(struct ibv_cq *cq, int solicited_only);
+
+/* With the CQ locked: moves every visible completion to @gathered. False if memory ran out. */
+bool cq_gather(struct soft_cq *cq);
+
+/* Drops the unpolled completions of a QP that makes no more, as mlx5 does. */
+void cq_purge(struct soft_cq *cq, uint32_t qp_num);
+
+#endif

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: MIT
+/* Taking completions out of a CQ. */
+#include "verbs/soft/cq.h"
+#include "verbs/soft/qp.h"
+
+/* Whoever has to complete the work may be waiting for this very core. */
+#define EMPTY_POLLS_BEFORE_YIELD 64
+
+#define JUNK_BYTE 0xde
+
+static _Thread_local __attribute__((tls_model("initial-exec"))) unsigned int empty_polls;
+
+static bool take_from_producers(struct soft_cq *cq, struct cqe *cqe)
+{
+	struct cq_header *header = cq->bell.cq;
+
+	if (cq->ring_head == load_acquire(&header->ring_tail))
+		return false;
+	*cqe = cq->ring[cq->ring_head++ & (cq->ring_depth - 1)];
+	store_release(&header->ring_head, cq->ring_head);
+	return true;
+}
+
+static bool take(struct soft_cq *cq, struct cqe *cqe)
+{
+	if (!cqe_fifo_count(&cq->gathered))
+		return take_from_producers(cq, cqe);
+	*cqe = *cqe_fifo_at(&cq->gathered, cq->gathered.head++);
+	return true;
+}
+
+bool cq_gather(struct soft_cq *cq)
+{
+	struct cqe cqe;
+
+	while (cqe_fifo_reserve(&cq->gathered, 1)) {
+		if (!take_from_producers(cq, &cqe))
+			return true;
+		*cqe_fifo_at(&cq->gathered, cq->gathered.tail++) = cqe;
+	}
+	return false;
+}
+
+/* As on ConnectX, a queue's slots come free only now. False if the queue is no more. */
+static bool retire(const struct soft_cq *cq, const struct cqe *cqe)
+{
+	struct soft_qp *qp = handle_map_get(&cq->context->qps, cqe->owner);
+
+	if (!qp || qp->number != cqe->qp_num)
+		return false;
+	if (cqe->queue == CQE_SEND)
+		store_release(&qp->sends_retired, cqe->retire + 1);
+	else
+		recv_queue_retire(&qp->receives);
+	return true;
+}
+
+void cq_purge(struct soft_cq *cq, uint32_t qp_num)
+{
+	struct cqe_fifo *gathered = &cq->gathered;
+	uint32_t kept;
+
+	spin_lock(&cq->lock);
+	cq_gather(cq);
+	kept = gathered->head;
+	for (uint32_t at = gathered->head; at != gathered->tail; at++) {
+		const struct cqe *cqe = cqe_fifo_at(gathered, at);
+
+		if (cqe->qp_num != qp_num)
+			*cqe_fifo_at(gathered, kept++) = *cqe;
+	}
+	cq->polled += gathered->tail - kept;
+	gathered->tail = kept;
+	store_release(&cq->bell.cq->polled, cq->polled);
+	spin_unlock(&cq->lock);
+}
+
+static void fill(struct ibv_wc *wc, const struct cqe *cqe)
+{
+	if (cqe->status == IBV_WC_SUCCESS) {
+		wc->opcode = cqe->opcode;
+		wc->byte_len = cqe->byte_len;
+		wc->imm_data = cqe->immediate;
+		wc->src_qp = cqe->src_qp;
+		wc->wc_flags = cqe->flags;
+		wc->pkey_index = cqe->pkey_index;
+		wc->slid = cqe->slid;
+		wc->sl = cqe->sl;
+		wc->dlid_path_bits = 0;
+	} else {
+		/* The other fields are undefined, and a program that reads them should find out. */
+		memset(wc, JUNK_BYTE, sizeof(*wc));
+	}
+	wc->wr_id = cqe->wr_id;
+	wc->status = cqe->status;
+	wc->vendor_err = 0;
+	wc->qp_num = cqe->qp_num;
+}
+
+static int drain(struct soft_cq *cq, int count, struct ibv_wc *wc)
+{
+	uint32_t polled;
+	struct cqe cqe;
+	int filled = 0;
+
+	spin_lock(&cq->lock);
+	polled = cq->polled;
+	while (filled < count && take(cq, &cqe)) {
+		/* Room in the CQ first: the program may refill the slot at once. */
+		store_release(&cq->bell.cq->polled, ++polled);
+		if (retire(cq, &cqe))
+			fill(&wc[filled++], &cqe);
+	}
+	cq->polled = polled;
+	spin_unlock(&cq->lock);
+	return filled;
+}
+
+int soft_poll_cq(struct ibv_cq *ibv_cq, int count, struct ibv_wc *wc)
+{
+	struct soft_cq *cq = to_soft_cq(ibv_cq);
+	int filled = drain(cq, count, wc);
+
+	if (filled || count <= 0) {
+		empty_polls = 0;
+		return filled;
+	}
+	if (load_acquire(&cq->bell.cq->failed) || load_acquire(&cq->context->header->failed) ||
+	    link_is_broken()) {
+		/* What completed before the failure still comes first. */
+		filled = drain(cq, count, wc);
+		return filled ? filled : -EIO;
+	}
+	if (++empty_polls % EMPTY_POLLS_BEFORE_YIELD == 0)
+		sched_yield();
+	return 0;
+}

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: MIT
+#include "verbs/soft/device.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "verbs/soft/link.h"
+
+/* Only ever added to, since librdmacm tells devices apart by their addresses. */
+static _Atomic(struct soft_device *) known_devices;
+static pthread_mutex_t known_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* The stock library leaves this slot empty, so the function's address marks our devices. */
+static void owner_mark(struct ibv_context *context)
+{
+	(void)context;
+}
+
+bool soft_owns_device(const struct ibv_device *device)
+{
+	return device->_ops._dummy2 == owner_mark;
+}
+
+static struct soft_device *make_device(const struct device_listing *listing)
+{
+	struct soft_device *made = calloc(1, sizeof(*made));
+	struct ibv_device *device;
+
+	if (!made)
+		return NULL;
+	device = &made->device;
+	device->_ops._dummy2 = owner_mark;
+	device->node_type = IBV_NODE_CA;
+	device->transport_type = IBV_TRANSPORT_IB;
+	memcpy(device->name, listing->name, sizeof(device->name) - 1);
+	snprintf(device->dev_name, sizeof(device->dev_name), "uvsim%u", listing->index);
+	snprintf(device->dev_path, sizeof(device->dev_path), "/sys/class/infiniband_verbs/uvsim%u",
+		 listing->index);
+	snprintf(device->ibdev_path, sizeof(device->ibdev_path), "/sys/class/infiniband/%.63s",
+		 listing->name);
+	made->guid = listing->guid;
+	made->index = listing->index;
+	made->next = known_devices;
+	known_devices = made;
+	return made;
+}
+
+static struct ibv_device *device_for(const struct device_listing *listing)
+{
+	struct soft_device *found;
+
+	pthread_mutex_lock(&known_lock);
+	found = known_devices;
+	while (found && found->index != listing->index)
+		found = found->next;
+	if (!found)
+		found = make_device(listing);
+	pthread_mutex_unlock(&known_lock);
+	return found ? &found->device : NULL;
+}
+
+static struct ibv_device **read_list(int fd, uint32_t count)
+{
+	struct ibv_device **list = calloc(count + 1, sizeof(struct ibv_device *));
+
+	for (uint32_t i = 0; list && i < count; i++) {
+		struct device_listing listing;
+
+		if (pread(fd, &listing, sizeof(listing), (off_t)(i * sizeof(listing))) > 0)
+			list[i] = device_for(&listing);
+		if (!list[i]) {
+			free(list);
+			return NULL;
+		}
+	}
+	return list;
+}
+
+struct ibv_device **soft_get_device_list(int *num_devices)
+{
+	const char *node = getenv(ENDPOINT_NODE_VARIABLE);
+	struct request request = { .op = OP_LIST_DEVICES };
+	struct ibv_device **list = NULL;
+	struct fd_bundle fds = { 0 };
+	struct reply reply;
+	int error;
+
+	snprintf(request.node.name, sizeof(request.node.name), "%s", node ? node : "");
+	error = link_call(&request, &reply, &fds);
+	if (!error) {
+		list = fds.count ? read_list(fds.fd[0], reply.id) : NULL;
+		error = fds.count ? ENOMEM : EMFILE;
+	}
+	fd_bundle_close(&fds);
+	if (num_devices)
+		*num_devices = list ? (int)reply.id : 0;
+	if (!list)
+		errno = error;
+	return list;
+}
+
+__be64 soft_get_device_guid(struct ibv_device *device)
+{
+	return to_soft_device(device)->guid;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* The process's one connection to the HCA, made on first use and again in a forked child. */
+#ifndef VSIM_SOFT_LINK_H
+#define VSIM_SOFT_LINK_H
+
+#include "emulator/shared/key.h"
+#include "emulator/shared/message.h"
+
+struct attachment {
+	const struct key_entry *keys;
+	uint32_t process;
+	int socket;
+	int doorbell;
+};
+
+/* Gives the HCA access to this process's memory, once. Returns 0 or an errno value. */
+int link_attach(struct attachment *attachment);
+
+/* message_call() on the link, which attaches first unless the request is for anybody. */
+int link_call(struct request *request, struct reply *reply, struct fd_bundle *fds);
+
+/* For a request that gets no reply. */
+void link_tell(struct request *request);
+
+extern atomic_bool link_known_broken;
+
+/* Whether the HCA has gone. It looks every few milliseconds at most, so it is cheap to poll. */
+bool link_is_broken(void);
+
+#endif

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: MIT
+/* Opening and closing a device. Operations missing from these tables are "not supported". */
+
+#include "comp/set.h"
+#include "emulator/shared/arena_map.h"
+#include "verbs/soft/async.h"
+#include "verbs/soft/channel.h"
+#include "verbs/soft/cq.h"
+#include "verbs/soft/device.h"
+#include "verbs/soft/qp.h"
+#include "verbs/soft/query.h"
+
+#define COMPLETION_VECTORS 8
+
+static int refuse_srq_receive(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
+{
+	(void)srq;
+	*bad = wr;
+	return EOPNOTSUPP;
+}
+
+static const struct verbs_context operations = {
+	.query_port = soft_query_port,
+	.query_device_ex = soft_query_device_ex,
+	.modify_cq = soft_modify_cq,
+	.sz = sizeof(struct verbs_context),
+	.context = {
+		.ops = {
+			._compat_query_device = soft_query_device,
+			._compat_query_port = soft_query_port_compat,
+			.poll_cq = soft_poll_cq,
+			.req_notify_cq = soft_req_notify_cq,
+			.post_srq_recv = refuse_srq_receive,
+			.post_send = soft_post_send,
+			.post_recv = soft_post_recv,
+		},
+		.num_comp_vectors = COMPLETION_VECTORS,
+		.mutex = PTHREAD_MUTEX_INITIALIZER,
+		.abi_compat = __VERBS_ABI_IS_EXTENDED,
+	},
+};
+
+static void close_in_hca(const struct soft_context *context)
+{
+	struct request request = { .op = OP_CLOSE_DEVICE };
+	struct reply reply;
+
+	context_call(context, &request, &reply, NULL);
+}
+
+static int open_in_hca(struct soft_context *context, const struct soft_device *device)
+{
+	struct request request = { .op = OP_OPEN_DEVICE, .handle = device->index };
+	struct fd_bundle fds = { 1, { context->async->token_fd } };
+	struct reply reply;
+	int error = link_call(&request, &reply, &fds);
+
+	if (error)
+		return error;
+	context->id = reply.handle;
+	context->secret = reply.secret;
+	context->arena = fds.count ? arena_map(fds.fd[0]) : fail_with(EMFILE);
+	context->header = (void *)context->arena;
+	if (!context->arena) {
+		error = errno;
+		close_in_hca(context);
+	}
+	fd_bundle_close(&fds);
+	return error;
+}
+
+struct ibv_context *soft_open_device(struct ibv_device *device)
+{
+	struct soft_context *context = calloc(1, sizeof(*context));
+	int error;
+
+	if (!context)
+		return NULL;
+	error = link_attach(&context->link);
+	if (error)
+		goto free_context;
+	context->async_feed.collect = async_collect;
+	context->async = comp_channel_open_fed(&context->async_feed, context->link.socket);
+	if (!context->async) {
+		error = errno;
+		goto free_context;
+	}
+	error = open_in_hca(context, to_soft_device(device));
+	if (error)
+		goto close_async;
+
+	list_init(&context->channels);
+	context->verbs = operations;
+	context->verbs.context.device = device;
+	context->verbs.context.async_fd = context->async->epoll_fd;
+	/* Programs only expect it to be a descriptor, and nothing that they do to this one hurts.
+	 */
+	context->verbs.context.cmd_fd = context->link.doorbell;
+	return &context->verbs.context;
+
+close_async:
+	comp_channel_close(context->async);
+free_context:
+	free(context);
+	return fail_with(error);
+}
+
+int soft_close_device(struct ibv_context *ibv_context)
+{
+	struct soft_context *context = to_soft_context(ibv_context);
+
+	/* Other objects that the program left are leaked, as by the stock library. */
+	list_for_each(struct soft_channel, channel, &context->channels, link)
+		comp_channel_close(channel->comp);
+	comp_channel_close(context->async);
+	close_in_hca(context);
+	arena_unmap(context->arena);
+	handle_map_free(&context->cqs);
+	handle_map_free(&context->qps);
+	free(context);
+	return 0;
+}
