@@ -138,6 +138,13 @@ void cq_moderate(struct cq *cq, struct ibv_moderate_cq moderation)
 		fire(cq);
 }
 
+void cq_abandon_batch(struct cq *cq)
+{
+	full_fence();
+	if (atomic_load(&cq->bell.cq->arming) & ARM_BATCH)
+		fire(cq);
+}
+
 void cq_fail(struct cq *cq)
 {
 	if (cq->failed)
@@ -145,6 +152,7 @@ void cq_fail(struct cq *cq)
 	cq->failed = true;
 	store_release(&cq->bell.cq->failed, true);
 	event_on_object(&cq->object, IBV_EVENT_CQ_ERR, cq->object.handle);
+	cq_abandon_batch(cq);
 	/* Its QPs fail later, since one of them may be in mid-step. */
 	list_append(&cq->object.context->hca->failed_cqs, &cq->failed_link);
 }

@@ -44,4 +44,7 @@ void cq_moderate(struct cq *cq, struct ibv_moderate_cq moderation);
 void cq_push(struct cq *cq, struct cqe *cqe, bool solicited);
 void cq_fail(struct cq *cq);
 
+/* Wakes a program that waits for a batch, once its CQ or device is marked as failed. */
+void cq_abandon_batch(struct cq *cq);
+
 #endif

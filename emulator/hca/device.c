@@ -26,6 +26,10 @@ static void fail_contexts(struct device *device)
 				qp_enter_error(qp);
 		}
 		store_release(&context->header->failed, true);
+		table_for_each(struct cq, cq, &context->objects[OBJECT_CQ]) {
+			if (!cq->object.destroyed)
+				cq_abandon_batch(cq);
+		}
 	}
 	event_on_device(device, IBV_EVENT_DEVICE_FATAL);
 	list_for_each(struct context, context, &device->contexts, device_link)

@@ -31,6 +31,11 @@ static inline struct soft_cq *to_soft_cq(const struct ibv_cq *cq)
 int soft_modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr);
 int soft_poll_cq(struct ibv_cq *cq, int count, struct ibv_wc *wc);
 int soft_req_notify_cq(struct ibv_cq *cq, int solicited_only);
+int soft_peek_cq(struct ibv_cq *cq, unsigned int *count);
+int soft_notify_batch(struct ibv_cq *cq, unsigned int count);
+
+/* Neither it nor its device has failed. */
+bool cq_is_usable(const struct soft_cq *cq);
 
 /* With the CQ locked: moves every visible completion to @gathered. False if memory ran out. */
 bool cq_gather(struct soft_cq *cq);

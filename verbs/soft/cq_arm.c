@@ -2,11 +2,6 @@
 /* Asking for a CQ's event. */
 #include "verbs/soft/cq.h"
 
-static bool is_usable(const struct soft_cq *cq)
-{
-	return !load_relaxed(&cq->bell.cq->failed) && !context_has_failed(cq->context);
-}
-
 /* With the CQ locked. */
 static void arm(struct soft_cq *cq, enum cq_arming arming)
 {
@@ -23,10 +18,42 @@ int soft_req_notify_cq(struct ibv_cq *ibv_cq, int solicited_only)
 {
 	struct soft_cq *cq = to_soft_cq(ibv_cq);
 
-	if (!is_usable(cq))
+	if (!cq_is_usable(cq))
 		return EIO;
 	spin_lock(&cq->lock);
 	arm(cq, solicited_only ? ARM_SOLICITED : ARM_ANY);
 	spin_unlock(&cq->lock);
 	return 0;
+}
+
+static bool holds_batch(const struct soft_cq *cq, unsigned int count)
+{
+	const struct cqe_fifo *gathered = &cq->gathered;
+
+	if (cqe_fifo_count(gathered) >= count)
+		return true;
+	for (uint32_t at = gathered->head; at != gathered->tail; at++) {
+		if (cqe_fifo_at(gathered, at)->status != IBV_WC_SUCCESS)
+			return true;
+	}
+	return false;
+}
+
+int soft_notify_batch(struct ibv_cq *ibv_cq, unsigned int count)
+{
+	struct soft_cq *cq = to_soft_cq(ibv_cq);
+	int error = 0;
+
+	spin_lock(&cq->lock);
+	if (!count || count > (unsigned int)ibv_cq->cqe) {
+		error = EINVAL;
+	} else {
+		store_relaxed(&cq->bell.cq->batch, count);
+		arm(cq, ARM_BATCH);
+		/* What came, or failed, just before the arming has not seen it. */
+		if (!cq_gather(cq) || holds_batch(cq, count) || !cq_is_usable(cq))
+			cq_fire(&cq->bell);
+	}
+	spin_unlock(&cq->lock);
+	return error;
 }

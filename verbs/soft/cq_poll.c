@@ -116,6 +116,26 @@ static int drain(struct soft_cq *cq, int count, struct ibv_wc *wc)
 	return filled;
 }
 
+bool cq_is_usable(const struct soft_cq *cq)
+{
+	return !load_acquire(&cq->bell.cq->failed) && !load_acquire(&cq->context->header->failed) &&
+	       !link_is_broken();
+}
+
+int soft_peek_cq(struct ibv_cq *ibv_cq, unsigned int *count)
+{
+	struct soft_cq *cq = to_soft_cq(ibv_cq);
+	bool usable = cq_is_usable(cq), complete;
+
+	spin_lock(&cq->lock);
+	complete = cq_gather(cq);
+	*count = cqe_fifo_count(&cq->gathered);
+	spin_unlock(&cq->lock);
+	if (!complete)
+		return ENOMEM;
+	return *count || usable ? 0 : EIO;
+}
+
 int soft_poll_cq(struct ibv_cq *ibv_cq, int count, struct ibv_wc *wc)
 {
 	struct soft_cq *cq = to_soft_cq(ibv_cq);
@@ -125,8 +145,7 @@ int soft_poll_cq(struct ibv_cq *ibv_cq, int count, struct ibv_wc *wc)
 		empty_polls = 0;
 		return filled;
 	}
-	if (load_acquire(&cq->bell.cq->failed) || load_acquire(&cq->context->header->failed) ||
-	    link_is_broken()) {
+	if (!cq_is_usable(cq)) {
 		/* What completed before the failure still comes first. */
 		filled = drain(cq, count, wc);
 		return filled ? filled : -EIO;

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* How an event dispatcher gets its completions, sleeps and is woken. */
+#ifndef VSIM_EVD_PROVIDER_H
+#define VSIM_EVD_PROVIDER_H
+
+#include <verbsim/verbsim.h>
+
+struct evd_source {
+	struct ibv_cq *cq;
+	struct vsim_comp_channel *channel;
+};
+
+/* Each returns 0 or an errno value. Only sleep() is called without the dispatcher's lock. */
+struct evd_provider {
+	int (*open)(struct evd_source *source, struct ibv_context *context, unsigned int depth);
+	int (*close)(struct evd_source *source);
+	int (*resize)(struct evd_source *source, unsigned int depth);
+	/* EAGAIN if there is none. */
+	int (*take)(struct evd_source *source, struct ibv_wc *wc);
+	/* Has sleep() return once @count completions, or a failed one, wait to be taken. */
+	int (*arm)(struct evd_source *source, unsigned int count);
+	/* May return 0 early. */
+	int (*sleep)(struct evd_source *source, int64_t timeout);
+	/* Ends the current sleep, or else the next. */
+	void (*wake)(struct evd_source *source);
+};
+
+/* NULL if no provider serves @context. */
+const struct evd_provider *evd_provider_for(const struct ibv_context *context);
+
+#endif
