@@ -62,7 +62,7 @@ static int join_or_start(struct session *session, const struct options *options,
 	if (!error)
 		return check_may_join(session, options, lifetime, problem);
 	if (error != ENOENT)
-		return error;
+		return error == EIO ? EBUSY : error; /* it hung up, as one on its way down does */
 
 	error = hca_process_start(&hca, session_named_directory(options), config, lifetime,
 				  problem);

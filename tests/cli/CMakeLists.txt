@@ -1,0 +1,7 @@
+foreach(suite usage run signals terminal pair fabric config)
+  verbsim_python_test(cli.${suite} test_${suite}.py)
+endforeach()
+
+add_executable(duration_test duration_test.c)
+target_link_libraries(duration_test PRIVATE vsim_control PkgConfig::CMOCKA)
+verbsim_test(cli.duration $<TARGET_FILE:duration_test>)
