@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* The exports that list, open and query devices. */
-#include <stddef.h>
 #include <stdlib.h>
 
 #include "verbs/hook/export.h"
+#include "verbs/soft/query.h"
 
 EXPORT(struct ibv_device **, ibv_get_device_list, int *num_devices)
 {
@@ -31,13 +31,6 @@ EXPORT(struct ibv_context *, ibv_import_device, int cmd_fd)
 	return CALL_STOCK(ibv_import_device, NULL, (cmd_fd));
 }
 
-/* Callers of the export, unlike those of the inline function, may have the oldest structure. */
-static int query_port_compat(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr)
-{
-	return soft_query_port(context, port, attr,
-			       offsetof(struct ibv_port_attr, port_cap_flags2));
-}
-
 SERVED(__be64, ibv_get_device_guid, soft_get_device_guid, 0, (device), struct ibv_device *device);
 /* Given an index, programs would ask the kernel about the device. */
 REFUSED(int, ibv_get_device_index, -1, (device), struct ibv_device *device);
@@ -49,8 +42,8 @@ SERVED(int, ibv_get_async_event, soft_get_async_event, -1, (context, event),
 
 SERVED(int, ibv_query_device, soft_query_device, EOPNOTSUPP, (context, attr),
        struct ibv_context *context, struct ibv_device_attr *attr);
-SERVED(int, ibv_query_port, query_port_compat, EOPNOTSUPP, (context, port, attr),
-       struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr);
+SERVED(int, ibv_query_port, soft_query_port_compat, EOPNOTSUPP, (context, port, attr),
+       struct ibv_context *context, uint8_t port, struct _compat_ibv_port_attr *attr);
 SERVED(int, ibv_query_port_speed, soft_query_port_speed, EOPNOTSUPP, (context, port, speed),
        struct ibv_context *context, uint32_t port, uint64_t *speed);
 
