@@ -1,0 +1,30 @@
+add_executable(hook_refusals refusals.c)
+target_link_libraries(hook_refusals PRIVATE PkgConfig::CMOCKA PkgConfig::IBVERBS)
+
+add_executable(hook_lookups lookups.c)
+target_link_libraries(hook_lookups PRIVATE PkgConfig::CMOCKA)
+
+set(bundle ${CMAKE_CURRENT_BINARY_DIR}/bundle)
+add_library(hook_bundled_libibverbs SHARED bundled_libibverbs.c)
+set_target_properties(hook_bundled_libibverbs PROPERTIES OUTPUT_NAME ibverbs SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY ${bundle} C_VISIBILITY_PRESET default)
+
+add_executable(hook_forwarding forwarding.c)
+target_link_libraries(hook_forwarding PRIVATE PkgConfig::CMOCKA)
+set_target_properties(hook_forwarding PROPERTIES BUILD_RPATH ${bundle})
+if(VERBSIM_SANITIZE)
+  # A sanitizer wraps dlopen() and so hides its caller's DT_RUNPATH. DT_RPATH still applies.
+  target_link_options(hook_forwarding PRIVATE LINKER:--disable-new-dtags)
+else()
+  target_link_options(hook_forwarding PRIVATE LINKER:--enable-new-dtags)
+endif()
+
+add_executable(hook_sanitized_client sanitized_client.c)
+target_link_libraries(hook_sanitized_client PRIVATE PkgConfig::IBVERBS)
+if(NOT VERBSIM_SANITIZE)
+  target_compile_options(hook_sanitized_client PRIVATE -fsanitize=address)
+  target_link_options(hook_sanitized_client PRIVATE -fsanitize=address)
+endif()
+
+verbsim_python_test(hook.symbols test_symbols.py)
+verbsim_python_test(hook.clients test_clients.py)
