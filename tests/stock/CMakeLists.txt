@@ -1,0 +1,17 @@
+add_executable(without_process_vm without_process_vm.c)
+add_library(leftover_completions MODULE leftover_completions.c)
+set_target_properties(leftover_completions PROPERTIES C_VISIBILITY_PRESET default)
+
+# stock_test(NAME FILE [CLASS...]): runs as it is, and again with process_vm_* refused.
+function(stock_test name)
+  verbsim_python_test(stock.${name} ${ARGN})
+  verbsim_python_test(stock.${name}.without_process_vm ${ARGN})
+  set_property(TEST stock.${name}.without_process_vm APPEND
+               PROPERTY ENVIRONMENT VERBSIM_TEST_LAUNCHER=$<TARGET_FILE:without_process_vm>)
+endfunction()
+
+stock_test(devices test_devices.py)
+stock_test(between_devices test_transfers.py BetweenDevices)
+stock_test(on_one_device test_transfers.py OnOneDevice)
+stock_test(every_size test_transfers.py EverySize)
+stock_test(failures test_failures.py)
