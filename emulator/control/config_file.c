@@ -16,6 +16,8 @@
 #define MAX_FILE_SIZE (1 << 20)
 #define INIH_LINE_OVERHEAD 3 /* its buffer must also have room for CR, LF and NUL */
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0" /* comes with pasted text, and looks like a blank in a message \
+				   */
 
 struct reader {
 	const struct config_file_ops *ops;
@@ -76,6 +78,8 @@ static int prepare_line(struct reader *reader, char *buffer, size_t size)
 	if (!line)
 		return problem_set(&reader->cause, "a NUL byte; save the file as UTF-8 text");
 	cut_comment(line);
+	if (strstr(line, NO_BREAK_SPACE))
+		return problem_set(&reader->cause, "a no-break space; type a plain one instead");
 	line = config_trim(line);
 	if (*line == '[')
 		return read_section(reader, line);

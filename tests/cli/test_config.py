@@ -132,6 +132,7 @@ class MistakeTest(ConfigTestCase):
             ("switch = " + ",".join("abcdefghi"), "at most 8 ports"),
             ("switch = " + ",".join(["s" * 60] * 4), "the most is 197"),
             ("mtu = 1024\0", "NUL"),
+            ("mtu =\u00a01024", "no-break space"),
         ):
             self.assert_mistake(f"; first\r\n[device a]\n{text}\n", 3, cause)
 
