@@ -112,8 +112,9 @@ int hca_process_end(struct hca_process *hca)
 	struct pollfd exited = { .fd = hca->channel, .events = POLLIN };
 	int wait_status = 0;
 
-	kill(hca->pid, SIGTERM);
+	/* In this order: a late SIGCONT would undo the stop that a leak checker makes at exit. */
 	kill(hca->pid, SIGCONT);
+	kill(hca->pid, SIGTERM);
 	if (poll(&exited, 1, EXIT_PATIENCE_MS) != 1)
 		kill(hca->pid, SIGKILL);
 	waitpid(hca->pid, &wait_status, 0);

@@ -48,6 +48,8 @@ static const struct option_spec {
 	  "the devices of a new fabric (default vsim0 and vsim1)" },
 	{ "--node", "NAME", OPTION_TEXT, FOR_PROGRAMS | FOR(ENV), FIELD(node),
 	  "the node whose devices programs see" },
+	{ "--path", "auto|packet", OPTION_TEXT, FOR_PROGRAMS | FOR(START), FIELD(path),
+	  "packet turns the direct path off" },
 	{ "--do", "'CONTROL'", OPTION_LIST, FOR_PROGRAMS | FOR(START), FIELD(setup),
 	  "a control command to run first; repeatable" },
 	{ "--timeout", "TIME", OPTION_TEXT, FOR_PROGRAMS, FIELD(timeout),
@@ -166,6 +168,10 @@ static int check_values(struct options *options, struct problem *problem)
 		if (!options->timeout_ns)
 			return problem_set(problem, "--timeout: the time must be more than zero");
 	}
+	if (options->path && strcasecmp(options->path, "auto") != 0 &&
+	    strcasecmp(options->path, "packet") != 0)
+		return problem_set(problem, "--path takes auto or packet, not \"%.200s\"",
+				   options->path);
 	for (size_t i = 0; i < options->setup.count; i++) {
 		if (grammar_check(options->setup.words[i], &cause))
 			return problem_set(problem, "--do '%.200s': %s", options->setup.words[i],

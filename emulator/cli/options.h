@@ -32,6 +32,7 @@ struct options {
 	const char *fabric;
 	const char *config;
 	const char *node;
+	const char *path;
 	const char *client;
 	const char *timeout;
 	uint64_t timeout_ns;

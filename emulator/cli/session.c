@@ -116,6 +116,15 @@ int session_choose_node(struct session *session, const struct options *options,
 int session_set_up(const struct session *session, const struct options *options,
 		   struct problem *problem)
 {
+	if (options->path) {
+		char text[32];
+		int error;
+
+		snprintf(text, sizeof(text), "path %s", options->path);
+		error = remote_command(session->directory, text, stderr, problem);
+		if (error)
+			return error;
+	}
 	for (size_t i = 0; i < options->setup.count; i++) {
 		const char *text = options->setup.words[i];
 		struct problem cause;

@@ -4,6 +4,8 @@
 #include "emulator/control/lookup.h"
 #include "emulator/control/report.h"
 #include "emulator/hca/device.h"
+#include "emulator/hca/grant.h"
+#include "emulator/hca/lane.h"
 #include "emulator/hca/qp_state.h"
 
 static int change_setting(struct port *port, const struct command *command, struct problem *problem)
@@ -138,9 +140,14 @@ int control_execute(struct hca *hca, const char *text, FILE *output, struct prob
 		return -1;
 	switch (command.kind) {
 	case COMMAND_STATUS:
+		lanes_count_all(hca);
 		return report_status(hca, command.json, output, problem);
 	case COMMAND_EVENTS:
 		return report_events(hca, command.json, output, problem);
+	case COMMAND_PATH_AUTO:
+	case COMMAND_PATH_PACKET:
+		grant_allow(hca, command.kind == COMMAND_PATH_AUTO);
+		return 0;
 	case COMMAND_QP_FATAL:
 	case COMMAND_CQ_ERROR:
 		return fail_objects(hca, &command, problem);

@@ -167,6 +167,8 @@ static const struct form forms[] = {
 	{ "device", "add", "DEV", COMMAND_DEVICE_ADD, parse_device },
 	{ "qp", "fatal", "MATCH...", COMMAND_QP_FATAL, parse_match },
 	{ "cq", "error", "MATCH...", COMMAND_CQ_ERROR, parse_match },
+	{ "path", "auto", "", COMMAND_PATH_AUTO, NULL },
+	{ "path", "packet", "", COMMAND_PATH_PACKET, NULL },
 };
 
 static const struct form *const forms_end = forms + ARRAY_SIZE(forms);
@@ -222,7 +224,7 @@ int command_parse(const char *text, struct command *command, struct problem *pro
 		return -1;
 	memset(command, 0, sizeof(*command));
 	command->kind = form->kind;
-	if (form->parse(&words, command))
+	if (form->parse && form->parse(&words, command))
 		return -1;
 	return words.current ? words_expected(&words, "the end of the command") : 0;
 }
@@ -237,8 +239,8 @@ int grammar_check(const char *text, struct problem *problem)
 void grammar_print_usage(FILE *output)
 {
 	for (const struct form *form = forms; form < forms_end; form++)
-		fprintf(output, "  %s%s%s %s\n", form->noun, form->verb ? " " : "",
-			form->verb ? form->verb : "", form->arguments);
+		fprintf(output, "  %s%s%s%s%s\n", form->noun, form->verb ? " " : "",
+			form->verb ? form->verb : "", *form->arguments ? " " : "", form->arguments);
 	fputs("  MATCH: on DEV[/PORT] | to DEV[/PORT] | node NAME | process NAME | qp QPN | cq send|recv\n",
 	      output);
 }

@@ -41,11 +41,12 @@ static json_t *port_json(const struct port *port)
 	const struct fabric_port *wire = &port->wire;
 
 	return json_pack(
-		"{s:i, s:s, s:i, s:i, s:s, s:{s:I, s:I, s:I, s:I}}", "port", port->number, "state",
-		port_state(port), "lid", wire->lid, "mtu", mtu_bytes(port->mtu), "switch",
+		"{s:i, s:s, s:i, s:i, s:s, s:{s:I, s:I, s:I, s:I, s:I}}", "port", port->number,
+		"state", port_state(port), "lid", wire->lid, "mtu", mtu_bytes(port->mtu), "switch",
 		wire->attached_to->name, "counters", "packets_sent", (json_int_t)wire->sent.packets,
 		"packets_received", (json_int_t)wire->received.packets, "bytes_sent",
-		(json_int_t)wire->sent.bytes, "bytes_received", (json_int_t)wire->received.bytes);
+		(json_int_t)wire->sent.bytes, "bytes_received", (json_int_t)wire->received.bytes,
+		"direct_requests", (json_int_t)port->direct_requests);
 }
 
 static json_t *device_json(const struct device *device)
@@ -114,7 +115,8 @@ static json_t *status_json(const struct hca *hca)
 		json_array_append_new(devices, device_json(&hca->devices[i]));
 	table_for_each(struct process, process, &hca->processes)
 		json_array_append_new(processes, process_json(process));
-	return json_pack("{s:i, s:o, s:o}", "pid", getpid(), "devices", devices, "processes",
+	return json_pack("{s:i, s:s, s:o, s:o}", "pid", getpid(), "path",
+			 hca->direct_allowed ? "auto" : "packet", "devices", devices, "processes",
 			 processes);
 }
 

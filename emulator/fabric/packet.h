@@ -90,6 +90,7 @@ struct packet {
 	enum transport transport;
 	enum packet_op op;
 	uint32_t dest_qp;
+	uint32_t src_qp; /* on the wire only in a datagram */
 	uint32_t psn;
 	uint16_t pkey;
 	bool solicited;

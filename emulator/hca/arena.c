@@ -54,16 +54,21 @@ int arena_open(struct arena *arena, uint64_t header_size)
 	return error;
 }
 
+static void forget_blocks(struct block *block)
+{
+	while (block) {
+		struct block *next = block->next_free;
+
+		free(block);
+		block = next;
+	}
+}
+
 void arena_close(struct arena *arena)
 {
-	for (unsigned int order = 0; order < ARENA_ORDERS; order++) {
-		while (arena->free[order]) {
-			struct block *block = arena->free[order];
-
-			arena->free[order] = block->next_free;
-			free(block);
-		}
-	}
+	forget_blocks(arena->freed_while_pinned);
+	for (unsigned int order = 0; order < ARENA_ORDERS; order++)
+		forget_blocks(arena->free[order]);
 	arena_unmap(arena->base);
 	close(arena->fd);
 }
@@ -104,10 +109,27 @@ void arena_free(struct arena *arena, struct block *block)
 
 	if (!block)
 		return;
+	if (arena->pins) {
+		block->next_free = arena->freed_while_pinned;
+		arena->freed_while_pinned = block;
+		return;
+	}
 	size = UINT64_C(1) << block->order;
 	if (size >= page_size())
 		fallocate(arena->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
 			  (off_t)block->offset, (off_t)size);
 	block->next_free = arena->free[block->order];
 	arena->free[block->order] = block;
+}
+
+void arena_unpin(struct arena *arena)
+{
+	if (--arena->pins)
+		return;
+	while (arena->freed_while_pinned) {
+		struct block *block = arena->freed_while_pinned;
+
+		arena->freed_while_pinned = block->next_free;
+		arena_free(arena, block);
+	}
 }

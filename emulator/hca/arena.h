@@ -20,6 +20,8 @@ struct arena {
 	uint64_t used;
 	uint64_t file_size;
 	int fd;
+	unsigned int pins;
+	struct block *freed_while_pinned;
 	struct block *free[ARENA_ORDERS];
 };
 
@@ -32,6 +34,14 @@ void arena_close(struct arena *arena);
 /* Zeroed memory, or NULL. */
 struct block *arena_alloc(struct arena *arena, uint64_t size);
 void arena_free(struct arena *arena, struct block *block);
+
+/* While it is pinned, freed blocks keep their contents and are not reused. */
+static inline void arena_pin(struct arena *arena)
+{
+	arena->pins++;
+}
+
+void arena_unpin(struct arena *arena);
 
 static inline void *arena_at(const struct arena *arena, const struct block *block)
 {

@@ -33,6 +33,8 @@ int context_open(struct process *process, struct device *device, int async_token
 	context->process = process;
 	context->header = (void *)context->arena.base;
 	context->async_token_fd = async_token_fd;
+	context->serial = ++hca->next_serial;
+	store_relaxed(&context->header->direct_allowed, hca->direct_allowed);
 	list_append(&device->contexts, &context->device_link);
 	list_append(&process->contexts, &context->process_link);
 	hca->devices_opened++;
@@ -50,6 +52,7 @@ void context_free(struct context *context)
 {
 	for (unsigned int kind = 0; kind < OBJECT_KINDS; kind++)
 		table_free(&context->objects[kind]);
+	table_free(&context->lanes);
 	table_remove(&context->hca->contexts, context->id);
 	list_remove(&context->device_link);
 	list_remove(&context->process_link);

@@ -6,6 +6,20 @@
 #include "emulator/hca/arena.h"
 #include "emulator/hca/process.h"
 
+/* See straggler.h. */
+struct straggler {
+	struct list link;
+	struct context *poster; /* NULL while unused */
+	struct context *target; /* these two are NULL once they have gone */
+	struct lane *lane;
+	struct direct_slot *slot;
+	uint64_t state; /* the slot's, for as long as the poster stays */
+	uint64_t number;
+	uint64_t caught_at;
+	bool copying;
+	bool seen_halted;
+};
+
 struct context {
 	struct list device_link;
 	struct list process_link;
@@ -15,6 +29,11 @@ struct context {
 	struct context_header *header;
 	struct arena arena;
 	struct table objects[OBJECT_KINDS];
+	struct table lanes; /* that lead here */
+	struct list direct_link;
+	struct straggler stragglers[DIRECT_SLOTS];
+	uint32_t open_lanes; /* that start here */
+	uint64_t serial;
 	uint64_t secret;
 	uint64_t events_lost;
 	uint32_t id;

@@ -11,8 +11,10 @@ struct channel *channel_create(struct context *context, int token_fd)
 	struct channel *channel = object_create(context, OBJECT_CHANNEL, sizeof(*channel),
 						sizeof(struct channel_header));
 
-	if (channel)
-		channel->token_fd = token_fd;
+	if (!channel)
+		return NULL;
+	channel->token_fd = token_fd;
+	channel->serial = ++context->hca->next_serial;
 	return channel;
 }
 
@@ -103,7 +105,20 @@ void cq_stop(struct object *object)
 
 void cq_cleanup(struct object *object)
 {
-	arena_free(&object->context->arena, container_of(object, struct cq, object)->ring);
+	struct cq *cq = container_of(object, struct cq, object);
+
+	arena_free(&object->context->arena, cq->ring);
+	arena_free(&object->context->arena, cq->marked_lanes);
+}
+
+bool cq_admit_lanes(struct cq *cq)
+{
+	if (!cq->marked_lanes)
+		cq->marked_lanes =
+			arena_alloc(&cq->object.context->arena, sizeof(struct pending_set));
+	if (cq->marked_lanes)
+		store_release(&cq->bell.cq->marked_lanes, cq->marked_lanes->offset);
+	return cq->marked_lanes;
 }
 
 int cq_resize(struct cq *cq, int32_t entries)

@@ -8,6 +8,7 @@
 
 struct channel {
 	struct object object;
+	uint64_t serial;
 	int token_fd;
 };
 
@@ -16,6 +17,7 @@ struct cq {
 	struct channel *channel;
 	struct cq_bell bell;
 	struct block *ring;
+	struct block *marked_lanes; /* NULL until it has a lane */
 	uint32_t capacity;
 	uint32_t tail;
 	uint32_t settled;
@@ -39,6 +41,14 @@ void cq_cleanup(struct object *object);
 /* The library does not poll meanwhile. */
 int cq_resize(struct cq *cq, int32_t entries);
 void cq_moderate(struct cq *cq, struct ibv_moderate_cq moderation);
+
+/* False if memory ran out. */
+bool cq_admit_lanes(struct cq *cq);
+
+static inline struct pending_set *cq_marked_lanes(const struct cq *cq)
+{
+	return arena_at(&cq->object.context->arena, cq->marked_lanes);
+}
 
 /* Fills in the ticket. A full CQ fails instead. */
 void cq_push(struct cq *cq, struct cqe *cqe, bool solicited);

@@ -19,6 +19,7 @@ struct port {
 	uint64_t flap_down_ns;
 	uint64_t flap_up_ns;
 	uint64_t flaps_left;
+	uint64_t direct_requests;
 	enum ibv_mtu mtu;
 	uint32_t bad_pkeys;
 	uint16_t pkeys[MAX_PKEYS];
@@ -67,6 +68,15 @@ struct hca {
 	struct timers timers;
 	struct list runnable_qps;
 	struct list failed_cqs; /* whose QPs have yet to be told */
+
+	bool direct_allowed;
+	uint64_t next_serial;
+	struct table lanes;
+	struct list direct_contexts; /* that send through an open lane */
+	struct list stragglers;
+	struct list unflushed_qps; /* in ERR, and waiting for stragglers */
+	struct timer straggler_timer;
+	uint64_t stragglers_caught;
 
 	uint64_t event_count;
 	struct past_event history[EVENT_HISTORY];

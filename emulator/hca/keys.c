@@ -59,6 +59,7 @@ void key_grant(struct hca *hca, uint32_t key, const struct key_entry *rights)
 {
 	struct key_entry *entry = &hca->key_entries[key >> KEY_TAG_BITS];
 
+	entry->latest_key = key;
 	entry->access = rights->access;
 	entry->domain = rights->domain;
 	entry->process = rights->process;

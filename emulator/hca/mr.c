@@ -2,6 +2,7 @@
 #include "emulator/hca/mr.h"
 
 #include "emulator/hca/keys.h"
+#include "emulator/hca/lane.h"
 
 static int check_request(const struct device *device, const struct process *process,
 			 const struct mr_request *request)
@@ -57,6 +58,7 @@ int mr_create(struct context *context, struct process *process, const struct mr_
 static void let_go_of_memory(struct mr *mr)
 {
 	key_revoke(mr->object.context->hca, mr->key);
+	lanes_close_busy(mr->object.context);
 	if (mr->process)
 		mr->process->registered_bytes -= mr->length;
 	mr->process = NULL;

@@ -4,6 +4,7 @@
 #include <endian.h>
 
 #include "emulator/hca/event.h"
+#include "emulator/hca/lane.h"
 
 #define LINK_LOCAL_PREFIX UINT64_C(0xfe80000000000000)
 #define DEFAULT_PKEY 0xffff
@@ -21,11 +22,19 @@ static bool should_be_up(const struct port *port)
 	return port->plugged && port->device->state == DEVICE_WORKING;
 }
 
+/* Before any change that could alter where packets go. */
+static void stop_shortcuts(const struct port *port)
+{
+	list_for_each(struct context, context, &port->device->contexts, device_link)
+		lanes_close_context(context);
+}
+
 static void set_plugged(struct port *port, bool plugged)
 {
 	port->plugged = plugged;
 	if (port->wire.up == should_be_up(port))
 		return;
+	stop_shortcuts(port);
 	port->wire.up = should_be_up(port);
 	if (!port->wire.up) {
 		event_on_port(port, IBV_EVENT_PORT_ERR);
@@ -117,6 +126,7 @@ void port_flap(struct port *port, uint64_t down_ns, uint64_t period_ns, uint64_t
 
 void port_follow_device(struct port *port)
 {
+	stop_shortcuts(port);
 	port->wire.up = should_be_up(port);
 }
 
@@ -124,6 +134,7 @@ bool port_set_lid(struct port *port, uint16_t lid)
 {
 	if (port->wire.lid == lid)
 		return true;
+	stop_shortcuts(port);
 	if (!fabric_set_lid(&port->device->hca->fabric, &port->wire, lid))
 		return false;
 	event_on_port(port, IBV_EVENT_LID_CHANGE);
@@ -147,6 +158,7 @@ void port_set_pkey(struct port *port, uint32_t index, uint16_t pkey)
 {
 	if (port->pkeys[index] == pkey)
 		return;
+	stop_shortcuts(port);
 	port->pkeys[index] = pkey;
 	event_on_port(port, IBV_EVENT_PKEY_CHANGE);
 }
@@ -155,6 +167,7 @@ void port_set_gid(struct port *port, uint32_t index, const union ibv_gid *gid)
 {
 	if (!memcmp(&port->wire.gids[index], gid, sizeof(*gid)))
 		return;
+	stop_shortcuts(port);
 	port->wire.gids[index] = *gid;
 	event_on_port(port, IBV_EVENT_GID_CHANGE);
 }

@@ -30,6 +30,7 @@ struct packet qp_packet(const struct qp *qp, enum packet_op op, uint32_t psn)
 		.transport = qp->transport,
 		.op = op,
 		.dest_qp = qp->attr.dest_qp_num,
+		.src_qp = qp->number,
 		.psn = psn,
 		.pkey = qp_pkey(qp),
 	};
@@ -40,9 +41,21 @@ bool qp_is_aimed_at(const struct qp *qp, const struct port *port)
 	return qp->attr.ah_attr.dlid == port->wire.lid;
 }
 
-bool qp_is_connected_to(const struct qp *qp, const struct route *route)
+static bool pkeys_match(uint16_t a, uint16_t b)
 {
-	return route->slid == qp->attr.ah_attr.dlid;
+	const uint16_t full_member = 0x8000, partition = 0x7fff;
+
+	return (a & partition) && (a & partition) == (b & partition) && ((a | b) & full_member);
+}
+
+enum packet_verdict qp_judge(const struct qp *qp, const struct port *port,
+			     const struct packet *packet)
+{
+	if (!qp_is_receiving(qp) || qp_port(qp) != port || packet->transport != qp->transport)
+		return PACKET_STRAY;
+	if (!pkeys_match(packet->pkey, qp_pkey(qp)))
+		return PACKET_BAD_PKEY;
+	return packet->route.slid == qp->attr.ah_attr.dlid ? PACKET_WELCOME : PACKET_STRAY;
 }
 
 uint32_t qp_send_batch(struct qp *qp, struct packet model, const struct message_ops *ops,

@@ -85,6 +85,10 @@ struct qp {
 	struct cq *recv_cq;
 	struct recv_ring receives;
 	struct list run_link;
+	struct list lanes_in;
+	struct list lanes_out;
+	uint64_t flush_mark; /* in ERR: the stragglers to wait for */
+	uint32_t epoch;
 	uint32_t number;
 	enum ibv_qp_type type;
 	enum transport transport;
@@ -124,6 +128,13 @@ static inline uint32_t qp_mtu(const struct qp *qp)
 	return mtu_bytes(qp->attr.path_mtu);
 }
 
+/* Nothing is in flight. */
+static inline void requester_set_psn(struct requester *requester, uint32_t psn)
+{
+	requester->oldest_psn = requester->cursor_psn = psn;
+	requester->unsent_psn = requester->next_psn = psn;
+}
+
 /* Asks for a turn in the next round. */
 static inline void qp_schedule(struct qp *qp)
 {
@@ -137,8 +148,15 @@ struct packet qp_packet(const struct qp *qp, enum packet_op op, uint32_t psn);
 /* Whether its address leads to @port. */
 bool qp_is_aimed_at(const struct qp *qp, const struct port *port);
 
-/* Whether a packet that came by @route is from the port that the QP is connected to. */
-bool qp_is_connected_to(const struct qp *qp, const struct route *route);
+enum packet_verdict {
+	PACKET_WELCOME,
+	PACKET_STRAY,
+	PACKET_BAD_PKEY,
+};
+
+/* Whether the QP takes @packet, which has arrived at @port. */
+enum packet_verdict qp_judge(const struct qp *qp, const struct port *port,
+			     const struct packet *packet);
 
 /*
  * Sends @batch, which starts @offset bytes into a message of @length, as packets like @model from

@@ -2,6 +2,7 @@
 #include "emulator/hca/qp_create.h"
 
 #include "emulator/hca/completer.h"
+#include "emulator/hca/lane.h"
 #include "emulator/hca/qp_state.h"
 
 static uint32_t queue_capacity(uint32_t wanted, uint32_t limit)
@@ -69,6 +70,8 @@ int qp_create(struct context *context, const struct qp_request *request, struct 
 	qp->requester.ring = send_ring_view((char *)qp->header + send_ring_start(&cap), &cap);
 	qp->requester.timer.expire = completer_timer_expired;
 	list_init(&qp->run_link);
+	list_init(&qp->lanes_in);
+	list_init(&qp->lanes_out);
 	list_init(&qp->requester.works);
 	list_init(&qp->responder.backlog);
 	*result = qp;
@@ -96,4 +99,9 @@ void qp_stop(struct object *object)
 	qp->pd->object.users--;
 	qp->send_cq->object.users--;
 	qp->recv_cq->object.users--;
+}
+
+void qp_cleanup(struct object *object)
+{
+	lanes_free(container_of(object, struct qp, object));
 }

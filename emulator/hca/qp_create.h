@@ -8,5 +8,6 @@
 int qp_create(struct context *context, const struct qp_request *request, struct qp **result);
 void qp_describe(const struct qp *qp, struct qp_reply *reply);
 void qp_stop(struct object *object);
+void qp_cleanup(struct object *object);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/qp_modify.h"
 
+#include "emulator/hca/lane.h"
 #include "emulator/hca/qp_state.h"
 
 #define STATES (IBV_QPS_ERR + 1)
@@ -119,16 +120,14 @@ static bool are_valid(struct device *device, const struct ibv_qp_attr *attr, uin
 
 static void start_sending(struct requester *requester, const struct ibv_qp_attr *attr)
 {
-	requester->oldest_psn = attr->sq_psn & PSN_MASK;
-	requester->cursor_psn = requester->oldest_psn;
-	requester->unsent_psn = requester->oldest_psn;
-	requester->next_psn = requester->oldest_psn;
+	requester_set_psn(requester, attr->sq_psn & PSN_MASK);
 	requester->retries_left = attr->retry_cnt;
 	requester->rnr_retries_left = attr->rnr_retry;
 }
 
 static void apply(struct qp *qp, const struct ibv_qp_attr *attr, uint32_t mask)
 {
+	lanes_close_qp(qp);
 	qp->attr = *attr;
 	if (mask & IBV_QP_RQ_PSN)
 		qp->responder.expected_psn = attr->rq_psn & PSN_MASK;
@@ -163,8 +162,9 @@ int qp_modify(struct qp *qp, const struct ibv_qp_attr *attr, uint32_t mask)
 	return 0;
 }
 
-void qp_query(const struct qp *qp, struct ibv_qp_attr *attr)
+void qp_query(struct qp *qp, struct ibv_qp_attr *attr)
 {
+	lanes_count_qp(qp);
 	*attr = qp->attr;
 	attr->cur_qp_state = attr->qp_state;
 	attr->sq_psn = qp->requester.unsent_psn;

@@ -7,6 +7,6 @@
 
 /* All or nothing. */
 int qp_modify(struct qp *qp, const struct ibv_qp_attr *attr, uint32_t mask);
-void qp_query(const struct qp *qp, struct ibv_qp_attr *attr);
+void qp_query(struct qp *qp, struct ibv_qp_attr *attr);
 
 #endif

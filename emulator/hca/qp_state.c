@@ -4,11 +4,14 @@
 #include <stdlib.h>
 
 #include "emulator/hca/event.h"
+#include "emulator/hca/lane.h"
 #include "emulator/hca/recv_queue.h"
 #include "emulator/hca/send_queue.h"
+#include "emulator/hca/straggler.h"
 
 void qp_set_state(struct qp *qp, enum ibv_qp_state state)
 {
+	lanes_close_qp(qp);
 	qp->attr.qp_state = state;
 	/* Either a poster sees ERR and rings, or the flush that follows sees what it posted. */
 	store_release(&qp->header->state, state);
@@ -33,6 +36,12 @@ static void stop_transport(struct qp *qp)
 
 void qp_flush(struct qp *qp)
 {
+	/* A poster may still be filling one of these receives. */
+	if (!stragglers_settled(qp->hca, qp->flush_mark)) {
+		list_remove(&qp->run_link);
+		list_append(&qp->hca->unflushed_qps, &qp->run_link);
+		return;
+	}
 	send_queue_flush(qp);
 	recv_queue_flush(qp);
 }
@@ -41,6 +50,7 @@ void qp_flush(struct qp *qp)
 static void stop_in_error(struct qp *qp)
 {
 	qp_set_state(qp, IBV_QPS_ERR);
+	qp->flush_mark = list_is_empty(&qp->lanes_in) ? 0 : stragglers_mark(qp->hca);
 	stop_transport(qp);
 }
 
@@ -77,6 +87,7 @@ void qp_discard_work(struct qp *qp)
 {
 	struct responder *responder = &qp->responder;
 
+	lanes_close_qp(qp);
 	stop_transport(qp);
 	send_queue_discard(qp);
 	recv_queue_discard(qp);

@@ -1,20 +1,45 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/recv_queue.h"
 
+#include "emulator/hca/lane.h"
+
+/* A running poster keeps a reservation for a few dozen instructions. */
+#define PATIENT_ATTEMPTS 256
+#define ALL_ATTEMPTS 4096
+
+static void end_reservation(struct qp *qp, uint64_t taken)
+{
+	struct recv_header *header = qp->receives.header;
+	struct lane *lane = table_get(&qp->hca->lanes, recv_holder(taken) - recv_holder_for(0));
+
+	if (lane && lane->sender && lane->receiver->receives.header == header)
+		lane_close(lane);
+	else
+		atomic_compare_exchange_strong(&header->taken, &taken, (uint32_t)taken);
+}
+
 bool recv_queue_take(struct qp *qp)
 {
 	const struct recv_ring *ring = &qp->receives;
-	uint32_t position;
+	struct responder *responder = &qp->responder;
 
-	if (qp->responder.has_receive)
-		return true;
-	position = (uint32_t)load_acquire(&ring->header->taken);
-	if (!comes_before(position, load_acquire(&ring->header->tail)))
-		return false;
-	recv_ring_read(ring, recv_ring_slot_at(ring, position), &qp->responder.receive);
-	store_release(&ring->header->taken, (uint32_t)(position + 1));
-	qp->responder.has_receive = true;
-	return true;
+	for (unsigned int attempt = 0; !responder->has_receive && attempt < ALL_ATTEMPTS;
+	     attempt++) {
+		uint64_t taken = load_acquire(&ring->header->taken);
+		uint32_t position = (uint32_t)taken;
+
+		if (recv_holder(taken)) {
+			if (attempt >= PATIENT_ATTEMPTS)
+				end_reservation(qp, taken);
+			continue;
+		}
+		if (!comes_before(position, load_acquire(&ring->header->tail)))
+			break;
+		recv_ring_read(ring, recv_ring_slot_at(ring, position), &responder->receive);
+		responder->has_receive = atomic_compare_exchange_strong(
+			&ring->header->taken, &taken, (uint32_t)(position + 1));
+	}
+	return responder->has_receive;
 }
 
 void recv_queue_complete(struct qp *qp, struct cqe cqe, bool solicited)

@@ -7,38 +7,39 @@
 #include "emulator/hca/completer.h"
 #include "emulator/hca/device.h"
 #include "emulator/hca/keys.h"
+#include "emulator/hca/lane.h"
 #include "emulator/hca/qp_state.h"
 #include "emulator/hca/requester.h"
 #include "emulator/hca/responder.h"
+#include "emulator/hca/straggler.h"
 
 #define QPN_QUARANTINE (1 << 16)
 #define ID_QUARANTINE 1024
 
-static bool pkeys_match(uint16_t a, uint16_t b)
+/* A third QP's requests would move the responder out of step with its direct sender. */
+static void close_lanes_of_others(struct qp *qp, uint32_t sender)
 {
-	const uint16_t full_member = 0x8000, partition = 0x7fff;
-
-	return (a & partition) && (a & partition) == (b & partition) && ((a | b) & full_member);
+	list_for_each(struct lane, lane, &qp->lanes_in, receiver_link) {
+		if (lane->sender && lane->sender->number != sender)
+			lane_close(lane);
+	}
 }
 
 static void deliver(struct fabric_port *wire, const struct packet *packet)
 {
 	struct port *port = container_of(wire, struct port, wire);
 	struct qp *qp = qp_by_number(port->device->hca, packet->dest_qp);
+	enum packet_verdict verdict = qp ? qp_judge(qp, port, packet) : PACKET_STRAY;
 
-	if (!qp || !qp_is_receiving(qp) || qp_port(qp) != port ||
-	    packet->transport != qp->transport)
+	port->bad_pkeys += verdict == PACKET_BAD_PKEY;
+	if (verdict != PACKET_WELCOME)
 		return;
-	if (!pkeys_match(packet->pkey, qp_pkey(qp))) {
-		port->bad_pkeys++;
-		return;
-	}
-	if (!qp_is_connected_to(qp, &packet->route))
-		return;
-	if (packet_traits(packet) & IS_RESPONSE)
+	if (packet_traits(packet) & IS_RESPONSE) {
 		completer_receive(qp, packet);
-	else
+	} else {
+		close_lanes_of_others(qp, packet->src_qp);
 		responder_receive(qp, packet);
+	}
 }
 
 struct hca *hca_create(const struct device_spec *specs, size_t count)
@@ -54,6 +55,11 @@ struct hca *hca_create(const struct device_spec *specs, size_t count)
 	hca->processes.quarantine = ID_QUARANTINE;
 	list_init(&hca->runnable_qps);
 	list_init(&hca->failed_cqs);
+	list_init(&hca->direct_contexts);
+	list_init(&hca->unflushed_qps);
+	stragglers_init(hca);
+	hca->lanes.quarantine = ID_QUARANTINE;
+	hca->direct_allowed = true;
 	fabric_init(&hca->fabric, deliver);
 
 	error = keys_open(hca);
@@ -79,6 +85,7 @@ void hca_destroy(struct hca *hca)
 {
 	fabric_cleanup(&hca->fabric);
 	keys_close(hca);
+	table_free(&hca->lanes);
 	table_free(&hca->qps);
 	table_free(&hca->contexts);
 	table_free(&hca->processes);
@@ -141,6 +148,12 @@ void hca_run(struct hca *hca)
 		fabric_drain(&hca->fabric);
 	}
 	timers_expire(&hca->timers, start);
+
+	list_move_all(&round, &hca->unflushed_qps);
+	while ((qp = list_first(&round, struct qp, run_link))) {
+		list_remove(&qp->run_link);
+		qp_flush(qp);
+	}
 	fail_qps_of_failed_cqs(hca);
 }
 

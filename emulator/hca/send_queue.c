@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/send_queue.h"
 
+#include "emulator/hca/lane.h"
 #include <stdlib.h>
 
 #define SEND_OPS(last, only)                                      \
@@ -73,6 +74,8 @@ int send_queue_fetch(struct qp *qp, struct work **result)
 	if (tail - requester->finished > requester->ring.depth ||
 	    comes_before(tail, requester->fetched))
 		return EPROTO;
+	if (!oldest_work(qp))
+		lanes_prepare_to_send(qp);
 	wqe = *slot;
 	pin_copy();
 	well_formed = is_well_formed(qp, &wqe);

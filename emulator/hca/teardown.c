@@ -4,6 +4,7 @@
 #include "emulator/hca/cq.h"
 #include "emulator/hca/mr.h"
 #include "emulator/hca/qp_create.h"
+#include "emulator/hca/straggler.h"
 
 struct lifecycle {
 	void (*stop)(struct object *object);	/* as it is destroyed */
@@ -14,7 +15,7 @@ static const struct lifecycle lifecycles[OBJECT_KINDS] = {
 	[OBJECT_MR] = { .stop = mr_stop },
 	[OBJECT_CHANNEL] = { .stop = channel_stop },
 	[OBJECT_CQ] = { .stop = cq_stop, .cleanup = cq_cleanup },
-	[OBJECT_QP] = { .stop = qp_stop },
+	[OBJECT_QP] = { .stop = qp_stop, .cleanup = qp_cleanup },
 };
 
 static void stop(struct object *object)
@@ -56,6 +57,10 @@ void teardown_release(struct context *context, uint32_t kind, uint32_t handle)
 
 void teardown_context(struct context *context)
 {
+	/* The program may outlive the fabric, and should find its rings as they were. */
+	arena_pin(&context->arena);
+	store_release(&context->header->failed, true);
+
 	/* A kind depends only on those before it. */
 	for (int kind = OBJECT_KINDS - 1; kind >= 0; kind--) {
 		table_for_each(struct object, object, &context->objects[kind]) {
@@ -63,5 +68,6 @@ void teardown_context(struct context *context)
 			release(object);
 		}
 	}
+	stragglers_forget_context(context);
 	context_free(context);
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "emulator/hca/run.h"
+#include "emulator/hca/straggler.h"
 #include "emulator/server/requests.h"
 
 void connection_close(struct connection *connection)
@@ -20,6 +21,9 @@ void connection_close(struct connection *connection)
 	loop_unwatch(loop, &connection->death);
 	if (!connection->awaits_exit || !connection->service->stopping)
 		loop_unwatch(loop, &connection->socket);
+	if (connection->held_file >= 0)
+		close(connection->held_file);
+	list_remove(&connection->waiting_link);
 	list_remove(&connection->link);
 	free(connection);
 }
@@ -86,6 +90,37 @@ static bool answer(struct call *call)
 	return !error;
 }
 
+static bool answer_when_in_force(struct call *call)
+{
+	struct connection *connection = call->connection;
+	struct service *service = connection->service;
+
+	/* A request that lends descriptors revokes nothing. */
+	connection->held_until = stragglers_mark(service->hca);
+	if (call->lent.count || stragglers_settled(service->hca, connection->held_until))
+		return answer(call);
+	connection->held_reply = call->reply;
+	connection->held_file = call->file;
+	list_append(&service->waiting, &connection->waiting_link);
+	return true;
+}
+
+void connections_release_replies(struct service *service)
+{
+	list_for_each(struct connection, connection, &service->waiting, waiting_link) {
+		struct call call = { .connection = connection };
+
+		if (!stragglers_settled(service->hca, connection->held_until))
+			break;
+		call.reply = connection->held_reply;
+		call.file = connection->held_file;
+		connection->held_file = -1;
+		list_remove(&connection->waiting_link);
+		if (!answer(&call))
+			connection_close(connection);
+	}
+}
+
 static bool serve(struct call *call, size_t length)
 {
 	const struct request *request = call->request;
@@ -95,13 +130,15 @@ static bool serve(struct call *call, size_t length)
 		call->reply.error = EPROTO;
 		return answer(call);
 	}
+	if (!list_is_empty(&call->connection->waiting_link) && request->op != OP_RELEASE)
+		return false;
 	/* What the program posted before this call happens before it. */
 	if (process)
 		hca_answer_doorbell(process);
 	hca_run(call->connection->service->hca);
 
 	call->reply.error = request->op == OP_ATTACH ? attach(call) : request_serve(call);
-	return request->op == OP_RELEASE || answer(call);
+	return request->op == OP_RELEASE || answer_when_in_force(call);
 }
 
 static void message_came(struct watch *watch)
@@ -138,7 +175,9 @@ void connection_open(struct service *service, int fd)
 		.socket = { message_came, fd },
 		.doorbell = { doorbell_rang, -1 },
 		.death = { process_died, -1 },
+		.held_file = -1,
 	};
+	list_init(&connection->waiting_link);
 	list_append(&service->connections, &connection->link);
 	if (!loop_watch(&service->loop, &connection->socket, EPOLLIN))
 		connection_close(connection);

@@ -10,6 +10,7 @@ struct service {
 	struct loop loop;
 	struct hca *hca;
 	struct list connections;
+	struct list waiting; /* connections with a reply held back */
 	bool stopping;
 };
 
@@ -21,6 +22,12 @@ struct connection {
 	struct watch death;	 /* a pidfd, since a forked child may keep the socket open */
 	struct process *process; /* NULL until it attaches */
 	bool awaits_exit;
+
+	/* A reply promises that the request is in force, which a straggler's copy would belie. */
+	struct list waiting_link;
+	uint64_t held_until;
+	struct reply held_reply;
+	int held_file;
 };
 
 struct call {
@@ -37,5 +44,8 @@ struct call {
 /* Takes @fd. */
 void connection_open(struct service *service, int fd);
 void connection_close(struct connection *connection);
+
+/* Sends the held replies whose time has come. */
+void connections_release_replies(struct service *service);
 
 #endif

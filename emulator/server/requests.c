@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/server/requests.h"
 
+#include "emulator/hca/grant.h"
+#include "emulator/hca/lane.h"
 #include "emulator/hca/mr.h"
 #include "emulator/hca/qp_create.h"
 #include "emulator/hca/qp_modify.h"
@@ -143,6 +145,7 @@ static int moderate_cq(struct call *call)
 
 	if (!cq)
 		return ENOENT;
+	lanes_close_context(call->context);
 	cq_moderate(cq, call->request->moderation);
 	return 0;
 }
@@ -176,6 +179,13 @@ static int query_qp(struct call *call)
 	return 0;
 }
 
+static int route(struct call *call)
+{
+	struct qp *qp = requested(call, OBJECT_QP);
+
+	return qp ? grant_route(qp, &call->reply.route, &call->lent) : ENOENT;
+}
+
 static const struct {
 	int (*serve)(struct call *call);
 	enum needs needs;
@@ -199,6 +209,7 @@ static const struct {
 	[OP_CREATE_QP] = { create_qp, NEEDS_WORKING_DEVICE },
 	[OP_MODIFY_QP] = { modify_qp, NEEDS_WORKING_DEVICE },
 	[OP_QUERY_QP] = { query_qp, NEEDS_WORKING_DEVICE },
+	[OP_ROUTE] = { route, NEEDS_WORKING_DEVICE },
 };
 
 int request_serve(struct call *call)

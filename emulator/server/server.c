@@ -102,12 +102,14 @@ int server_run(const struct server_options *options, struct problem *problem)
 
 	raise_descriptor_limit();
 	list_init(&service->connections);
+	list_init(&service->waiting);
 	if (start_watching(&server))
 		service->hca = hca_create(options->config->devices, options->config->device_count);
 	if (service->hca) {
 		while (!service->stopping) {
 			loop_step(&service->loop, hca_next_work(service->hca));
 			hca_run(service->hca);
+			connections_release_replies(service);
 		}
 		list_for_each(struct connection, connection, &service->connections, link)
 			connection_close(connection);

@@ -5,6 +5,8 @@
 
 #include <infiniband/verbs.h>
 
+#include "emulator/shared/direct_slot.h"
+#include "emulator/shared/lane_layout.h"
 #include "emulator/shared/pending_set.h"
 
 /* Room for an event on every object. Past that, a program that reads none loses the newest. */
@@ -35,6 +37,8 @@ struct async_record {
 
 struct context_header {
 	OWN_LINE _Atomic uint32_t failed;
+	_Atomic uint32_t direct_allowed;
+	_Atomic uint32_t has_lanes;
 	_Atomic uint32_t async_tail;
 
 	OWN_LINE _Atomic uint32_t async_head;
@@ -43,6 +47,8 @@ struct context_header {
 	OWN_LINE _Atomic uint32_t doorbell_rung;
 	struct pending_set busy_qps;
 
+	struct direct_slot slots[DIRECT_SLOTS];
+	struct lane_listing lanes[MAX_OBJECTS];
 	struct async_record async_ring[ASYNC_RING_DEPTH];
 };
 

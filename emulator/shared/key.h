@@ -11,6 +11,7 @@
 
 struct key_entry {
 	_Atomic uint32_t key; /* 0 while the entry grants nothing; written last */
+	uint32_t latest_key;  /* outlasts revocation */
 	uint32_t access;      /* enum ibv_access_flags */
 	uint32_t domain;      /* the PD's number in the fabric */
 	uint32_t process;     /* whose memory it is */
@@ -35,27 +36,51 @@ struct key_target {
 	uint32_t process;
 };
 
-/* May @domain use @range, whose lkey is a key of either kind, with the rights in @access? */
-static inline enum key_verdict key_check(const struct key_entry *table, uint32_t domain,
-					 struct ibv_sge range, uint32_t access,
-					 struct key_target *target)
+static inline const struct key_entry *key_entry_of(const struct key_entry *table, uint32_t key)
 {
-	const struct key_entry *entry = &table[(range.lkey >> KEY_TAG_BITS) % MAX_KEYS];
-	uint64_t offset;
+	return &table[(key >> KEY_TAG_BITS) % MAX_KEYS];
+}
 
-	if (!range.lkey || load_acquire(&entry->key) != range.lkey)
-		return KEY_UNKNOWN;
+static inline enum key_verdict key_entry_check(const struct key_entry *entry, uint32_t domain,
+					       struct ibv_sge range, uint32_t access,
+					       struct key_target *target)
+{
+	uint64_t offset = range.addr - entry->iova;
+
 	if (entry->domain != domain)
 		return KEY_WRONG_DOMAIN;
 	if ((entry->access & access) != access)
 		return KEY_LACKS_RIGHT;
-	offset = range.addr - entry->iova;
 	if (range.addr < entry->iova || offset > entry->length ||
 	    range.length > entry->length - offset)
 		return KEY_OUT_OF_RANGE;
 	target->address = entry->address + offset;
 	target->process = entry->process;
 	return KEY_GRANTED;
+}
+
+/* May @domain use @range, whose lkey is a key of either kind, with the rights in @access? */
+static inline enum key_verdict key_check(const struct key_entry *table, uint32_t domain,
+					 struct ibv_sge range, uint32_t access,
+					 struct key_target *target)
+{
+	const struct key_entry *entry = key_entry_of(table, range.lkey);
+
+	if (!range.lkey || load_acquire(&entry->key) != range.lkey)
+		return KEY_UNKNOWN;
+	return key_entry_check(entry, domain, range, access, target);
+}
+
+/* The same for bytes that were accepted before the key was revoked, and are placed only now. */
+static inline enum key_verdict key_check_accepted(const struct key_entry *table, uint32_t domain,
+						  struct ibv_sge range, uint32_t access,
+						  struct key_target *target)
+{
+	const struct key_entry *entry = key_entry_of(table, range.lkey);
+
+	if (entry->latest_key != range.lkey)
+		return KEY_UNKNOWN;
+	return key_entry_check(entry, domain, range, access, target);
 }
 
 #endif

@@ -58,52 +58,68 @@ static bool pid_still_means_it(const struct memory_identity *identity)
 	return cookie == identity->cookie;
 }
 
-static bool copy_by_pid(const struct copy *copy, struct remote_memory *memory,
-			enum copy_direction direction)
+static uint64_t copy_by_pid(const struct copy *copy, struct remote_memory *memory,
+			    enum copy_direction direction)
 {
 	long moved;
 
 	if (load_relaxed(&memory->pid_unusable))
-		return false;
+		return 0;
 	if (!pid_still_means_it(&memory->identity)) {
 		store_relaxed(&memory->pid_unusable, true);
-		return false;
+		return 0;
 	}
 	moved = through_pid(memory->identity.pid, copy->list->local, copy->list->remote,
 			    copy->count, direction);
 	if (moved < 0 && (errno == EPERM || errno == ENOSYS))
 		store_relaxed(&memory->pid_unusable, true);
-	return moved == (long)copy->length;
+	return moved < 0 ? 0 : (uint64_t)moved;
 }
 
-static bool copy_by_descriptor(const struct copy *copy, int fd, enum copy_direction direction)
+static uint64_t copy_by_descriptor(const struct copy *copy, int fd, enum copy_direction direction)
 {
 	const struct iovec *remote = copy->list->remote;
+	uint64_t total = 0;
 	unsigned int next;
 
 	/* One call for each run of pieces that are adjacent in the other process. */
 	for (unsigned int first = 0; first < copy->count; first = next) {
 		uint64_t address = (uintptr_t)remote[first].iov_base;
-		uint64_t length = 0;
+		uint64_t length = remote[first].iov_len;
+		long moved;
 
-		for (next = first;
+		for (next = first + 1;
 		     next < copy->count && (uintptr_t)remote[next].iov_base == address + length;
 		     next++)
 			length += remote[next].iov_len;
-		if (next == first || through_descriptor(fd, &copy->list->local[first], next - first,
-							address, direction) != (long)length)
-			return false;
+		moved = through_descriptor(fd, &copy->list->local[first], next - first, address,
+					   direction);
+		total += moved < 0 ? 0 : (uint64_t)moved;
+		if (moved != (long)length)
+			break;
 	}
-	return true;
+	return total;
+}
+
+uint64_t copy_attempt(const struct copy *copy, struct remote_memory *memory,
+		      enum copy_direction direction)
+{
+	uint64_t moved = 0;
+
+	if (copy->length >= LARGE_COPY || copy->count >= MANY_PIECES)
+		moved = copy_by_pid(copy, memory, direction);
+	return moved ? moved : copy_by_descriptor(copy, memory->fd, direction);
 }
 
 enum copy_result copy_run(const struct copy *copy, struct remote_memory *memory,
 			  enum copy_direction direction)
 {
-	if ((copy->length >= LARGE_COPY || copy->count >= MANY_PIECES) &&
-	    copy_by_pid(copy, memory, direction))
-		return COPY_DONE;
-	if (copy_by_descriptor(copy, memory->fd, direction))
+	uint64_t moved = copy_attempt(copy, memory, direction);
+
+	/* Like a card, the descriptor ignores protection that came after registration. */
+	if (moved && moved != copy->length)
+		moved = copy_by_descriptor(copy, memory->fd, direction);
+	if (moved == copy->length)
 		return COPY_DONE;
 	return remote_memory_exists(memory) ? COPY_FAULT : COPY_GONE;
 }

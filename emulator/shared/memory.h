@@ -65,6 +65,10 @@ static inline size_t final_word_length(uint64_t end)
 /* Programs poll on the end of a write: gives the last piece's final word a piece of its own. */
 void copy_split_final_word(struct copy *copy);
 
+/* Returns how many bytes, from the start, it moved. None is moved twice. */
+uint64_t copy_attempt(const struct copy *copy, struct remote_memory *memory,
+		      enum copy_direction direction);
+
 enum copy_result copy_run(const struct copy *copy, struct remote_memory *memory,
 			  enum copy_direction direction);
 

@@ -40,6 +40,7 @@ enum op {
 	OP_CREATE_QP,
 	OP_MODIFY_QP,
 	OP_QUERY_QP,
+	OP_ROUTE, /* the reply brings the peer's arena, memory and, if it has a channel, tokens */
 	OP_COUNT,
 };
 
@@ -126,6 +127,35 @@ struct qp_reply {
 	struct ibv_qp_cap cap;
 };
 
+/* Leave to use the direct path, while the sender's epoch lasts. Offsets are in the peer's arena. */
+struct route_reply {
+	uint32_t epoch;
+	uint32_t mtu;
+	uint16_t slid;
+	uint8_t sl;
+
+	uint64_t peer_serial; /* of its context; never reused */
+	struct memory_identity memory;
+	uint32_t process;
+	uint32_t domain;
+	uint32_t rights; /* enum ibv_access_flags */
+
+	uint64_t lane;
+	uint32_t lane_id;
+	uint32_t lane_index;
+	uint32_t lane_cells;
+
+	uint64_t recv_ring;
+	uint32_t recv_depth;
+	uint32_t recv_max_sge;
+
+	uint64_t cq;
+	uint64_t marked_lanes;
+	uint64_t channel; /* 0 for none */
+	uint64_t channel_serial;
+	uint32_t cq_handle;
+};
+
 struct reply {
 	int32_t error; /* stays first in every version; EPROTO if the versions differ */
 	uint32_t handle;
@@ -139,6 +169,7 @@ struct reply {
 		struct cq_reply cq;
 		struct qp_reply qp;
 		struct ibv_qp_attr qp_attr;
+		struct route_reply route;
 	};
 };
 

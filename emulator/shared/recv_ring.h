@@ -11,9 +11,23 @@
 #include "emulator/shared/layout.h"
 
 struct recv_header {
-	OWN_LINE _Atomic uint64_t taken; /* the low half counts the receives taken */
+	/*
+	 * The low half counts the receives taken. The high half, unless zero, names who has
+	 * reserved the next. Nobody waits on a reservation for long: the HCA can take it away.
+	 */
+	OWN_LINE _Atomic uint64_t taken;
 	OWN_LINE _Atomic uint32_t tail;
 };
+
+static inline uint32_t recv_holder(uint64_t taken)
+{
+	return (uint32_t)(taken >> 32);
+}
+
+static inline uint32_t recv_holder_for(uint32_t lane_id)
+{
+	return lane_id + 1;
+}
 
 struct recv_wqe {
 	uint64_t wr_id;

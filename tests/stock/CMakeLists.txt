@@ -2,12 +2,17 @@ add_executable(without_process_vm without_process_vm.c)
 add_library(leftover_completions MODULE leftover_completions.c)
 set_target_properties(leftover_completions PROPERTIES C_VISIBILITY_PRESET default)
 
-# stock_test(NAME FILE [CLASS...]): runs as it is, and again with process_vm_* refused.
+# stock_test(NAME FILE [CLASS...]): runs on each path, as it is and with process_vm_* refused.
 function(stock_test name)
-  verbsim_python_test(stock.${name} ${ARGN})
-  verbsim_python_test(stock.${name}.without_process_vm ${ARGN})
-  set_property(TEST stock.${name}.without_process_vm APPEND
-               PROPERTY ENVIRONMENT VERBSIM_TEST_LAUNCHER=$<TARGET_FILE:without_process_vm>)
+  foreach(path auto packet)
+    set(plain stock.${name}.${path})
+    set(refused ${plain}.without_process_vm)
+    verbsim_python_test(${plain} ${ARGN})
+    verbsim_python_test(${refused} ${ARGN})
+    set_property(TEST ${plain} ${refused} APPEND PROPERTY ENVIRONMENT VERBSIM_TEST_PATH=${path})
+    set_property(TEST ${refused} APPEND
+                 PROPERTY ENVIRONMENT VERBSIM_TEST_LAUNCHER=$<TARGET_FILE:without_process_vm>)
+  endforeach()
 endfunction()
 
 stock_test(devices test_devices.py)

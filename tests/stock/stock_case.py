@@ -14,8 +14,10 @@ import harness
 # A program that wraps every verbsim command, and so the HCA process and both sides too.
 LAUNCHER = os.environ.get("VERBSIM_TEST_LAUNCHER")
 
+PATH = os.environ.get("VERBSIM_TEST_PATH", "auto")
+
 # The options of every `run` and `pair`.
-RUN_OPTIONS = ["--timeout", f"{harness.PATIENCE - 10}s"]
+RUN_OPTIONS = ["--timeout", f"{harness.PATIENCE - 10}s", "--path", PATH]
 
 SERVER_DEVICE = "vsim1"
 CLIENT_DEVICE = "vsim0"

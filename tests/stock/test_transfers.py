@@ -4,7 +4,7 @@
 import re
 import unittest
 
-from stock_case import CLIENT_DEVICE, SERVER_DEVICE, StockTestCase
+from stock_case import CLIENT_DEVICE, PATH, SERVER_DEVICE, StockTestCase
 
 # The latency tools spin on both sides, which leaves the HCA process little of a small machine.
 ITERATIONS = 20
@@ -28,6 +28,8 @@ class TransferTestCase(StockTestCase):
         output = self.run_pair(command, SERVER_DEVICE, self.client_device)
         self.assertGreaterEqual(self.counter(source, f"{unit}_sent"), least)
         self.assertGreaterEqual(self.counter(sink, f"{unit}_received"), least)
+        went_direct = self.counter(self.client_device, "direct_requests") > 0
+        self.assertEqual(went_direct, PATH == "auto" and not command.startswith("ib_atomic"))
         return output
 
     def pingpong(self, options):

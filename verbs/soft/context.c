@@ -49,13 +49,11 @@ int context_create(struct soft_context *context, struct request *request, struct
 	return error;
 }
 
-void context_forget(struct soft_context *context, enum object_kind kind, struct handle_map *map,
-		    uint32_t handle)
+void context_forget(struct soft_context *context, struct handle_map *map, uint32_t handle)
 {
 	pthread_mutex_lock(&context->async->lock);
 	handle_map_set(map, handle, NULL);
 	pthread_mutex_unlock(&context->async->lock);
-	context_release(context, kind, handle);
 }
 
 void context_ring(const struct soft_context *context, uint32_t qp_handle)

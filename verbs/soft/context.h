@@ -23,15 +23,17 @@ struct soft_context {
 	uint64_t secret;
 	uint32_t id;
 
-	/* The async channel's lock guards this group, and writes to the maps. */
+	/* The async channel's lock guards this group, and the objects that events name. */
 	struct vsim_comp_channel *async;
 	struct comp_feed async_feed;
 	struct async_entry port_events[MAX_PORTS + 1][EVENT_TYPES]; /* row 0 is the device's */
 	struct list channels;
+	struct list all_cqs;
 	bool fatal_delivered;
 
 	struct handle_map cqs;
 	struct handle_map qps;
+	struct handle_map lanes; /* each entry is under the lock of its lane's CQ */
 	struct verbs_context verbs;
 };
 
@@ -66,9 +68,8 @@ void context_release(const struct soft_context *context, enum object_kind kind, 
 int context_create(struct soft_context *context, struct request *request, struct reply *reply,
 		   enum object_kind kind, struct handle_map *map, void *object);
 
-/* The end of such an object, after context_destroy(). */
-void context_forget(struct soft_context *context, enum object_kind kind, struct handle_map *map,
-		    uint32_t handle);
+/* Takes it out of @map, between context_destroy() and context_release(). */
+void context_forget(struct soft_context *context, struct handle_map *map, uint32_t handle);
 
 /* Tells the HCA that a QP has work, once that is published. Includes a full fence. */
 void context_ring(const struct soft_context *context, uint32_t qp_handle);

@@ -49,12 +49,21 @@ struct ibv_cq *soft_create_cq(struct ibv_context *ibv_context, int cqe, void *cq
 	cq->cq.handle = cq->bell.cq_handle = reply.handle;
 	cq->bell.cq = (void *)(context->arena + reply.offset);
 	adopt_ring(cq, &reply.cq);
-	if (!channel || join_channel(cq, to_soft_channel(channel)))
+	cq->lanes = (struct lane_readers){ .context = context,
+					   .cq = cq->bell.cq,
+					   .cq_handle = reply.handle };
+	list_init(&cq->lanes.watched);
+	if (!channel || join_channel(cq, to_soft_channel(channel))) {
+		pthread_mutex_lock(&context->async->lock);
+		list_append(&context->all_cqs, &cq->link);
+		pthread_mutex_unlock(&context->async->lock);
 		return &cq->cq;
+	}
 
 	error = ENOMEM;
 	context_destroy(context, OBJECT_CQ, reply.handle);
-	context_forget(context, OBJECT_CQ, &context->cqs, reply.handle);
+	context_forget(context, &context->cqs, reply.handle);
+	context_release(context, OBJECT_CQ, reply.handle);
 free_cq:
 	free(cq);
 	return fail_with(error);
@@ -108,7 +117,13 @@ int soft_destroy_cq(struct ibv_cq *ibv_cq)
 	await_acknowledgements(&ibv_cq->mutex, &ibv_cq->cond, &ibv_cq->async_events_completed,
 			       async_events);
 
-	context_forget(cq->context, OBJECT_CQ, &cq->context->cqs, handle);
+	pthread_mutex_lock(&cq->context->async->lock);
+	list_remove(&cq->link);
+	pthread_mutex_unlock(&cq->context->async->lock);
+	context_forget(cq->context, &cq->context->cqs, handle);
+	context_release(cq->context, OBJECT_CQ, handle);
+	free(cq->lanes.heap);
+	free(cq->local.slots);
 	free(cq->gathered.slots);
 	free(cq);
 	return 0;

@@ -4,11 +4,13 @@
 
 #include "verbs/soft/channel.h"
 #include "verbs/soft/cqe_fifo.h"
+#include "verbs/soft/lane_reader.h"
 #include "verbs/soft/spinlock.h"
 
 struct soft_cq {
 	struct ibv_cq cq;
 	struct soft_context *context;
+	struct list link;
 	struct cq_bell bell;
 	struct subscription subscription;
 	struct async_entry error_event;
@@ -19,6 +21,8 @@ struct soft_cq {
 	uint32_t ring_depth;
 	uint32_t ring_head;
 	uint32_t polled;
+	struct lane_readers lanes;
+	struct cqe_fifo local; /* of sends that this process carried out itself */
 	/* Taken from their producers but not yet polled. They come before all others. */
 	struct cqe_fifo gathered;
 };
@@ -37,8 +41,18 @@ int soft_notify_batch(struct ibv_cq *cq, unsigned int count);
 /* Neither it nor its device has failed. */
 bool cq_is_usable(const struct soft_cq *cq);
 
+/* With the CQ locked: the next completion, if there is one. */
+bool cq_take(struct soft_cq *cq, struct cqe *cqe);
+
 /* With the CQ locked: moves every visible completion to @gathered. False if memory ran out. */
 bool cq_gather(struct soft_cq *cq);
+
+/* Its ticket has been drawn. */
+void cq_add_local(struct soft_cq *cq, const struct cqe *cqe);
+
+/* Small messages that still wait in lanes land now, since later they may not. */
+void cq_deliver_pending(struct soft_cq *cq);
+void context_deliver_pending(struct soft_context *context);
 
 /* Drops the unpolled completions of a QP that makes no more, as mlx5 does. */
 void cq_purge(struct soft_cq *cq, uint32_t qp_num);

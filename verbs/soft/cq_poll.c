@@ -10,37 +10,6 @@
 
 static _Thread_local __attribute__((tls_model("initial-exec"))) unsigned int empty_polls;
 
-static bool take_from_producers(struct soft_cq *cq, struct cqe *cqe)
-{
-	struct cq_header *header = cq->bell.cq;
-
-	if (cq->ring_head == load_acquire(&header->ring_tail))
-		return false;
-	*cqe = cq->ring[cq->ring_head++ & (cq->ring_depth - 1)];
-	store_release(&header->ring_head, cq->ring_head);
-	return true;
-}
-
-static bool take(struct soft_cq *cq, struct cqe *cqe)
-{
-	if (!cqe_fifo_count(&cq->gathered))
-		return take_from_producers(cq, cqe);
-	*cqe = *cqe_fifo_at(&cq->gathered, cq->gathered.head++);
-	return true;
-}
-
-bool cq_gather(struct soft_cq *cq)
-{
-	struct cqe cqe;
-
-	while (cqe_fifo_reserve(&cq->gathered, 1)) {
-		if (!take_from_producers(cq, &cqe))
-			return true;
-		*cqe_fifo_at(&cq->gathered, cq->gathered.tail++) = cqe;
-	}
-	return false;
-}
-
 /* As on ConnectX, a queue's slots come free only now. False if the queue is no more. */
 static bool retire(const struct soft_cq *cq, const struct cqe *cqe)
 {
@@ -105,7 +74,7 @@ static int drain(struct soft_cq *cq, int count, struct ibv_wc *wc)
 
 	spin_lock(&cq->lock);
 	polled = cq->polled;
-	while (filled < count && take(cq, &cqe)) {
+	while (filled < count && cq_take(cq, &cqe)) {
 		/* Room in the CQ first: the program may refill the slot at once. */
 		store_release(&cq->bell.cq->polled, ++polled);
 		if (retire(cq, &cqe))

@@ -20,19 +20,38 @@ static inline void *handle_map_get(const struct handle_map *map, uint32_t handle
 	return page ? load_acquire(&page[handle % HANDLE_PAGE]) : NULL;
 }
 
-/* One writer at a time. False if memory ran out. */
+/* False if memory ran out. */
 static inline bool handle_map_set(struct handle_map *map, uint32_t handle, void *object)
 {
-	_Atomic(void *) *page = load_relaxed(&map->pages[handle % MAX_OBJECTS / HANDLE_PAGE]);
+	size_t index = handle % MAX_OBJECTS / HANDLE_PAGE;
+	_Atomic(void *) *page = load_acquire(&map->pages[index]);
 
 	if (!page) {
-		page = calloc(HANDLE_PAGE, sizeof(*page));
-		if (!page)
+		_Atomic(void *) *fresh = calloc(HANDLE_PAGE, sizeof(*page));
+
+		if (!fresh)
 			return false;
-		store_release(&map->pages[handle % MAX_OBJECTS / HANDLE_PAGE], page);
+		if (atomic_compare_exchange_strong(&map->pages[index], &page, fresh))
+			page = fresh;
+		else
+			free(fresh);
 	}
 	store_release(&page[handle % HANDLE_PAGE], object);
 	return true;
+}
+
+/* The first object from *@handle on, which it moves past it; NULL at the end. */
+static inline void *handle_map_next(const struct handle_map *map, uint32_t *handle)
+{
+	void *object = NULL;
+
+	while (!object && *handle < MAX_OBJECTS) {
+		if (load_acquire(&map->pages[*handle / HANDLE_PAGE]))
+			object = handle_map_get(map, (*handle)++);
+		else
+			*handle += HANDLE_PAGE;
+	}
+	return object;
 }
 
 static inline void handle_map_free(struct handle_map *map)

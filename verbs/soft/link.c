@@ -17,9 +17,9 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int hca_socket = -1;
 static struct attachment current;
-static bool attached;
 static uint64_t cookie;
 
+_Atomic uint32_t link_process = NO_HANDLE;
 atomic_bool link_known_broken;
 
 bool soft_has_fabric(void)
@@ -46,7 +46,7 @@ static void after_fork_in_child(void)
 
 	if (inherited >= 0)
 		close(inherited);
-	attached = false;
+	link_process = NO_HANDLE;
 	pthread_mutex_unlock(&lock);
 }
 
@@ -143,7 +143,7 @@ static int introduce(const struct fd_bundle *ours)
 		current.process = reply.id;
 		current.socket = hca_socket;
 		current.doorbell = fd_bundle_take(&fds, 0);
-		attached = true;
+		link_process = reply.id;
 	}
 	fd_bundle_close(&fds);
 	return error;
@@ -154,7 +154,7 @@ static int attach_locked(void)
 	struct fd_bundle ours = { .count = 2, .fd = { -1, -1 } };
 	int error = connect_locked();
 
-	if (error || attached)
+	if (error || link_process != NO_HANDLE)
 		return error;
 	ours.fd[0] = open("/proc/self/mem", O_RDWR | O_CLOEXEC);
 	if (ours.fd[0] < 0 && errno == EACCES)
@@ -214,7 +214,7 @@ void link_tell(struct request *request)
 	int cancel_state = enter();
 
 	request->version = PROTOCOL_VERSION;
-	if (attached)
+	if (link_process != NO_HANDLE)
 		endpoint_send(hca_socket, request, sizeof(*request), NULL);
 	leave(cancel_state);
 }

@@ -22,6 +22,8 @@ int link_call(struct request *request, struct reply *reply, struct fd_bundle *fd
 /* For a request that gets no reply. */
 void link_tell(struct request *request);
 
+/* This process's number in the fabric; NO_HANDLE until it has attached, and after a fork. */
+extern _Atomic uint32_t link_process;
 extern atomic_bool link_known_broken;
 
 /* Whether the HCA has gone. It looks every few milliseconds at most, so it is cheap to poll. */

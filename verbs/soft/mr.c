@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "verbs/soft/context.h"
+#include "verbs/soft/cq.h"
 
 #define NEEDS_LOCAL_WRITE (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
 #define KNOWN_ACCESS                                                           \
@@ -75,7 +75,9 @@ int soft_dereg_mr(struct ibv_mr *mr)
 {
 	int error = context_destroy(to_soft_context(mr->context), OBJECT_MR, mr->handle);
 
-	if (!error)
-		free(mr);
-	return error;
+	if (error)
+		return error;
+	context_deliver_pending(to_soft_context(mr->context));
+	free(mr);
+	return 0;
 }

@@ -9,6 +9,7 @@
 #include "verbs/soft/device.h"
 #include "verbs/soft/qp.h"
 #include "verbs/soft/query.h"
+#include "verbs/soft/route.h"
 
 #define COMPLETION_VECTORS 8
 
@@ -90,6 +91,7 @@ struct ibv_context *soft_open_device(struct ibv_device *device)
 		goto close_async;
 
 	list_init(&context->channels);
+	list_init(&context->all_cqs);
 	context->verbs = operations;
 	context->verbs.context.device = device;
 	context->verbs.context.async_fd = context->async->epoll_fd;
@@ -105,6 +107,15 @@ free_context:
 	return fail_with(error);
 }
 
+static void drop_routes(struct soft_context *context)
+{
+	uint32_t handle = 0;
+	struct soft_qp *qp;
+
+	while ((qp = handle_map_next(&context->qps, &handle)))
+		route_drop(qp);
+}
+
 int soft_close_device(struct ibv_context *ibv_context)
 {
 	struct soft_context *context = to_soft_context(ibv_context);
@@ -112,9 +123,12 @@ int soft_close_device(struct ibv_context *ibv_context)
 	/* Other objects that the program left are leaked, as by the stock library. */
 	list_for_each(struct soft_channel, channel, &context->channels, link)
 		comp_channel_close(channel->comp);
-	comp_channel_close(context->async);
 	close_in_hca(context);
+	context_deliver_pending(context);
+	drop_routes(context);
+	comp_channel_close(context->async);
 	arena_unmap(context->arena);
+	handle_map_free(&context->lanes);
 	handle_map_free(&context->cqs);
 	handle_map_free(&context->qps);
 	free(context);

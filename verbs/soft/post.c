@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Posting to a QP. */
-#include "verbs/soft/qp.h"
+#include "verbs/soft/direct.h"
 
 #define KNOWN_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED | IBV_SEND_INLINE)
 
@@ -20,14 +20,15 @@ static int check_inline(const struct soft_qp *qp, const struct ibv_send_wr *wr)
 	return length > qp->cap.max_inline_data ? ENOMEM : 0;
 }
 
-static int check_send(const struct soft_qp *qp, const struct ibv_send_wr *wr)
+/* @ahead requests of its list come before it. */
+static int check_send(const struct soft_qp *qp, const struct ibv_send_wr *wr, uint32_t ahead)
 {
 	if ((unsigned int)wr->opcode > IBV_WR_ATOMIC_FETCH_AND_ADD)
 		return (unsigned int)wr->opcode <= IBV_WR_DRIVER1 ? EOPNOTSUPP : EINVAL;
 	if (wr->num_sge < 0 || (wr->send_flags & IBV_SEND_IP_CSUM))
 		return EINVAL;
 	if ((uint32_t)wr->num_sge > qp->cap.max_send_sge ||
-	    qp->sends_posted - load_acquire(&qp->sends_retired) >= qp->cap.max_send_wr)
+	    qp->sends_posted + ahead - load_acquire(&qp->sends_retired) >= qp->cap.max_send_wr)
 		return ENOMEM;
 	return wr->send_flags & IBV_SEND_INLINE ? check_inline(qp, wr) : 0;
 }
@@ -83,21 +84,21 @@ static int check_state(const struct soft_qp *qp, enum ibv_qp_state earliest)
 int soft_post_send(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
 	struct soft_qp *qp = to_soft_qp(ibv_qp);
-	uint32_t old_tail;
+	struct ibv_send_wr *end = wr;
+	uint32_t count = 0;
 	bool for_hca;
 	int error;
 
 	spin_lock(&qp->send_lock);
-	old_tail = qp->ring_tail;
 	error = check_state(qp, IBV_QPS_RTS);
-	while (wr && !error) {
-		error = check_send(qp, wr);
-		if (!error) {
-			write_to_ring(qp, wr);
-			wr = wr->next;
-		}
+	while (end && !error && !(error = check_send(qp, end, count))) {
+		end = end->next;
+		count++;
 	}
-	for_hca = qp->ring_tail != old_tail;
+	wr = direct_post(qp, wr, count);
+	for_hca = wr != end;
+	for (; wr != end; wr = wr->next)
+		write_to_ring(qp, wr);
 	if (for_hca)
 		store_release(&qp->header->send_tail, qp->ring_tail);
 	spin_unlock(&qp->send_lock);
@@ -105,7 +106,7 @@ int soft_post_send(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr, struct ibv_sen
 	if (for_hca)
 		context_ring(qp->context, qp->handle);
 	if (error)
-		*bad_wr = wr;
+		*bad_wr = end;
 	return error;
 }
 

@@ -3,6 +3,8 @@
 
 #include "verbs/soft/async.h"
 #include "verbs/soft/cq.h"
+#include "verbs/soft/pd.h"
+#include "verbs/soft/route.h"
 
 static int check_init_attr(const struct ibv_pd *pd, const struct ibv_qp_init_attr *init)
 {
@@ -52,8 +54,11 @@ struct ibv_qp *soft_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init)
 			.mutex = PTHREAD_MUTEX_INITIALIZER,
 			.cond = PTHREAD_COND_INITIALIZER },
 		.context = context,
+		.domain = to_soft_pd(pd)->domain,
 		.signal_all = init->sq_sig_all,
+		.send_cq_settled = cq_settled(to_soft_cq(init->send_cq)->bell.cq),
 	};
+	list_init(&qp->lanes);
 	request.qp = (struct qp_request){
 		.pd = pd->handle,
 		.send_cq = init->send_cq->handle,
@@ -102,6 +107,8 @@ static int reset(struct soft_qp *qp, const struct ibv_qp_attr *attr, int mask)
 	error = modify_in_hca(qp, attr, mask);
 	if (!error) {
 		purge_completions(qp);
+		route_drop(qp);
+		qp->asking = qp->draining = (struct backoff){ 0 };
 		store_relaxed(&qp->sends_retired, qp->sends_posted);
 		store_relaxed(&qp->receives.retired, qp->receives.posted);
 	}
@@ -124,9 +131,12 @@ int soft_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 			    reset(to_soft_qp(qp), attr, mask) :
 			    modify_in_hca(to_soft_qp(qp), attr, mask);
 
-	if (!error && moves)
-		publish_state(qp, attr->qp_state);
-	return error;
+	if (error || !moves)
+		return error;
+	if (attr->qp_state == IBV_QPS_ERR)
+		cq_deliver_pending(to_soft_cq(qp->recv_cq));
+	publish_state(qp, attr->qp_state);
+	return 0;
 }
 
 int soft_query_qp(struct ibv_qp *ibv_qp, struct ibv_qp_attr *attr, int mask,
@@ -153,6 +163,15 @@ int soft_query_qp(struct ibv_qp *ibv_qp, struct ibv_qp_attr *attr, int mask,
 	return 0;
 }
 
+static void forget_lanes(struct soft_qp *qp)
+{
+	struct soft_cq *cq = to_soft_cq(qp->qp.recv_cq);
+
+	spin_lock(&cq->lock);
+	lanes_forget_qp(&cq->lanes, qp);
+	spin_unlock(&cq->lock);
+}
+
 int soft_destroy_qp(struct ibv_qp *ibv_qp)
 {
 	struct soft_qp *qp = to_soft_qp(ibv_qp);
@@ -164,7 +183,10 @@ int soft_destroy_qp(struct ibv_qp *ibv_qp)
 	await_acknowledgements(
 		&ibv_qp->mutex, &ibv_qp->cond, &ibv_qp->events_completed,
 		async_withdraw(qp->context, SUBJECT_QP, qp->handle, qp->events, QP_EVENT_SLOTS));
-	context_forget(qp->context, OBJECT_QP, &qp->context->qps, qp->handle);
+	context_forget(qp->context, &qp->context->qps, qp->handle);
+	forget_lanes(qp);
+	route_drop(qp);
+	context_release(qp->context, OBJECT_QP, qp->handle);
 	to_soft_cq(ibv_qp->send_cq)->queues--;
 	to_soft_cq(ibv_qp->recv_cq)->queues--;
 	free(qp);

@@ -9,6 +9,12 @@
 /* The types of a QP's events all differ modulo this. */
 #define QP_EVENT_SLOTS 8
 
+/* Spaces out tries at something that has not been working, counting in posts. */
+struct backoff {
+	uint32_t interval;
+	uint32_t posts;
+};
+
 struct soft_qp {
 	struct ibv_qp qp;
 	struct soft_context *context;
@@ -16,6 +22,7 @@ struct soft_qp {
 	struct ibv_qp_cap cap;
 	uint32_t handle; /* these two are safe from the program */
 	uint32_t number;
+	uint32_t domain;
 	bool signal_all;
 
 	struct spinlock send_lock;
@@ -23,8 +30,13 @@ struct soft_qp {
 	uint32_t ring_tail;
 	uint32_t sends_posted;
 	_Atomic uint32_t sends_retired;
+	struct route *route;
+	struct backoff asking;
+	struct backoff draining;
+	uint32_t send_cq_settled;
 
 	struct recv_queue receives;
+	struct list lanes; /* under the receive CQ's lock */
 	struct async_entry events[QP_EVENT_SLOTS];
 };
 

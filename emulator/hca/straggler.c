@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/hca/straggler.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "comp/clock.h"
+#include "emulator/hca/lane.h"
+
+#define FIRST_LOOK_NS (20 * NS_PER_US)
+#define SLOWEST_LOOK_NS (100 * NS_PER_MS)
+#define SLOWEST_LOOK_AT_COPY_NS NS_PER_MS
+
+/* No copy takes this long. A slot that says so is lying, and must not hold the fabric up. */
+#define LONGEST_COPY_NS (5 * NS_PER_S)
+
+/* A thread within a copy is running, or asleep uninterruptibly. */
+static bool may_be_in_kernel(const struct straggler *straggler)
+{
+	char path[64], stat[512];
+	const char *name_end;
+	ssize_t length;
+	int fd;
+
+	snprintf(path, sizeof(path), "task/%d/stat", load_relaxed(&straggler->slot->thread));
+	fd = openat(straggler->poster->process->proc_fd, path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return errno != ENOENT && errno != ESRCH;
+	length = read(fd, stat, sizeof(stat));
+	close(fd);
+	name_end = length > 2 ? memrchr(stat, ')', (size_t)length - 2) : NULL;
+	return name_end && (name_end[2] == 'R' || name_end[2] == 'D');
+}
+
+/* It may have disarmed the CQ and got no further, which would hold up other senders' events too. */
+static void finish_its_wakeup(struct straggler *straggler)
+{
+	struct lane *lane = straggler->lane;
+
+	if (lane && !lane->receiver->object.destroyed &&
+	    atomic_exchange(&lane->header->firing, false))
+		cq_repeat_wakeup(&lane->receiver->recv_cq->bell);
+}
+
+static void let_go_of_target(struct straggler *straggler)
+{
+	if (straggler->lane)
+		straggler->lane->stragglers--;
+	if (straggler->target)
+		arena_unpin(&straggler->target->arena);
+	straggler->lane = NULL;
+	straggler->target = NULL;
+}
+
+static void dismiss(struct straggler *straggler)
+{
+	let_go_of_target(straggler);
+	list_remove(&straggler->link);
+	straggler->poster = NULL;
+}
+
+/* Dismisses it if it has left its slot. */
+static bool has_left(struct straggler *straggler)
+{
+	uint64_t state = atomic_load(&straggler->slot->state);
+
+	if (state == straggler->state)
+		return false;
+	if (state == SLOT_ABANDONED)
+		store_release(&straggler->slot->state, 0);
+	dismiss(straggler);
+	return true;
+}
+
+static void look_again(struct timer *timer)
+{
+	struct hca *hca = container_of(timer, struct hca, straggler_timer);
+	uint64_t now = clock_now(), delay = SLOWEST_LOOK_NS;
+
+	list_for_each(struct straggler, straggler, &hca->stragglers, link) {
+		uint64_t age = now - straggler->caught_at;
+
+		if (has_left(straggler))
+			continue;
+		if (!straggler->seen_halted &&
+		    (age > LONGEST_COPY_NS || !may_be_in_kernel(straggler))) {
+			straggler->seen_halted = true;
+			straggler->copying = false;
+			finish_its_wakeup(straggler);
+		}
+		if (straggler->copying && age > SLOWEST_LOOK_AT_COPY_NS)
+			age = SLOWEST_LOOK_AT_COPY_NS;
+		if (age < delay)
+			delay = age;
+	}
+	if (!list_is_empty(&hca->stragglers))
+		timer_start(&hca->timers, timer, delay);
+}
+
+void stragglers_init(struct hca *hca)
+{
+	list_init(&hca->stragglers);
+	hca->straggler_timer.expire = look_again;
+}
+
+/* From the end, so that a kernel that is reading the list just now gets a prefix of it. */
+static void disarm_copy(struct direct_slot *slot)
+{
+	for (unsigned int i = COPY_MAX_PIECES; i-- > 0;)
+		__atomic_store_n(&slot->list.local[i].iov_len, 0, __ATOMIC_RELEASE);
+	full_fence();
+}
+
+static bool abort_slot(struct direct_slot *slot, uint32_t lane_id, uint64_t *state)
+{
+	/* A poster that keeps changing state has finished what it began before the epoch rose. */
+	for (unsigned int attempt = 0; attempt < 1024; attempt++) {
+		*state = atomic_load(&slot->state);
+		if (!(*state & SLOT_BUSY) || (*state & SLOT_ABORTED) ||
+		    slot_lane(*state) != lane_id)
+			return false;
+		if (atomic_compare_exchange_strong(&slot->state, state, *state | SLOT_ABORTED))
+			return true;
+	}
+	return false;
+}
+
+void stragglers_catch(struct context *poster, struct lane *lane)
+{
+	struct hca *hca = poster->hca;
+
+	for (unsigned int i = 0; i < DIRECT_SLOTS; i++) {
+		struct direct_slot *slot = &poster->header->slots[i];
+		struct straggler *straggler = &poster->stragglers[i];
+		uint64_t state;
+
+		if (!abort_slot(slot, lane->id, &state))
+			continue;
+		if (state & SLOT_COPYING)
+			disarm_copy(slot);
+		if (straggler->poster)
+			dismiss(straggler);
+		*straggler = (struct straggler){
+			.poster = poster,
+			.target = lane->receiver->object.context,
+			.lane = lane,
+			.slot = slot,
+			.state = state | SLOT_ABORTED,
+			.number = hca->stragglers_caught++,
+			.caught_at = clock_now(),
+			.copying = state & SLOT_COPYING,
+		};
+		lane->stragglers++;
+		arena_pin(&straggler->target->arena);
+		list_append(&hca->stragglers, &straggler->link);
+		timer_start(&hca->timers, &hca->straggler_timer, FIRST_LOOK_NS);
+	}
+}
+
+bool stragglers_settled(const struct hca *hca, uint64_t mark)
+{
+	list_for_each(struct straggler, straggler, &hca->stragglers, link) {
+		if (straggler->copying && straggler->number < mark)
+			return false;
+	}
+	return true;
+}
+
+void stragglers_forget_lane(struct hca *hca, struct lane *lane)
+{
+	list_for_each(struct straggler, straggler, &hca->stragglers, link) {
+		if (straggler->lane == lane)
+			straggler->lane = NULL;
+	}
+}
+
+void stragglers_forget_context(struct context *context)
+{
+	list_for_each(struct straggler, straggler, &context->hca->stragglers, link) {
+		if (straggler->poster == context) {
+			finish_its_wakeup(straggler);
+			dismiss(straggler);
+		} else if (straggler->target == context) {
+			let_go_of_target(straggler);
+		}
+	}
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Posters that were in mid-request when their lane closed. Until one has left its slot, the memory
+ * that it may still touch is not reused. While one may still be copying, nothing that promises
+ * "no later byte lands" is reported. The HCA never waits for them: it looks again later.
+ */
+#ifndef VSIM_HCA_STRAGGLER_H
+#define VSIM_HCA_STRAGGLER_H
+
+#include "emulator/hca/context.h"
+
+struct lane;
+
+void stragglers_init(struct hca *hca);
+
+/* Aborts whatever @poster's threads are doing on @lane, which is still open. */
+void stragglers_catch(struct context *poster, struct lane *lane);
+
+/* A mark for stragglers_settled(), which covers all that have been caught so far. */
+static inline uint64_t stragglers_mark(const struct hca *hca)
+{
+	return hca->stragglers_caught;
+}
+
+/* Whether no copy that was under way at @mark can still move a byte. */
+bool stragglers_settled(const struct hca *hca, uint64_t mark);
+
+void stragglers_forget_lane(struct hca *hca, struct lane *lane);
+void stragglers_forget_context(struct context *context);
+
+#endif

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: MIT
+/* Merging a CQ's producers by ticket: the HCA, this process's posters, and the lanes. */
+#include "verbs/soft/cq.h"
+
+enum source {
+	SOURCE_NONE,
+	SOURCE_HCA,
+	SOURCE_LOCAL,
+	SOURCE_LANE,
+};
+
+static const struct cqe *ring_head(const struct soft_cq *cq)
+{
+	return &cq->ring[cq->ring_head & (cq->ring_depth - 1)];
+}
+
+static enum source earliest_source(struct soft_cq *cq)
+{
+	enum source source = SOURCE_NONE;
+	const struct lane_reader *lane;
+	uint32_t earliest = 0;
+
+	lanes_refresh(&cq->lanes);
+	lane = lanes_earliest(&cq->lanes);
+	if (lane) {
+		source = SOURCE_LANE;
+		earliest = lane->ticket;
+	}
+	if (cqe_fifo_count(&cq->local)) {
+		uint32_t ticket = cqe_fifo_at(&cq->local, cq->local.head)->ticket;
+
+		if (!source || comes_before(ticket, earliest)) {
+			source = SOURCE_LOCAL;
+			earliest = ticket;
+		}
+	}
+	if (cq->ring_head != load_acquire(&cq->bell.cq->ring_tail) &&
+	    (!source || comes_before(ring_head(cq)->ticket, earliest)))
+		source = SOURCE_HCA;
+	return source;
+}
+
+static bool take_from_producers(struct soft_cq *cq, struct cqe *cqe)
+{
+	/*
+	 * What the first look finds may have been caused by a completion that appeared just after
+	 * its own source was looked at. The second look is sure to see that one.
+	 */
+	if (!earliest_source(cq))
+		return false;
+	switch (earliest_source(cq)) {
+	case SOURCE_HCA:
+		*cqe = *ring_head(cq);
+		store_release(&cq->bell.cq->ring_head, ++cq->ring_head);
+		return true;
+	case SOURCE_LOCAL:
+		*cqe = *cqe_fifo_at(&cq->local, cq->local.head++);
+		return true;
+	case SOURCE_LANE:
+		lanes_take(&cq->lanes, cqe);
+		return true;
+	default:
+		return false;
+	}
+}
+
+bool cq_take(struct soft_cq *cq, struct cqe *cqe)
+{
+	if (!cqe_fifo_count(&cq->gathered))
+		return take_from_producers(cq, cqe);
+	*cqe = *cqe_fifo_at(&cq->gathered, cq->gathered.head++);
+	return true;
+}
+
+bool cq_gather(struct soft_cq *cq)
+{
+	struct cqe cqe;
+
+	/* No honest producer gets past the capacity, which may have been larger when it drew. */
+	while (cqe_fifo_count(&cq->gathered) <= MAX_CQ_DEPTH &&
+	       cqe_fifo_reserve(&cq->gathered, 1)) {
+		if (!take_from_producers(cq, &cqe))
+			return true;
+		*cqe_fifo_at(&cq->gathered, cq->gathered.tail++) = cqe;
+	}
+	return false;
+}
+
+void cq_add_local(struct soft_cq *cq, const struct cqe *cqe)
+{
+	struct cq_header *header = cq->bell.cq;
+
+	spin_lock(&cq->lock);
+	if (cqe_fifo_reserve(&cq->local, 1))
+		*cqe_fifo_at(&cq->local, cq->local.tail++) = *cqe;
+	else
+		store_release(&header->failed, true);
+	spin_unlock(&cq->lock);
+	/* Arming takes the lock too, so one of the two sees the other. */
+	if (cq_is_armed(header) && cq_wants(header, (struct cq_news){ .ticket = cqe->ticket }))
+		cq_fire(&cq->bell);
+}
+
+void cq_deliver_pending(struct soft_cq *cq)
+{
+	if (!load_acquire(&cq->bell.cq->marked_lanes))
+		return;
+	spin_lock(&cq->lock);
+	cq_gather(cq);
+	spin_unlock(&cq->lock);
+}
+
+void context_deliver_pending(struct soft_context *context)
+{
+	if (!load_acquire(&context->header->has_lanes) ||
+	    load_relaxed(&link_process) != context->link.process)
+		return;
+	pthread_mutex_lock(&context->async->lock);
+	list_for_each(struct soft_cq, cq, &context->all_cqs, link)
+		cq_deliver_pending(cq);
+	pthread_mutex_unlock(&context->async->lock);
+}

@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Consuming one of the peer's receives. The poster may be stopped or killed between any two lines
+ * here; lane_close() in the HCA repairs whatever it leaves.
+ */
+#include "verbs/soft/direct.h"
+
+struct message {
+	const struct ibv_send_wr *wr;
+	struct pieces local;
+	struct pieces remote;
+	uint64_t write_target;
+	bool is_write;
+	bool carried; /* in the lane */
+
+	uint64_t commit;   /* the lane's word, as last seen or set */
+	uint64_t reserved; /* the receive ring's word while this holds the reservation, or 0 */
+	uint32_t position; /* of the receive */
+	uint32_t slot;
+};
+
+static uint32_t free_cells(struct route *route, uint32_t tail, uint32_t wanted)
+{
+	uint32_t cells = route->grant.lane_cells;
+
+	if (((tail - route->lane_head) & LANE_TAIL_MASK) + wanted > cells)
+		route->lane_head = load_acquire(&route->lane->head);
+	wanted = (tail - route->lane_head) & LANE_TAIL_MASK;
+	return wanted < cells ? cells - wanted : 0;
+}
+
+/* Data may take up half of the lane, so that there is room for a record for every receive. */
+static bool find_room(struct route *route, struct message *message)
+{
+	uint64_t length = message->local.length;
+	uint32_t wanted = 1, room;
+
+	message->carried = !message->is_write && length <= LANE_SMALL_SEND;
+	if (message->carried && lane_cells_for((uint32_t)length) > 1)
+		wanted = lane_cells_for((uint32_t)length) + route->grant.lane_cells / 2;
+	room = free_cells(route, lane_tail(message->commit), wanted);
+	message->carried &= room >= wanted;
+	return room;
+}
+
+static bool reserve_receive(struct route *route, struct message *message)
+{
+	struct recv_header *header = route->receives.header;
+	uint64_t taken = load_acquire(&header->taken);
+	uint64_t reserved = taken | (uint64_t)recv_holder_for(route->grant.lane_id) << 32;
+
+	message->position = (uint32_t)taken;
+	if (route->receive_tail - message->position - 1 >= route->receives.depth)
+		route->receive_tail = load_acquire(&header->tail);
+	if (recv_holder(taken) || !comes_before(message->position, route->receive_tail) ||
+	    !atomic_compare_exchange_strong(&header->taken, &taken, reserved))
+		return false;
+	message->reserved = reserved;
+	message->slot = recv_ring_slot_at(&route->receives, message->position);
+	return true;
+}
+
+/* Fails harmlessly if the HCA has ended the reservation already. */
+static void end_reservation(struct route *route, struct message *message, bool consumed)
+{
+	if (message->reserved)
+		atomic_compare_exchange_strong(&route->receives.header->taken, &message->reserved,
+					       (uint32_t)(message->position + consumed));
+	message->reserved = 0;
+}
+
+static bool fit_into_receive(const struct shortcut *shortcut, struct message *message)
+{
+	uint64_t left = message->local.length;
+	struct receive receive;
+
+	recv_ring_read(&shortcut->route->receives, message->slot, &receive);
+	message->remote.count = 0;
+	message->remote.length = 0;
+	for (uint32_t i = 0; i < receive.sge_count && left; i++) {
+		struct ibv_sge range = receive.sge[i];
+		uint64_t address;
+
+		range.length = range.length < left ? range.length : (uint32_t)left;
+		if (!range.length)
+			continue;
+		if (!shortcut_find_remote(shortcut, range, IBV_ACCESS_LOCAL_WRITE, &address))
+			return false;
+		pieces_add(&message->remote, address, range.length);
+		left -= range.length;
+	}
+	return !left;
+}
+
+static struct lane_record *next_record(const struct route *route, const struct message *message)
+{
+	return lane_record_at(route->lane, route->grant.lane_cells, lane_tail(message->commit));
+}
+
+/* Fails only if the HCA has closed the lane. */
+static bool commit(struct route *route, struct message *message, uint32_t low_half)
+{
+	uint64_t next = (uint64_t)(message->position + 1) << 32 | low_half;
+
+	if (!atomic_compare_exchange_strong(&route->lane->commit, &message->commit, next))
+		return false;
+	message->commit = next;
+	return true;
+}
+
+static void queue_send(struct shortcut *shortcut, const struct message *message)
+{
+	uint32_t from = 0, to = 0, from_offset = 0, to_offset = 0;
+
+	while (from < message->local.count) {
+		uint32_t here = message->local.at[from].length - from_offset;
+		uint32_t there = message->remote.at[to].length - to_offset;
+		uint32_t length = here < there ? here : there;
+
+		shortcut_copy(shortcut, message->local.at[from].address + from_offset,
+			      message->remote.at[to].address + to_offset, length);
+		from_offset = length == here ? 0 : from_offset + length;
+		to_offset = length == there ? 0 : to_offset + length;
+		from += length == here;
+		to += length == there;
+	}
+}
+
+/* The lane takes the receive first, so that other senders need not wait for the copy. */
+static bool copy_through_kernel(struct shortcut *shortcut, struct message *message)
+{
+	struct route *route = shortcut->route;
+
+	next_record(route, message)->slot = (uint16_t)message->slot;
+	if (!commit(route, message, lane_tail(message->commit) | LANE_HOLDING))
+		return false;
+	end_reservation(route, message, true);
+	if (message->is_write)
+		direct_queue_rdma(shortcut, &message->local, message->write_target);
+	else
+		queue_send(shortcut, message);
+	return shortcut_flush(shortcut);
+}
+
+static void write_record(const struct shortcut *shortcut, const struct message *message,
+			 uint32_t ticket)
+{
+	const struct ibv_send_wr *wr = message->wr;
+	const struct route *route = shortcut->route;
+	struct lane_record *record = next_record(route, message);
+	bool has_immediate = wr->opcode != IBV_WR_SEND;
+	char *data = (char *)(record + 1);
+
+	*record = (struct lane_record){
+		.ticket = ticket,
+		.byte_len = (uint32_t)message->local.length,
+		.immediate = has_immediate ? wr->imm_data : 0,
+		.slot = (uint16_t)message->slot,
+		.slid = route->grant.slid,
+		.opcode = message->is_write ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RECV,
+		.wc_flags = has_immediate ? IBV_WC_WITH_IMM : 0,
+		.flags = (message->carried ? RECORD_CARRIES_DATA : 0) |
+			 (wr->send_flags & IBV_SEND_SOLICITED ? RECORD_SOLICITED : 0),
+		.sl = route->grant.sl,
+	};
+	for (uint32_t i = 0; message->carried && i < message->local.count; i++) {
+		memcpy(data, (void *)(uintptr_t)message->local.at[i].address,
+		       message->local.at[i].length);
+		data += message->local.at[i].length;
+	}
+}
+
+static void wake_consumer(struct route *route, struct cq_news news)
+{
+	if (!cq_is_armed(route->bell.cq) || !cq_wants(route->bell.cq, news))
+		return;
+	store_relaxed(&route->lane->firing, true);
+	cq_fire(&route->bell);
+	store_relaxed(&route->lane->firing, false);
+}
+
+static bool complete(struct shortcut *shortcut, struct message *message)
+{
+	struct route *route = shortcut->route;
+	struct lane_header *lane = route->lane;
+	uint32_t length = (uint32_t)message->local.length, tail = lane_tail(message->commit);
+	struct cq_news news = { .solicited = message->wr->send_flags & IBV_SEND_SOLICITED };
+
+	store_relaxed(&lane->unfinished, tail + 1);
+	if (!cq_draw_ticket(route->bell.cq, &route->cq_settled, &news.ticket)) {
+		store_relaxed(&lane->unfinished, 0);
+		return false;
+	}
+	write_record(shortcut, message, news.ticket);
+	shortcut_tally(shortcut, TALLY_DATA_REQUESTS, length);
+	if (!commit(route, message,
+		    (tail + lane_cells_for(message->carried ? length : 0)) & LANE_TAIL_MASK)) {
+		/* Either this or the HCA gives the ticket back. */
+		if (atomic_exchange(&lane->unfinished, 0))
+			atomic_fetch_add(&route->bell.cq->forgiven, 1);
+		return false;
+	}
+
+	/* The commit was a fence: either the consumer sees it, or this sees that it is not looking.
+	 */
+	if (!atomic_load(&lane->watched))
+		pending_set_add(route->marked_lanes, route->grant.lane_index);
+	end_reservation(route, message, true);
+	wake_consumer(route, news);
+	store_release(&lane->unfinished, 0);
+	return true;
+}
+
+enum delivery direct_deliver(struct shortcut *shortcut, const struct ibv_send_wr *wr)
+{
+	struct route *route = shortcut->route;
+	struct message message;
+	bool delivered;
+
+	message.wr = wr;
+	message.is_write = wr->opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
+	if (message.is_write ? !direct_aim(shortcut, wr, &message.local, &message.write_target) :
+			       !shortcut_find_local(shortcut, wr, 0, &message.local))
+		return NOT_DELIVERED;
+	message.commit = load_relaxed(&route->lane->commit);
+	if (message.commit & (LANE_CLOSED | LANE_HOLDING))
+		return NOT_DELIVERED;
+	if (!find_room(route, &message) || !reserve_receive(route, &message))
+		return PEER_NOT_READY;
+
+	delivered = (message.is_write || fit_into_receive(shortcut, &message)) &&
+		    (message.carried || copy_through_kernel(shortcut, &message)) &&
+		    complete(shortcut, &message);
+	end_reservation(route, &message, false);
+	return delivered ? DELIVERED : NOT_DELIVERED;
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+/* What this process holds of the contexts that it sends to directly. The cache is bounded. */
+#ifndef VSIM_SOFT_PEER_H
+#define VSIM_SOFT_PEER_H
+
+#include "comp/list.h"
+#include "emulator/shared/message.h"
+
+/* A context's arena and memory, or a channel's tokens. */
+struct peer {
+	struct list link;
+	uint64_t serial;
+	unsigned int users;
+	char *arena;		     /* NULL for a channel */
+	struct remote_memory memory; /* a channel has only the descriptor */
+};
+
+/* Both take from @fds what they lack. NULL if the cache is full, or something else ran out. */
+struct peer *peer_get_context(const struct route_reply *route, struct fd_bundle *fds);
+struct peer *peer_get_channel(const struct route_reply *route, struct fd_bundle *fds);
+
+/* @peer may be NULL. */
+void peer_put(struct peer *peer);
+
+#endif
