@@ -1,0 +1,16 @@
+add_library(bench_support STATIC program.c adapter.c duet.c)
+
+foreach(program copy_floor wake_floor idle_qps cq_events footprint)
+  add_executable(bench_${program} ${program}.c)
+  target_link_libraries(bench_${program} PRIVATE bench_support PkgConfig::IBVERBS)
+endforeach()
+
+# A sanitized library needs its runtime preloaded into the stock programs, and no figure would
+# mean anything.
+if(NOT VERBSIM_SANITIZE)
+  find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+  add_test(NAME bench.every_row
+           COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_every_row.py
+                   ${PROJECT_BINARY_DIR})
+  set_tests_properties(bench.every_row PROPERTIES TIMEOUT 300 PROCESSORS 2 SKIP_RETURN_CODE 77)
+endif()

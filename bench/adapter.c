@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: MIT
+#include "bench/adapter.h"
+
+#include <err.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "bench/program.h"
+
+#define PORT 1
+#define QUEUE_DEPTH 128
+#define MESSAGE_SIZE 8
+#define BUFFER_SIZE 4096
+
+static void *created(void *object, const char *what)
+{
+	if (!object)
+		err(EXIT_FAILURE, "cannot create %s", what);
+	return object;
+}
+
+static void check_verb(int error, const char *action)
+{
+	if (error) {
+		errno = error;
+		err(EXIT_FAILURE, "cannot %s", action);
+	}
+}
+
+struct ibv_mr *adapter_register(const struct adapter *adapter, void *bytes, size_t size)
+{
+	return created(ibv_reg_mr(adapter->pd, bytes, size,
+				  IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |
+					  IBV_ACCESS_REMOTE_READ),
+		       "a memory region");
+}
+
+static struct ibv_sge message_buffer(const struct adapter *adapter)
+{
+	void *bytes = map_touched(BUFFER_SIZE, MAP_PRIVATE);
+
+	return (struct ibv_sge){ (uintptr_t)bytes, MESSAGE_SIZE,
+				 adapter_register(adapter, bytes, BUFFER_SIZE)->lkey };
+}
+
+void adapter_open(struct adapter *adapter)
+{
+	struct ibv_device **devices = ibv_get_device_list(NULL);
+	struct ibv_port_attr port;
+
+	if (!devices || !devices[0])
+		errx(EXIT_FAILURE, "no RDMA device: start this program with verbsim run");
+	adapter->context = created(ibv_open_device(devices[0]), "a context");
+	ibv_free_device_list(devices);
+	check_verb(ibv_query_port(adapter->context, PORT, &port), "query the port");
+	adapter->lid = port.lid;
+	adapter->pd = created(ibv_alloc_pd(adapter->context), "a PD");
+	adapter->outgoing = message_buffer(adapter);
+	adapter->incoming = message_buffer(adapter);
+}
+
+struct ibv_cq *adapter_create_cq(const struct adapter *adapter, struct ibv_comp_channel *channel)
+{
+	return created(ibv_create_cq(adapter->context, QUEUE_DEPTH, NULL, channel, 0), "a CQ");
+}
+
+struct ibv_qp *adapter_create_qp(const struct adapter *adapter, struct ibv_cq *send_cq,
+				 struct ibv_cq *recv_cq)
+{
+	struct ibv_qp_init_attr attr = {
+		.send_cq = send_cq,
+		.recv_cq = recv_cq,
+		.cap = { .max_send_wr = QUEUE_DEPTH,
+			 .max_recv_wr = QUEUE_DEPTH,
+			 .max_send_sge = 1,
+			 .max_recv_sge = 1 },
+		.qp_type = IBV_QPT_RC,
+		.sq_sig_all = 1,
+	};
+
+	return created(ibv_create_qp(adapter->pd, &attr), "a QP");
+}
+
+void adapter_connect(const struct adapter *adapter, struct ibv_qp *qp, uint32_t remote_qp_num)
+{
+	static const int masks[] = {
+		[IBV_QPS_INIT] = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
+		[IBV_QPS_RTR] = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+				IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
+		[IBV_QPS_RTS] = IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+				IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC,
+	};
+	struct ibv_qp_attr attr = {
+		.port_num = PORT,
+		.ah_attr = { .dlid = adapter->lid, .port_num = PORT },
+		.path_mtu = IBV_MTU_4096,
+		.dest_qp_num = remote_qp_num,
+		.min_rnr_timer = 12,
+		.timeout = 14,
+		.retry_cnt = 7,
+		.rnr_retry = 7,
+	};
+
+	for (attr.qp_state = IBV_QPS_INIT; attr.qp_state <= IBV_QPS_RTS; attr.qp_state++)
+		check_verb(ibv_modify_qp(qp, &attr, IBV_QP_STATE | masks[attr.qp_state]),
+			   "connect a QP");
+}
+
+void adapter_post_send(struct adapter *adapter, struct ibv_qp *qp)
+{
+	struct ibv_send_wr send = { .sg_list = &adapter->outgoing,
+				    .num_sge = 1,
+				    .opcode = IBV_WR_SEND };
+	struct ibv_send_wr *bad;
+
+	check_verb(ibv_post_send(qp, &send, &bad), "post a send");
+}
+
+void adapter_post_receive(struct adapter *adapter, struct ibv_qp *qp)
+{
+	struct ibv_recv_wr receive = { .sg_list = &adapter->incoming, .num_sge = 1 };
+	struct ibv_recv_wr *bad;
+
+	check_verb(ibv_post_recv(qp, &receive, &bad), "post a receive");
+}
+
+void await_completion(struct ibv_cq *cq)
+{
+	struct ibv_wc completion;
+	int count;
+
+	do
+		count = ibv_poll_cq(cq, 1, &completion);
+	while (!count);
+	if (count < 0)
+		errx(EXIT_FAILURE, "cannot poll a CQ");
+	if (completion.status != IBV_WC_SUCCESS)
+		errx(EXIT_FAILURE, "a request failed: %s", ibv_wc_status_str(completion.status));
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* The first device, and RC QPs that send 8-byte messages on it. Any failure ends the program. */
+#ifndef VSIM_BENCH_ADAPTER_H
+#define VSIM_BENCH_ADAPTER_H
+
+#include <infiniband/verbs.h>
+
+struct adapter {
+	struct ibv_context *context;
+	struct ibv_pd *pd;
+	struct ibv_sge outgoing;
+	struct ibv_sge incoming;
+	uint16_t lid;
+};
+
+void adapter_open(struct adapter *adapter);
+struct ibv_mr *adapter_register(const struct adapter *adapter, void *bytes, size_t size);
+/* @channel may be NULL. */
+struct ibv_cq *adapter_create_cq(const struct adapter *adapter, struct ibv_comp_channel *channel);
+struct ibv_qp *adapter_create_qp(const struct adapter *adapter, struct ibv_cq *send_cq,
+				 struct ibv_cq *recv_cq);
+/* The remote QP is on the same device. */
+void adapter_connect(const struct adapter *adapter, struct ibv_qp *qp, uint32_t remote_qp_num);
+
+void adapter_post_send(struct adapter *adapter, struct ibv_qp *qp);
+void adapter_post_receive(struct adapter *adapter, struct ibv_qp *qp);
+/* Spins until it has taken one successful completion. */
+void await_completion(struct ibv_cq *cq);
+
+#endif

@@ -1,0 +1,204 @@
+# SPDX-License-Identifier: MIT
+"""The rows of the report: the work, what it is compared with, and the target.
+
+Counts make each measurement last a few tenths of a second.
+"""
+
+import memory
+import stock
+import timed
+from memory import KIB, MIB
+from row import Peer, Pinning, Row, Target, Unit
+
+MICROSECONDS = Unit("µs", 1e-6)
+MILLISECONDS = Unit("ms", 1e-3)
+MILLIONS_A_SECOND = Unit("M/s", 1e6)
+GIGABYTES_A_SECOND = Unit("GB/s", 1e9)
+
+LIST_LENGTH = 32
+CROWD = 10_000
+
+
+def word_latency_row(verb: str, span: str) -> Row:
+    return Row(
+        f"{verb}-lat",
+        f"`ib_{verb}_lat`, 8 bytes, {span}",
+        MICROSECONDS,
+        lambda s: stock.perftest_latency(s, verb, 100_000),
+        Peer(f"one bare {verb}", lambda s: timed.cheapest_word_copy(s, verb, 100_000)),
+        Target("≤", 1.25),
+    )
+
+
+def bandwidth_row(verb: str) -> Row:
+    return Row(
+        f"{verb}-bw",
+        f"`ib_{verb}_bw`, 1 MiB",
+        GIGABYTES_A_SECOND,
+        lambda s: stock.perftest_rate(s, verb, MIB, 1500) * MIB,
+        Peer("UCX `tag_bw`", lambda s: stock.ucx_rate(s, MIB, 1500) * MIB),
+        Target("≥", 1),
+    )
+
+
+def refused_bandwidth_row(verb: str) -> Row:
+    return Row(
+        f"{verb}-bw-refused",
+        f"`ib_{verb}_bw`, 1 MiB, `process_vm_*` refused",
+        GIGABYTES_A_SECOND,
+        lambda s: stock.perftest_rate(s, verb, MIB, 750, refused=True) * MIB,
+        Peer("bare `pwrite`", lambda s: MIB / timed.bare_copy(s, "pwrite", MIB, 750)),
+        Target("≥", 0.8),
+    )
+
+
+def cq_events_row(name: str, with_events: int) -> Row:
+    return Row(
+        name,
+        f"An event among {CROWD:,} CQs on a channel, of which {with_events:,} take turns",
+        MICROSECONDS,
+        lambda s: timed.event_among_cqs(s, CROWD, with_events, 30_000),
+        Peer("among 10", lambda s: timed.event_among_cqs(s, 10, 10, 30_000)),
+        Target("≤", 1.5),
+        Pinning.ONE_PROCESS,
+    )
+
+
+ROWS = [
+    Row(
+        "send-lat",
+        "`ib_send_lat`, 8 bytes, one way",
+        MICROSECONDS,
+        lambda s: stock.perftest_latency(s, "send", 300_000),
+        Peer("UCX `tag_lat`", lambda s: stock.ucx_latency(s, 300_000)),
+        Target("≤", 2),
+    ),
+    Row(
+        "send-rate",
+        "`ib_send_bw`, 8 bytes, messages",
+        MILLIONS_A_SECOND,
+        lambda s: stock.perftest_rate(s, "send", 8, 1_000_000),
+        Peer("UCX `tag_bw`", lambda s: stock.ucx_rate(s, 8, 1_000_000)),
+        Target("≥", 0.5),
+    ),
+    word_latency_row("write", "one way"),
+    word_latency_row("read", "round trip"),
+    Row(
+        "atomic-lat",
+        "`ib_atomic_lat`, round trip",
+        MICROSECONDS,
+        lambda s: stock.perftest_latency(s, "atomic", 5000),
+        Peer("eventfd round trip", lambda s: timed.bare_round_trip(s, "eventfd", 5000)),
+        Target("≤", 1.5),
+        Pinning.HCA_WITH_SERVER,
+    ),
+    Row(
+        "write-list",
+        "`ib_write_bw`, 8 bytes, lists of 32 that lie 64 bytes apart, messages",
+        MILLIONS_A_SECOND,
+        lambda s: stock.perftest_rate(s, "write", 8, 20_000 * LIST_LENGTH, LIST_LENGTH),
+        Peer(
+            "`process_vm_writev` of 32 such iovecs",
+            lambda s: LIST_LENGTH / timed.bare_copy(s, "process_vm_writev", 8, 20_000, LIST_LENGTH),
+        ),
+        Target("≥", 0.8),
+    ),
+    *map(bandwidth_row, ("send", "write", "read")),
+    *map(refused_bandwidth_row, ("send", "write", "read")),
+    Row(
+        "pingpong-events",
+        "`ibv_rc_pingpong -e`, 4 KiB, round trip",
+        MICROSECONDS,
+        lambda s: stock.pingpong_round_trip(s, 5000),
+        Peer("eventfd ping-pong", lambda s: timed.bare_round_trip(s, "eventfd", 5000)),
+        Target("≤", 1.3),
+    ),
+    Row(
+        "one-core-lat",
+        "`ib_send_lat`, 8 bytes, one core, one way",
+        MICROSECONDS,
+        lambda s: stock.perftest_latency(s, "send", 20_000),
+        Peer("`sched_yield` ping-pong", lambda s: timed.bare_round_trip(s, "yield", 50_000) / 2),
+        Target("≤", 4),
+        Pinning.ONE_CORE,
+    ),
+    Row(
+        "one-core-tail",
+        "`ib_send_lat`, 8 bytes, one core, 99.9th percentile of the round trip",
+        MICROSECONDS,
+        lambda s: stock.perftest_latency(s, "send", 20_000, column="99.9%") * 2,
+        Peer("scheduler tick", timed.scheduler_tick),
+        # A wait for the next tick can be much shorter than a whole one.
+        Target("≤", 0.25),
+        Pinning.ONE_CORE,
+    ),
+    Row(
+        "packet-write-bw",
+        "`ib_write_bw`, 64 KiB, packet path",
+        GIGABYTES_A_SECOND,
+        lambda s: stock.perftest_rate(s, "write", 64 * KIB, 10_000, path="packet") * 64 * KIB,
+        Peer("qperf `tcp_bw`", lambda s: stock.tcp_bandwidth(s, 64 * KIB)),
+        Target("≥", 2),
+    ),
+    Row(
+        "packet-send-lat",
+        "`ib_send_lat`, 8 bytes, packet path, one way",
+        MICROSECONDS,
+        lambda s: stock.perftest_latency(s, "send", 2000, path="packet"),
+        Peer("bare relay", lambda s: timed.cheapest_relay(s, 2000) / 2),
+        Target("≤", 1.5),
+    ),
+    Row(
+        "idle-qps",
+        "8-byte send, one way, with 10,000 idle QPs on each end's CQs",
+        MICROSECONDS,
+        lambda s: timed.round_trip_among_qps(s, CROWD, 200_000) / 2,
+        Peer("with none", lambda s: timed.round_trip_among_qps(s, 0, 200_000) / 2),
+        Target("≤", 1.2),
+    ),
+    cq_events_row("cq-events", CROWD),
+    # This one tells the channel's own cost from that of cache misses on 10,000 QPs and CQs.
+    cq_events_row("cq-events-warm", 10),
+    Row(
+        "start",
+        "`verbsim run -- ibv_devices`, start to exit",
+        MILLISECONDS,
+        lambda s: stock.emulated_listing_time(s, 30),
+        Peer("`ibv_devices` alone", lambda s: stock.bare_listing_time(s, 30)),
+        Target("≤", 10),
+        Pinning.FREE,
+    ),
+    Row(
+        "memory-hca",
+        "Resident size of an idle HCA process with two clients",
+        Unit("MiB", MIB),
+        memory.idle_resident_size,
+        None,
+        Target("<", 10),
+    ),
+    Row(
+        "memory-wake-ups",
+        "Wake-ups of an idle HCA process with two clients",
+        Unit("a second", 1),
+        memory.idle_wake_ups,
+        None,
+        Target("≤", 0),
+    ),
+    Row(
+        "memory-qp",
+        "An idle connected QP, 128 deep and used once: library, HCA and page tables",
+        Unit("KiB", KIB),
+        lambda s: memory.bytes_per_qp(s, 1000),
+        None,
+        Target("<", 16),
+    ),
+    Row(
+        "memory-register",
+        "Growth on registering 1 GiB of touched memory",
+        Unit("KiB", KIB),
+        lambda s: memory.registration_growth(s, 1024),
+        None,
+        # Room for bookkeeping, but not for a copy of even a thousandth.
+        Target("<", 1024),
+    ),
+]

@@ -1,0 +1,124 @@
+# SPDX-License-Identifier: MIT
+"""Figures from stock programs: verbs programs under verbsim, and its peers without it.
+
+Times are means in seconds, so that stalls count. Rates are per second.
+"""
+
+import os
+import re
+import subprocess
+import time
+from typing import Sequence
+
+from launch import PATIENCE, BenchError, Command, Setup
+from launch import find_figure, free_tcp_port, installed, positive_figure, run, run_pair, words
+
+LOOPBACK = "127.0.0.1"
+MICROSECOND = 1e-6
+
+
+def table_figure(output: str, headings: str, separator: str, column: str) -> float:
+    """Reads a column from the line that follows the one that starts with headings."""
+    match = re.search(rf"^ *({headings}.*)\n *(.*)", output, re.MULTILINE)
+    if match:
+        names = re.split(separator, match[1].replace("% percentile", "%").replace("BW ", ""))
+        cells = dict(zip(names, re.split(separator, match[2])))
+        if column in cells:
+            return positive_figure(cells[column], output)
+    raise BenchError(f'no column "{column}" in:\n{output}')
+
+
+def run_emulated(setup: Setup, command: Command, path: str = "auto", refused: bool = False) -> str:
+    launcher = [setup.built("without_process_vm")] if refused else []
+    server = [*command, "-p", free_tcp_port()]
+    verbsim = [*launcher, *setup.verbsim("pair"), "--path", path]
+    return run_pair(setup, verbsim, server, [*server, LOOPBACK])
+
+
+def run_peer(setup: Setup, server: Command, client: Command) -> str:
+    """`verbsim pair` only starts and ends these programs: they do not load its library."""
+    bare = ["env", "-u", "LD_PRELOAD"]
+    return run_pair(setup, setup.verbsim("pair"), [*bare, *server], [*bare, *client])
+
+
+def perftest_latency(
+    setup: Setup, verb: str, count: int, path: str = "auto", column: str = "t_avg"
+) -> float:
+    """Half a round trip of 8 bytes for send and write, and a whole one for read and atomic."""
+    size = [] if verb == "atomic" else ["-s", 8]
+    command = [installed(f"ib_{verb}_lat"), "-F", *size, "-n", setup.count(count)]
+    output = run_emulated(setup, command, path)
+    return table_figure(output, "#bytes", r"\s+", f"{column}[usec]") * MICROSECOND
+
+
+def perftest_rate(
+    setup: Setup,
+    verb: str,
+    size: int,
+    count: int,
+    post_list: int = 1,
+    path: str = "auto",
+    refused: bool = False,
+) -> float:
+    """Messages a second. The bandwidth column is avoided, because its MB are MiB."""
+    options = ["-F", "--noPeak", "-s", size, "-n", setup.count(count), "-l", post_list]
+    output = run_emulated(setup, [installed(f"ib_{verb}_bw"), *options], path, refused)
+    return table_figure(output, "#bytes", r"\s+", "MsgRate[Mpps]") * 1e6
+
+
+def pingpong_round_trip(setup: Setup, count: int) -> float:
+    output = run_emulated(setup, [installed("ibv_rc_pingpong"), "-e", "-n", setup.count(count)])
+    return find_figure(r"= (\S+) usec/iter", output) * MICROSECOND
+
+
+def ucx_figure(setup: Setup, test: str, size: int, count: int, column: str) -> float:
+    server = ["UCX_TLS=sm,self", installed("ucx_perftest"), "-p", free_tcp_port()]
+    count = setup.count(count)
+    options = ["-t", test, "-s", size, "-n", count, "-w", count // 10, "-f", "-v"]
+    output = run_peer(setup, server, [*server, LOOPBACK, *options])
+    return table_figure(output, "iterations,", ",", column)
+
+
+def ucx_latency(setup: Setup, count: int) -> float:
+    """Half a round trip of 8 bytes."""
+    return ucx_figure(setup, "tag_lat", 8, count, "overall_lat") * MICROSECOND
+
+
+def ucx_rate(setup: Setup, size: int, count: int) -> float:
+    return ucx_figure(setup, "tag_bw", size, count, "overall_mr")
+
+
+def tcp_bandwidth(setup: Setup, size: int) -> float:
+    server = [installed("qperf"), "--listen_port", free_tcp_port()]
+    client = [*server, LOOPBACK, "--time", 1, "--msg_size", size, "--unify_units", "tcp_bw", "quit"]
+    return find_figure(r"bw += +(\S+) bytes/sec", run_peer(setup, server, client))
+
+
+def mean_lifetime(command: Sequence[str], count: int, status: int) -> float:
+    """Spawns directly, because the overhead of subprocess would pull a ratio towards 1."""
+    silence = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in range(3)]
+    environment = dict(os.environb)
+    start = time.perf_counter()
+    for _ in range(count):
+        pid = os.posix_spawn(command[0], list(command), environment, file_actions=silence)
+        exited = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        if exited != status:
+            raise BenchError(f"{' '.join(command)} exited with {exited}")
+    return (time.perf_counter() - start) / count
+
+
+def emulated_listing_time(setup: Setup, count: int) -> float:
+    command = words([setup.built("verbsim"), "run", "--", installed("ibv_devices")])
+    output = run(command)
+    if "vsim0" not in output:
+        raise BenchError(f"ibv_devices does not list vsim0:\n{output}")
+    return mean_lifetime(command, setup.count(count), 0)
+
+
+def bare_listing_time(setup: Setup, count: int) -> float:
+    """On a kernel without RDMA, ibv_devices loads, looks, says so and exits with 1."""
+    command = [installed("ibv_devices")]
+    trial = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+    if trial.returncode and "Failed to get IB devices list" not in trial.stderr:
+        raise BenchError(f"ibv_devices exited with {trial.returncode}\n{trial.stderr}")
+    return mean_lifetime(command, setup.count(count), trial.returncode)
