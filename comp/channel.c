@@ -9,6 +9,15 @@
 
 #define SCAN_BATCH 64
 
+void comp_close_fd(int fd)
+{
+	int cancel_state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	close(fd);
+	pthread_setcancelstate(cancel_state, NULL);
+}
+
 static int watch(struct vsim_comp_channel *channel, int fd, uint32_t events)
 {
 	struct epoll_event event = { .events = events };
@@ -39,9 +48,9 @@ struct vsim_comp_channel *vsim_comp_channel_open(void)
 	return channel;
 
 close_tokens:
-	close(channel->token_fd);
+	comp_close_fd(channel->token_fd);
 close_epoll:
-	close(channel->epoll_fd);
+	comp_close_fd(channel->epoll_fd);
 free_channel:
 	free(channel);
 	return NULL;
@@ -78,8 +87,8 @@ void comp_channel_drop(void *held)
 	pthread_mutex_unlock(&channel->lock);
 	if (!last)
 		return;
-	close(channel->token_fd);
-	close(channel->epoll_fd);
+	comp_close_fd(channel->token_fd);
+	comp_close_fd(channel->epoll_fd);
 	pthread_mutex_destroy(&channel->lock);
 	free(channel);
 }

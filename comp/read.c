@@ -18,27 +18,48 @@
 
 struct reader {
 	struct vsim_comp_channel *channel;
+	uint64_t sort_time; /* fixed, so that wake-ups in vain cannot keep putting it off */
 	sigset_t program_mask;
 	sigset_t sleep_mask; /* lets in what interrupts, stops or kills */
 	int restarting_fd;   /* readable while a restarting signal is held back */
 	bool masked;
 	bool sorted;
+	bool interruptible; /* a handler without SA_RESTART has been seen */
 };
+
+/* A sleeping thread causes none of these, and crash reporters all handle them. */
+static bool is_fault(int number)
+{
+	return number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL ||
+	       number == SIGTRAP || number == SIGSYS || number == SIGABRT;
+}
+
+static void forget_sorting(struct reader *reader)
+{
+	if (reader->restarting_fd >= 0)
+		comp_close_fd(reader->restarting_fd);
+	reader->restarting_fd = -1;
+	reader->sorted = false;
+}
 
 static void sort_signals(struct reader *reader)
 {
 	sigset_t restarting;
 
+	forget_sorting(reader);
 	sigemptyset(&restarting);
 	reader->sleep_mask = reader->program_mask;
 	for (int number = 1; number < NSIG; number++) {
 		struct sigaction action;
 
-		if (sigismember(&reader->program_mask, number) || sigaction(number, NULL, &action))
+		if (sigismember(&reader->program_mask, number) ||
+		    sigaction(number, NULL, &action) || action.sa_handler == SIG_DFL ||
+		    action.sa_handler == SIG_IGN)
 			continue;
-		if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN &&
-		    (action.sa_flags & SA_RESTART))
+		if (action.sa_flags & SA_RESTART)
 			sigaddset(&restarting, number);
+		else if (!is_fault(number))
+			reader->interruptible = true;
 	}
 	if (!sigisemptyset(&restarting))
 		reader->restarting_fd = signalfd(-1, &restarting, SFD_CLOEXEC);
@@ -47,42 +68,58 @@ static void sort_signals(struct reader *reader)
 	reader->sorted = true;
 }
 
+static void hold_signals_back(struct reader *reader)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &reader->program_mask);
+	reader->masked = true;
+}
+
 static void let_signals_in(struct reader *reader)
 {
-	if (reader->restarting_fd >= 0)
-		close(reader->restarting_fd);
-	reader->restarting_fd = -1;
-	reader->sorted = false;
+	forget_sorting(reader);
 	if (reader->masked)
 		pthread_sigmask(SIG_SETMASK, &reader->program_mask, NULL);
 	reader->masked = false;
 }
 
-static int sleep_once(struct reader *reader)
+static int sleep_sorted(struct reader *reader)
 {
-	const struct timespec brief = clock_timespec(UNSORTED_WAIT_NS);
 	struct pollfd fds[] = {
 		{ .fd = reader->channel->epoll_fd, .events = POLLIN },
 		{ .fd = reader->restarting_fd, .events = POLLIN },
 	};
 
-	if (!reader->masked) {
-		sigset_t all;
-
-		sigfillset(&all);
-		pthread_sigmask(SIG_SETMASK, &all, &reader->program_mask);
-		reader->masked = true;
-	}
-	if (!reader->sorted) {
-		if (ppoll(fds, 1, &brief, NULL) == 0)
-			sort_signals(reader);
+	if (ppoll(fds, 2, NULL, &reader->sleep_mask) >= 0) {
+		if (fds[1].revents)
+			let_signals_in(reader);
 		return 0;
 	}
-	if (ppoll(fds, 2, NULL, &reader->sleep_mask) < 0)
+	if (errno != EINTR || reader->interruptible)
 		return errno;
-	if (fds[1].revents)
-		let_signals_in(reader);
-	return 0;
+	/* The handler is newer than the sorting, or is libc's own for setuid(). */
+	sort_signals(reader);
+	return reader->interruptible ? EINTR : 0;
+}
+
+static int sleep_once(struct reader *reader)
+{
+	struct pollfd readable = { .fd = reader->channel->epoll_fd, .events = POLLIN };
+	uint64_t now = clock_now();
+
+	if (!reader->masked)
+		hold_signals_back(reader);
+	if (now < reader->sort_time) {
+		const struct timespec left = clock_timespec(reader->sort_time - now);
+
+		ppoll(&readable, 1, &left, NULL);
+		return 0;
+	}
+	if (!reader->sorted)
+		sort_signals(reader);
+	return sleep_sorted(reader);
 }
 
 static int keep_reading(struct reader *reader, struct vsim_comp_entry **entry)
@@ -91,6 +128,7 @@ static int keep_reading(struct reader *reader, struct vsim_comp_entry **entry)
 
 	if (error != EAGAIN || (fcntl(reader->channel->epoll_fd, F_GETFL) & O_NONBLOCK))
 		return error;
+	reader->sort_time = clock_now() + UNSORTED_WAIT_NS;
 	do {
 		error = sleep_once(reader);
 		if (!error)
@@ -112,6 +150,7 @@ int comp_read(struct vsim_comp_channel *channel, struct vsim_comp_entry **entry)
 	struct reader reader = { .channel = channel, .restarting_fd = -1 };
 	int error;
 
+	pthread_testcancel();
 	comp_channel_hold(channel);
 	pthread_cleanup_push(leave, &reader);
 	error = keep_reading(&reader, entry);
@@ -119,8 +158,7 @@ int comp_read(struct vsim_comp_channel *channel, struct vsim_comp_entry **entry)
 
 	if (error != ESHUTDOWN)
 		return error;
-	/* The kernel leaves the reader of a file that was closed asleep, and programs count on it.
-	 */
+	/* The kernel leaves the reader of a closed file asleep, and programs count on it. */
 	pause();
 	return EINTR;
 }

@@ -55,6 +55,7 @@ int comp_wait(struct vsim_comp_channel *channel, int64_t timeout,
 
 	if (timeout < VSIM_COMP_DEFAULT)
 		return EINVAL;
+	pthread_testcancel();
 	comp_channel_hold(channel);
 	pthread_cleanup_push(comp_channel_drop, channel);
 	error = keep_attempting(channel, timeout, attempt, argument);
