@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: MIT
+#include "tests/comp/race.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#define MAX_RACERS 64
+#define DAWDLE_SCALES 8
+#define SHORTEST_DAWDLE_NS 32U
+
+static struct racer racers[MAX_RACERS];
+static unsigned int racer_count;
+
+static uint64_t seed(void)
+{
+	const char *text = getenv("VERBSIM_TEST_SEED");
+
+	return text ? strtoull(text, NULL, 0) : 1;
+}
+
+void race_fail(const char *file, int line, const char *expected)
+{
+	fprintf(stderr, "%s:%d: with VERBSIM_TEST_SEED=%" PRIu64 ", not true: %s\n", file, line,
+		seed(), expected);
+	_exit(EXIT_FAILURE);
+}
+
+static void *run_racer(void *object)
+{
+	struct racer *racer = object;
+
+	racer->run(racer);
+	return NULL;
+}
+
+void race_enter(void (*run)(struct racer *racer), void *lane)
+{
+	struct racer *racer = &racers[racer_count];
+
+	require(racer_count < MAX_RACERS);
+	racer->run = run;
+	racer->lane = lane;
+	racer->random = seed() * MAX_RACERS + racer_count++;
+	require(pthread_create(&racer->thread, NULL, run_racer, racer) == 0);
+}
+
+static bool ends_soon(const struct racer *racer)
+{
+	struct timespec limit;
+
+	clock_gettime(CLOCK_REALTIME, &limit);
+	limit.tv_sec += PATIENCE_SECONDS;
+	return pthread_timedjoin_np(racer->thread, NULL, &limit) == 0;
+}
+
+void race_finish(void)
+{
+	while (racer_count) {
+		const struct racer *racer = &racers[--racer_count];
+
+		for (uint64_t before = racer->random; !ends_soon(racer); before = racer->random) {
+			bool thread_is_making_progress = racer->random != before;
+
+			race_check(thread_is_making_progress);
+		}
+	}
+}
+
+/* A linear congruential generator with Knuth's constants, whose high bits are the good ones. */
+unsigned int race_choose(struct racer *racer, unsigned int choices)
+{
+	uint64_t next = atomic_load_explicit(&racer->random, memory_order_relaxed);
+
+	next = next * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+	atomic_store_explicit(&racer->random, next, memory_order_relaxed);
+	return (unsigned int)(next >> 33) % choices;
+}
+
+void race_dawdle(struct racer *racer)
+{
+	unsigned int longest = SHORTEST_DAWDLE_NS << race_choose(racer, DAWDLE_SCALES);
+	uint64_t end = monotonic_ns() + race_choose(racer, longest);
+
+	while (monotonic_ns() < end)
+		continue;
+}
