@@ -1,0 +1,55 @@
+add_library(events_test_support STATIC completions.c)
+# The library comes ahead of libibverbs, as the manual says.
+target_link_libraries(events_test_support PUBLIC verbsim_lib comp_test_support)
+
+# events_test(SUITE PATH...): a cmocka program, run on a fabric of its own on each path.
+function(events_test suite)
+  add_executable(events_${suite} ${suite}.c)
+  target_link_libraries(events_${suite} PRIVATE events_test_support)
+  foreach(path IN LISTS ARGN)
+    verbsim_test(events.${suite}.${path} $<TARGET_FILE:verbsim> run --fabric new --path ${path}
+                 --config ${CMAKE_CURRENT_SOURCE_DIR}/fabric.ini -- $<TARGET_FILE:events_${suite}>)
+  endforeach()
+endfunction()
+
+foreach(suite arming batches many_cqs port_events injected_errors)
+  events_test(${suite} auto packet)
+endforeach()
+events_test(unread_events auto)
+
+foreach(suite verbs_channels reading cq_capacity dispatcher device_events)
+  events_test(${suite} auto packet)
+  set_tests_properties(events.${suite}.auto events.${suite}.packet PROPERTIES LABELS threads)
+endforeach()
+
+# On the packet path the rival is the HCA process, which ThreadSanitizer cannot see.
+events_test(arm_against_complete auto packet)
+events_test(destroy_cq_against_wait auto)
+set_tests_properties(events.arm_against_complete.auto events.destroy_cq_against_wait.auto
+                     PROPERTIES LABELS "threads;stress" PROCESSORS 2 TIMEOUT 900)
+set_tests_properties(events.arm_against_complete.packet
+                     PROPERTIES LABELS stress PROCESSORS 2 TIMEOUT 900)
+
+verbsim_python_test(events.commands test_commands.py)
+
+# Each C block of the page is a program, which the text block after it shows the output of.
+set(page ${PROJECT_SOURCE_DIR}/docs/api.md)
+set(examples ${CMAKE_CURRENT_SOURCE_DIR}/examples.py)
+set(extracted ${CMAKE_CURRENT_BINARY_DIR}/examples)
+file(MAKE_DIRECTORY ${extracted})
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page} ${examples})
+execute_process(COMMAND ${Python3_EXECUTABLE} ${examples} extract ${page} ${extracted}
+                OUTPUT_VARIABLE names RESULT_VARIABLE failure)
+if(failure)
+  message(FATAL_ERROR "cannot extract the examples of ${page}")
+endif()
+foreach(name IN LISTS names)
+  set(stem ${extracted}/${name})
+  add_executable(example_${name} ${stem}.c)
+  target_link_libraries(example_${name} PRIVATE verbsim_lib PkgConfig::IBVERBS Threads::Threads)
+  verbsim_python_test(events.example.${name} examples.py run $<TARGET_FILE:example_${name}>
+                      ${stem}.txt)
+endforeach()
+verbsim_python_test(events.manual examples.py cover ${page}
+                    ${PROJECT_SOURCE_DIR}/comp/include/verbsim/comp.h
+                    ${PROJECT_SOURCE_DIR}/verbs/include/verbsim/verbsim.h)
