@@ -9,9 +9,11 @@
 #include "emulator/control/config_file.h"
 #include "emulator/control/config_keys.h"
 #include "emulator/control/config_values.h"
+#include "emulator/shared/envelope.h"
 
 #define SECTION_KEYWORD "device"
 #define DEFAULT_SWITCH "switch0"
+#define LOOPBACK_NETWORK 0x7f000000U
 #define GUID_BASE UINT64_C(0x0200000000000000) /* locally administered */
 #define GUID_SPACING 256		       /* a port's GUID is the node's plus its number */
 
@@ -87,8 +89,55 @@ static int connect_ports(struct device_section *section, uint16_t *last_lid, con
 		memcpy(ports[0].switch_name, DEFAULT_SWITCH, sizeof(DEFAULT_SWITCH));
 	for (unsigned int i = 0; i < count; i++) {
 		if (!ports[i].switch_name[0])
-			ports[i] = ports[0];
+			memcpy(ports[i].switch_name, ports[0].switch_name, MAX_NAME_SIZE);
 		ports[i].lid = ++*last_lid;
+	}
+	return 0;
+}
+
+/* The first device with a port, other than @port, that has its address on its switch. */
+static const struct device_section *find_address_clash(const struct draft *draft,
+						       const struct port_spec *port)
+{
+	for (size_t i = 0; i < draft->count; i++) {
+		const struct device_spec *spec = &draft->sections[i].spec;
+
+		for (unsigned int j = 0; spec->roce && j < spec->attr.phys_port_cnt; j++) {
+			const struct port_spec *other = &spec->ports[j];
+
+			if (other != port && gid_equal(&other->address, &port->address) &&
+			    !strcmp(other->switch_name, port->switch_name))
+				return &draft->sections[i];
+		}
+	}
+	return NULL;
+}
+
+/* Every port has its switch by now. */
+static int assign_addresses(const struct draft *draft, struct device_section *section,
+			    const char *path, struct problem *problem)
+{
+	unsigned int count = section->spec.attr.phys_port_cnt;
+	unsigned int line = config_key_line(section, "address");
+
+	if (line && !section->spec.roce)
+		return problem_set(problem, "%s:%u: address needs link = roce", path, line);
+	if (line && section->address_count != count)
+		return problem_set(
+			problem, "%s:%u: address: %u given, but ports = %u; give one for each port",
+			path, line, section->address_count, count);
+	for (unsigned int i = 0; section->spec.roce && i < count; i++) {
+		struct port_spec *port = &section->spec.ports[i];
+		const struct device_section *other;
+
+		if (!line)
+			port->address = gid_from_ipv4(htobe32(LOOPBACK_NETWORK + port->lid));
+		other = find_address_clash(draft, port);
+		if (other)
+			return problem_set(
+				problem,
+				"%s:%u: port %u has the same address and switch as a port of the device on line %u",
+				path, line ? line : section->line, i + 1, other->line);
 	}
 	return 0;
 }
@@ -150,7 +199,11 @@ static int complete(struct config *config, struct draft *draft, const char *path
 			return -1;
 		if (!config_key_line(section, "max_sge_rd"))
 			attr->max_sge_rd = attr->max_sge;
-		config->devices[config->device_count++] = section->spec;
+	}
+	for (size_t i = 0; i < draft->count; i++) {
+		if (assign_addresses(draft, &draft->sections[i], path, problem))
+			return -1;
+		config->devices[config->device_count++] = draft->sections[i].spec;
 	}
 	return 0;
 }

@@ -9,6 +9,7 @@
 #include <strings.h>
 
 #include "emulator/control/config_values.h"
+#include "emulator/shared/envelope.h"
 
 struct key {
 	const char *name;
@@ -85,10 +86,30 @@ static int set_guid(struct device_section *section, const struct key *key, const
 static int set_link(struct device_section *section, const struct key *key, const char *value,
 		    struct problem *problem)
 {
-	(void)section;
 	(void)key;
-	if (strcasecmp(value, "infiniband") != 0)
-		return problem_set(problem, "\"%s\" is not supported; use infiniband", value);
+	section->spec.roce = !strcasecmp(value, "roce");
+	if (!section->spec.roce && strcasecmp(value, "infiniband") != 0)
+		return problem_set(problem, "\"%s\" is neither infiniband nor roce", value);
+	return 0;
+}
+
+static int set_addresses(struct device_section *section, const struct key *key, const char *value,
+			 struct problem *problem)
+{
+	char *rest = strdupa(value);
+
+	(void)key;
+	while (rest) {
+		const char *text = config_trim(strsep(&rest, ","));
+		union ibv_gid gid;
+
+		if (section->address_count == MAX_PORTS)
+			return problem_set(problem, "a device has at most %d ports", MAX_PORTS);
+		if (!gid_parse(text, &gid) || gid_is_zero(&gid) || gid_is_multicast(&gid))
+			return problem_set(problem, "\"%s\" is not a unicast IPv4 or IPv6 address",
+					   text);
+		section->spec.ports[section->address_count++].address = gid;
+	}
 	return 0;
 }
 
@@ -149,6 +170,7 @@ static const struct key keys[] = {
 	{ .name = "link", .set = set_link },
 	{ "ports", set_number, FIELD(attr.phys_port_cnt), 1, MAX_PORTS },
 	{ .name = "switch", .set = set_switches },
+	{ .name = "address", .set = set_addresses },
 	{ .name = "mtu", .set = set_mtu },
 	{ "memlock", set_size, FIELD(memlock), 0, UINT64_MAX },
 	{ "fw_ver", set_firmware, FIELD(attr.fw_ver), 0, 0 },
@@ -171,6 +193,16 @@ static const struct key keys[] = {
 	{ "max_qp_init_rd_atom", set_number, FIELD(attr.max_qp_init_rd_atom), 1, MAX_READ_DEPTH },
 	{ "max_res_rd_atom", set_number, FIELD(attr.max_res_rd_atom), 1,
 	  (uint64_t)MAX_READ_DEPTH *MAX_OBJECTS },
+	{ "max_srq", set_number, FIELD(attr.max_srq), 1, MAX_OBJECTS },
+	{ "max_srq_wr", set_number, FIELD(attr.max_srq_wr), 1, MAX_QUEUE_DEPTH },
+	{ "max_srq_sge", set_number, FIELD(attr.max_srq_sge), 1, MAX_SGE },
+	{ "max_ah", set_number, FIELD(attr.max_ah), 1, MAX_KEYS },
+	{ "max_mw", set_number, FIELD(attr.max_mw), 1, MAX_KEYS },
+	{ "max_mcast_grp", set_number, FIELD(attr.max_mcast_grp), 1, 16383 },
+	{ "max_mcast_qp_attach", set_number, FIELD(attr.max_mcast_qp_attach), 1, MAX_OBJECTS },
+	{ "max_total_mcast_qp_attach", set_number, FIELD(attr.max_total_mcast_qp_attach), 1,
+	  MAX_KEYS },
+	{ "max_dm_size", set_size, FIELD(max_dm_size), 0, MAX_MESSAGE_SIZE },
 	{ "max_pkeys", set_number, FIELD(attr.max_pkeys), 1, MAX_PKEYS },
 };
 

@@ -14,6 +14,7 @@ struct device_section {
 	unsigned int line;
 	unsigned int key_lines[MAX_CONFIG_KEYS]; /* in the order of the table; 0 if not given */
 	unsigned int switch_count;
+	unsigned int address_count;
 };
 
 /* Returns 0, or -1 with @problem. */

@@ -21,6 +21,12 @@ static const char *const type_names[] = {
 	NAMED(SM_CHANGE),
 	NAMED(GID_CHANGE),
 	NAMED(CLIENT_REREGISTER),
+	NAMED(SQ_DRAINED),
+	NAMED(PATH_MIG),
+	NAMED(PATH_MIG_ERR),
+	NAMED(SRQ_ERR),
+	NAMED(SRQ_LIMIT_REACHED),
+	NAMED(QP_LAST_WQE_REACHED),
 };
 
 static const struct {
@@ -29,6 +35,7 @@ static const struct {
 } subjects[] = {
 	[SUBJECT_PORT] = { "port", "port " },
 	[SUBJECT_CQ] = { "cq", "CQ " },
+	[SUBJECT_SRQ] = { "srq", "SRQ " },
 	[SUBJECT_QP] = { "qpn", "QP 0x" },
 };
 

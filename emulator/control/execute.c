@@ -6,13 +6,19 @@
 #include "emulator/hca/device.h"
 #include "emulator/hca/grant.h"
 #include "emulator/hca/lane.h"
+#include "emulator/hca/port.h"
 #include "emulator/hca/qp_state.h"
+#include "emulator/hca/srq.h"
 
 static int change_setting(struct port *port, const struct command *command, struct problem *problem)
 {
 	uint32_t index = command->set.index, value = command->set.value;
 	uint32_t pkeys = port->device->spec.attr.max_pkeys;
 
+	if (port->wire.roce &&
+	    (command->set.setting == SETTING_LID || command->set.setting == SETTING_SM_LID))
+		return problem_set(problem, "%s is a RoCE device, which has no LIDs",
+				   device_label(port->device).text);
 	switch (command->set.setting) {
 	case SETTING_LID:
 		if (!port_set_lid(port, (uint16_t)value))
@@ -92,11 +98,14 @@ static bool fail_cqs_of_qps(struct hca *hca, const struct selector *selector)
 	table_for_each(struct qp, qp, &hca->qps) {
 		if (!selector_takes_qp(selector, qp))
 			continue;
-		if (selector->match->cq != CQ_RECV)
+		if (qp->send_cq && selector->match->cq != CQ_RECV) {
 			cq_fail(qp->send_cq);
-		if (selector->match->cq != CQ_SEND)
+			found = true;
+		}
+		if (qp->recv_cq && selector->match->cq != CQ_SEND) {
 			cq_fail(qp->recv_cq);
-		found = true;
+			found = true;
+		}
 	}
 	return found;
 }
@@ -118,6 +127,28 @@ static bool fail_cqs_of_contexts(struct hca *hca, const struct selector *selecto
 	return found;
 }
 
+static int fail_srqs(struct hca *hca, const struct selector *selector, struct problem *problem)
+{
+	bool found = false;
+
+	if (selector_needs_qp(selector)) {
+		table_for_each(struct qp, qp, &hca->qps) {
+			if (qp->srq && selector_takes_qp(selector, qp)) {
+				srq_fail(qp->srq);
+				found = true;
+			}
+		}
+	} else {
+		table_for_each(struct srq, srq, &hca->srqs) {
+			if (selector_takes_context(selector, srq->object.context)) {
+				srq_fail(srq);
+				found = true;
+			}
+		}
+	}
+	return found ? 0 : problem_set(problem, "no SRQ matches (see verbsim status)");
+}
+
 static int fail_objects(struct hca *hca, const struct command *command, struct problem *problem)
 {
 	struct selector selector;
@@ -126,6 +157,8 @@ static int fail_objects(struct hca *hca, const struct command *command, struct p
 		return -1;
 	if (command->kind == COMMAND_QP_FATAL)
 		return fail_qps(hca, &selector, problem);
+	if (command->kind == COMMAND_SRQ_ERROR)
+		return fail_srqs(hca, &selector, problem);
 	if (selector_needs_qp(&selector) ? !fail_cqs_of_qps(hca, &selector) :
 					   !fail_cqs_of_contexts(hca, &selector))
 		return problem_set(problem, "no CQ matches (see verbsim status)");
@@ -150,6 +183,7 @@ int control_execute(struct hca *hca, const char *text, FILE *output, struct prob
 		return 0;
 	case COMMAND_QP_FATAL:
 	case COMMAND_CQ_ERROR:
+	case COMMAND_SRQ_ERROR:
 		return fail_objects(hca, &command, problem);
 	default:
 		return change_device(hca, &command, problem);

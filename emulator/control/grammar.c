@@ -167,6 +167,7 @@ static const struct form forms[] = {
 	{ "device", "add", "DEV", COMMAND_DEVICE_ADD, parse_device },
 	{ "qp", "fatal", "MATCH...", COMMAND_QP_FATAL, parse_match },
 	{ "cq", "error", "MATCH...", COMMAND_CQ_ERROR, parse_match },
+	{ "srq", "error", "MATCH...", COMMAND_SRQ_ERROR, parse_match },
 	{ "path", "auto", "", COMMAND_PATH_AUTO, NULL },
 	{ "path", "packet", "", COMMAND_PATH_PACKET, NULL },
 };

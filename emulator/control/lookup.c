@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "emulator/hca/address.h"
+
 #define MOST_NAMES_LISTED 8
 
 struct device_label device_label(const struct device *device)
@@ -132,7 +134,8 @@ static bool leads_to(const struct qp *qp, const struct device *device, uint8_t p
 	for (uint8_t i = 0; qp_is_receiving(qp) && i < device->spec.attr.phys_port_cnt; i++) {
 		const struct port *port = &device->ports[i];
 
-		if ((!port_number || port_number == port->number) && qp_is_aimed_at(qp, port))
+		if ((!port_number || port_number == port->number) &&
+		    address_leads_to(&qp->attr.ah_attr, port))
 			return true;
 	}
 	return false;

@@ -20,11 +20,20 @@ static const char *const qp_states[] = {
 
 static const char *const qp_types[] = {
 	[IBV_QPT_RC] = "rc",
+	[IBV_QPT_UC] = "uc",
+	[IBV_QPT_UD] = "ud",
+	[IBV_QPT_XRC_SEND] = "xrc_send",
+	[IBV_QPT_XRC_RECV] = "xrc_recv",
 };
 
 static const char *port_state(const struct port *port)
 {
 	return port->wire.up ? "active" : "down";
+}
+
+static const char *link_name(const struct device *device)
+{
+	return device->spec.roce ? "roce" : "infiniband";
 }
 
 static int count_objects(const struct context *context, enum object_kind kind)
@@ -55,8 +64,8 @@ static json_t *device_json(const struct device *device)
 
 	for (uint8_t i = 0; i < device->spec.attr.phys_port_cnt; i++)
 		json_array_append_new(ports, port_json(&device->ports[i]));
-	return json_pack("{s:s, s:s, s:o, s:s, s:o}", "node", device->spec.node, "name",
-			 device->spec.name, "guid",
+	return json_pack("{s:s, s:s, s:s, s:o, s:s, s:o}", "node", device->spec.node, "name",
+			 device->spec.name, "link", link_name(device), "guid",
 			 json_sprintf("%016" PRIx64, be64toh(device->spec.attr.node_guid)), "state",
 			 device_states[device->state], "ports", ports);
 }
@@ -80,13 +89,14 @@ static json_t *context_json(const struct context *context)
 
 	table_for_each(struct qp, qp, &context->objects[OBJECT_QP]) {
 		if (!qp->object.destroyed)
-			json_array_append_new(qps, qp_json(qp));
+			json_array_append_new(qps, qp_json(qp_behind(qp)));
 	}
 	return json_pack(
-		"{s:s, s:s, s:i, s:i, s:i, s:o, s:I}", "node", context->device->spec.node, "device",
-		context->device->spec.name, "pds", count_objects(context, OBJECT_PD), "mrs",
-		count_objects(context, OBJECT_MR), "cqs", count_objects(context, OBJECT_CQ), "qps",
-		qps, "events_lost", (json_int_t)context->events_lost);
+		"{s:s, s:s, s:i, s:i, s:i, s:i, s:o, s:I}", "node", context->device->spec.node,
+		"device", context->device->spec.name, "pds", count_objects(context, OBJECT_PD),
+		"mrs", count_objects(context, OBJECT_MR), "cqs", count_objects(context, OBJECT_CQ),
+		"srqs", count_objects(context, OBJECT_SRQ), "qps", qps, "events_lost",
+		(json_int_t)context->events_lost);
 }
 
 /* A program's name may be any bytes, and JSON holds only UTF-8. */
@@ -165,7 +175,7 @@ static void print_process(const struct process *process, FILE *output)
 				context->events_lost);
 		table_for_each(struct qp, qp, &context->objects[OBJECT_QP]) {
 			if (!qp->object.destroyed)
-				print_qp(qp, output);
+				print_qp(qp_behind(qp), output);
 		}
 	}
 }

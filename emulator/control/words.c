@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/control/words.h"
 
-#include <arpa/inet.h>
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "emulator/control/duration.h"
+#include "emulator/shared/envelope.h"
 
 #define BLANKS " \t\r\n"
 
@@ -103,9 +103,7 @@ int words_time(struct words *words, uint64_t *ns)
 
 int words_address(struct words *words, union ibv_gid *gid)
 {
-	*gid = (union ibv_gid){ .raw = { [10] = 0xff, [11] = 0xff } };
-	if (!words->current || (inet_pton(AF_INET, words->current, &gid->raw[12]) != 1 &&
-				inet_pton(AF_INET6, words->current, gid->raw) != 1))
+	if (!words->current || !gid_parse(words->current, gid))
 		return words_expected(words, "an IPv4 or IPv6 address");
 	advance(words);
 	return 0;

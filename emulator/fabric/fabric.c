@@ -4,8 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void fabric_init(struct fabric *fabric,
-		 void (*deliver)(struct fabric_port *, const struct packet *))
+void fabric_init(struct fabric *fabric, fabric_deliver *deliver)
 {
 	list_init(&fabric->switches);
 	list_init(&fabric->in_flight);
@@ -57,31 +56,46 @@ bool fabric_set_lid(struct fabric *fabric, struct fabric_port *port, uint16_t li
 	return true;
 }
 
-bool gid_is_zero(const union ibv_gid *gid)
-{
-	return !gid->global.subnet_prefix && !gid->global.interface_id;
-}
-
 int fabric_port_find_gid(const struct fabric_port *port, const union ibv_gid *gid)
 {
 	for (int i = 0; i < MAX_GIDS && !gid_is_zero(gid); i++) {
-		if (!memcmp(&port->gids[i], gid, sizeof(*gid)))
+		if (gid_equal(&port->gids[i], gid))
 			return i;
 	}
 	return -1;
 }
 
-struct fabric_port *fabric_resolve(struct fabric *fabric, const struct fabric_port *sender,
-				   const struct route *route)
+static bool are_linked(const struct fabric_port *a, const struct fabric_port *b)
 {
-	struct fabric_port *port =
-		route->dlid <= MAX_UNICAST_LID ? fabric->by_lid[route->dlid] : NULL;
+	return a->up && b->up && a->attached_to == b->attached_to && a->roce == b->roce;
+}
 
-	if (!port || !sender->up || !port->up || port->attached_to != sender->attached_to)
+static struct fabric_port *owner_of_address(struct fabric_port *sender, const union ibv_gid *gid)
+{
+	if (sender->last_reached && sender->last_reached->up &&
+	    fabric_port_find_gid(sender->last_reached, gid) >= 0)
+		return sender->last_reached;
+	list_for_each(struct fabric_port, port, &sender->attached_to->ports, link) {
+		if (are_linked(sender, port) && fabric_port_find_gid(port, gid) >= 0) {
+			sender->last_reached = port;
+			return port;
+		}
+	}
+	return NULL;
+}
+
+struct fabric_port *fabric_resolve(struct fabric *fabric, struct fabric_port *sender,
+				   const struct envelope *envelope)
+{
+	struct fabric_port *port = NULL;
+
+	if (sender->roce && !gid_is_zero(&envelope->sgid))
+		port = owner_of_address(sender, &envelope->dgid);
+	else if (!sender->roce && envelope->dlid <= MAX_UNICAST_LID)
+		port = fabric->by_lid[envelope->dlid];
+	if (!port || !are_linked(sender, port))
 		return NULL;
-	if (route->global && fabric_port_find_gid(port, &route->dgid) < 0)
-		return NULL;
-	return port;
+	return !envelope->global || fabric_port_find_gid(port, &envelope->dgid) >= 0 ? port : NULL;
 }
 
 static void count(struct traffic *traffic, const struct packet *packet)
@@ -92,7 +106,9 @@ static void count(struct traffic *traffic, const struct packet *packet)
 
 void fabric_send(struct fabric *fabric, const struct packet *packet)
 {
-	struct packet *copy = packet->sender->up ? packet_clone(packet) : NULL;
+	struct packet *copy = packet->sender->up && packet->payload.length <= packet->sender->mtu ?
+				      packet_clone(packet) :
+				      NULL;
 
 	if (!copy)
 		return;
@@ -100,18 +116,31 @@ void fabric_send(struct fabric *fabric, const struct packet *packet)
 	list_append(&fabric->in_flight, &copy->link);
 }
 
+static void arrive(struct fabric *fabric, struct fabric_port *port, const struct packet *packet)
+{
+	if (port && packet->payload.length <= port->mtu && fabric->deliver(port, packet))
+		count(&port->received, packet);
+}
+
+static void flood(struct fabric *fabric, const struct packet *packet)
+{
+	list_for_each(struct fabric_port, port, &packet->sender->attached_to->ports, link) {
+		if (are_linked(packet->sender, port))
+			arrive(fabric, port, packet);
+	}
+}
+
 void fabric_drain(struct fabric *fabric)
 {
 	struct packet *packet;
 
 	while ((packet = list_first(&fabric->in_flight, struct packet, link))) {
-		struct fabric_port *port = fabric_resolve(fabric, packet->sender, &packet->route);
-
 		list_remove(&packet->link);
-		if (port) {
-			count(&port->received, packet);
-			fabric->deliver(port, packet);
-		}
+		if (envelope_is_multicast(&packet->envelope))
+			flood(fabric, packet);
+		else
+			arrive(fabric, fabric_resolve(fabric, packet->sender, &packet->envelope),
+			       packet);
 		packet_free(packet);
 	}
 }

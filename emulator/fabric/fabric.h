@@ -6,8 +6,6 @@
 #include "emulator/fabric/packet.h"
 #include "emulator/shared/capacity.h"
 
-#define MAX_UNICAST_LID 0xbfff
-
 struct fabric_switch {
 	struct list link;
 	struct list ports;
@@ -25,22 +23,26 @@ struct fabric_port {
 	union ibv_gid gids[MAX_GIDS];
 	struct traffic sent;
 	struct traffic received;
-	uint16_t lid;
+	struct fabric_port *last_reached; /* spares RoCE a search for each packet */
+	uint32_t mtu;			  /* in bytes */
+	uint16_t lid;			  /* 0 on RoCE */
+	bool roce;
 	bool up;
 };
+
+/* The packet is the fabric's again afterwards. False for a multicast that nobody there wants. */
+typedef bool fabric_deliver(struct fabric_port *port, const struct packet *packet);
 
 struct fabric {
 	struct list switches;
 	struct list in_flight;
 	struct payload_pool payloads;
-	/* The packet is the fabric's again when this returns. */
-	void (*deliver)(struct fabric_port *port, const struct packet *packet);
+	fabric_deliver *deliver;
 	struct fabric_port *by_lid[MAX_UNICAST_LID + 1];
 };
 
 /* @fabric is zeroed. */
-void fabric_init(struct fabric *fabric,
-		 void (*deliver)(struct fabric_port *port, const struct packet *packet));
+void fabric_init(struct fabric *fabric, fabric_deliver *deliver);
 void fabric_cleanup(struct fabric *fabric);
 
 /* Makes the switch if it is new. False if memory ran out. */
@@ -49,17 +51,15 @@ bool fabric_attach(struct fabric *fabric, struct fabric_port *port, const char *
 /* False if another port has that LID. */
 bool fabric_set_lid(struct fabric *fabric, struct fabric_port *port, uint16_t lid);
 
-/* The port that a packet on @route would reach now, or NULL. */
-struct fabric_port *fabric_resolve(struct fabric *fabric, const struct fabric_port *sender,
-				   const struct route *route);
+/* The port that a unicast packet would reach now, or NULL. */
+struct fabric_port *fabric_resolve(struct fabric *fabric, struct fabric_port *sender,
+				   const struct envelope *envelope);
 
 /* Queues a copy of @packet. Nothing is delivered before fabric_drain(). */
 void fabric_send(struct fabric *fabric, const struct packet *packet);
 
 /* Delivers until nothing is in flight, replies included. */
 void fabric_drain(struct fabric *fabric);
-
-bool gid_is_zero(const union ibv_gid *gid);
 
 /* -1 if the port lacks it. */
 int fabric_port_find_gid(const struct fabric_port *port, const union ibv_gid *gid);

@@ -7,10 +7,14 @@
 
 #include "comp/list.h"
 #include "emulator/fabric/payload.h"
+#include "emulator/shared/envelope.h"
 
 /* The top three bits of the BTH's opcode. */
 enum transport {
 	TRANSPORT_RC = 0x00,
+	TRANSPORT_UC = 0x20,
+	TRANSPORT_UD = 0x60,
+	TRANSPORT_XRC = 0xa0,
 };
 
 /* The low five. */
@@ -36,6 +40,9 @@ enum packet_op {
 	PACKET_ATOMIC_ACK = 0x12,
 	PACKET_COMPARE_SWAP = 0x13,
 	PACKET_FETCH_ADD = 0x14,
+	PACKET_SEND_LAST_INV = 0x16,
+	PACKET_SEND_ONLY_INV = 0x17,
+	PACKET_ATOMIC_WRITE = 0x1d,
 	PACKET_OPS = 0x20,
 };
 
@@ -48,6 +55,7 @@ enum packet_trait {
 	IS_ATOMIC = 1 << 5,
 	IS_RESPONSE = 1 << 6,
 	HAS_IMMEDIATE = 1 << 7,
+	HAS_INVALIDATE = 1 << 8,
 };
 
 /* The opcodes of one kind of message, by a packet's place in it. */
@@ -69,23 +77,10 @@ enum syndrome {
 	NAK_REMOTE_OPERATION = SYNDROME_NAK | 3,
 };
 
-/* The LRH, and the GRH if there is one. */
-struct route {
-	union ibv_gid sgid;
-	union ibv_gid dgid;
-	uint32_t flow_label;
-	uint16_t slid;
-	uint16_t dlid;
-	uint8_t sl;
-	uint8_t traffic_class;
-	uint8_t hop_limit;
-	bool global;
-};
-
 struct packet {
 	struct list link;
 	struct fabric_port *sender;
-	struct route route;
+	struct envelope envelope;
 
 	enum transport transport;
 	enum packet_op op;
@@ -95,11 +90,14 @@ struct packet {
 	uint16_t pkey;
 	bool solicited;
 	bool ack_request;
+	bool migrated; /* MigReq: the sender has no alternate path in readiness */
 
+	uint32_t qkey;
+	uint32_t xrc_srq;
 	struct ibv_sge remote; /* the RETH or AtomicETH; lkey holds the rkey */
 	uint64_t swap_add;     /* in an atomic's ACK, the original value */
 	uint64_t compare;
-	__be32 immediate;
+	__be32 immediate; /* or the key to invalidate */
 	uint32_t msn;
 	uint8_t syndrome;
 

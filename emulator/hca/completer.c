@@ -2,6 +2,7 @@
 #include "emulator/hca/completer.h"
 
 #include "comp/clock.h"
+#include "emulator/hca/migration.h"
 #include "emulator/hca/qp_state.h"
 #include "emulator/hca/requester.h"
 #include "emulator/hca/send_queue.h"
@@ -26,7 +27,7 @@ static void note_progress(struct qp *qp, uint32_t psn)
 	requester->retrying = false;
 	if (!requester->waiting_for_receiver)
 		requester_restart_timer(qp);
-	if (requester->cursor)
+	if (requester->cursor || qp->attr.sq_draining)
 		qp_schedule(qp);
 }
 
@@ -56,11 +57,14 @@ static void retry(struct qp *qp)
 {
 	struct requester *requester = &qp->requester;
 
-	if (!requester->retries_left) {
+	if (requester->retries_left) {
+		requester->retries_left--;
+	} else if (qp->attr.path_mig_state == IBV_MIG_ARMED) {
+		migration_switch(qp);
+	} else {
 		qp_fail_send(qp, IBV_WC_RETRY_EXC_ERR);
 		return;
 	}
-	requester->retries_left--;
 	requester->retrying = true;
 	requester_rewind(qp);
 }
@@ -179,4 +183,21 @@ void completer_receive(struct qp *qp, const struct packet *packet)
 		take_response(qp, packet);
 	else if (!is_positive)
 		take_nak(qp, packet->syndrome);
+}
+
+void completer_end_turn(struct qp *qp)
+{
+	const struct work *work;
+
+	if (!qp_is_sending(qp))
+		return;
+	/* Only now, so that a program that sees the completion finds the packets' fate sealed. */
+	if (!qp_is_reliable(qp))
+		acknowledge_before(qp, qp->requester.cursor_psn);
+	work = oldest_work(qp);
+	if (qp->attr.sq_draining && !(work && work_has_started(qp, work))) {
+		qp->attr.sq_draining = false;
+		if (qp->attr.en_sqd_async_notify)
+			qp_raise(qp, IBV_EVENT_SQ_DRAINED);
+	}
 }

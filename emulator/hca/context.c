@@ -67,7 +67,9 @@ static uint32_t device_limit(const struct device *device, enum object_kind kind)
 	const int limits[OBJECT_KINDS] = {
 		[OBJECT_PD] = attr->max_pd,   [OBJECT_MR] = attr->max_mr,
 		[OBJECT_CHANNEL] = INT32_MAX, [OBJECT_CQ] = attr->max_cq,
-		[OBJECT_QP] = attr->max_qp,
+		[OBJECT_QP] = attr->max_qp,   [OBJECT_SRQ] = attr->max_srq,
+		[OBJECT_AH] = attr->max_ah,   [OBJECT_MW] = attr->max_mw,
+		[OBJECT_DM] = INT32_MAX,      [OBJECT_XRCD] = INT32_MAX,
 	};
 
 	return (uint32_t)limits[kind];

@@ -6,7 +6,7 @@
 #include "comp/clock.h"
 #include "emulator/hca/event.h"
 
-struct channel *channel_create(struct context *context, int token_fd)
+struct channel *channel_create(struct context *context, int token_fd, int lifeline_fd)
 {
 	struct channel *channel = object_create(context, OBJECT_CHANNEL, sizeof(*channel),
 						sizeof(struct channel_header));
@@ -14,13 +14,17 @@ struct channel *channel_create(struct context *context, int token_fd)
 	if (!channel)
 		return NULL;
 	channel->token_fd = token_fd;
+	channel->lifeline_fd = lifeline_fd;
 	channel->serial = ++context->hca->next_serial;
 	return channel;
 }
 
-void channel_stop(struct object *object)
+void channel_cleanup(struct object *object)
 {
-	close(container_of(object, struct channel, object)->token_fd);
+	const struct channel *channel = container_of(object, struct channel, object);
+
+	close(channel->token_fd);
+	close(channel->lifeline_fd);
 }
 
 /* As mlx5 does: a power of two, less one. 0 if @entries is out of range. */
@@ -78,6 +82,8 @@ int cq_create(struct context *context, const struct cq_request *request, struct 
 	}
 
 	cq->capacity = capacity;
+	cq->timestamps = request->timestamps;
+	cq->ignores_overrun = request->ignores_overrun;
 	cq->moderation_timer.expire = moderation_period_over;
 	list_init(&cq->failed_link);
 	cq->bell.cq = object_shared(&cq->object);
@@ -197,9 +203,11 @@ void cq_push(struct cq *cq, struct cqe *cqe, bool solicited)
 		return;
 	if (cq->tail - load_acquire(&header->ring_head) >= cq_ring_depth(cq->capacity) ||
 	    !cq_draw_ticket(header, &cq->settled, &cqe->ticket)) {
-		cq_fail(cq);
+		if (!cq->ignores_overrun)
+			cq_fail(cq);
 		return;
 	}
+	cqe->timestamp = cq->timestamps ? clock_now() : 0;
 	*ring_slot(cq, cq->ring, cq->capacity, cq->tail++) = *cqe;
 	store_release(&header->ring_tail, cq->tail);
 	notify(cq, (struct cq_news){ .ticket = cqe->ticket,

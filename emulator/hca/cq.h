@@ -10,6 +10,7 @@ struct channel {
 	struct object object;
 	uint64_t serial;
 	int token_fd;
+	int lifeline_fd; /* closes when the HCA dies, which wakes the channel */
 };
 
 struct cq {
@@ -28,11 +29,13 @@ struct cq {
 
 	struct list failed_link;
 	bool failed;
+	bool timestamps;
+	bool ignores_overrun;
 };
 
-/* Takes @token_fd, unless it fails. */
-struct channel *channel_create(struct context *context, int token_fd);
-void channel_stop(struct object *object);
+/* Takes both descriptors, unless it fails. */
+struct channel *channel_create(struct context *context, int token_fd, int lifeline_fd);
+void channel_cleanup(struct object *object);
 
 int cq_create(struct context *context, const struct cq_request *request, struct cq **result);
 void cq_stop(struct object *object);

@@ -11,7 +11,13 @@ int device_init(struct device *device, struct hca *hca, const struct device_spec
 
 	device->hca = hca;
 	device->spec = *spec;
+	if (spec->roce) {
+		device->spec.attr.max_pkeys = 1;
+		device->spec.attr.device_cap_flags &= ~(unsigned int)IBV_DEVICE_AUTO_PATH_MIG;
+	}
 	list_init(&device->contexts);
+	list_init(&device->xrc_domains);
+	list_init(&device->groups);
 	for (uint8_t i = 0; !error && i < spec->attr.phys_port_cnt; i++)
 		error = port_init(&device->ports[i], device, i + 1);
 	return error;
@@ -22,8 +28,8 @@ static void fail_contexts(struct device *device)
 	/* As mlx5 does, flush in software, so that a program that only polls finds out. */
 	list_for_each(struct context, context, &device->contexts, device_link) {
 		table_for_each(struct qp, qp, &context->objects[OBJECT_QP]) {
-			if (!qp->object.destroyed && qp->attr.qp_state != IBV_QPS_RESET)
-				qp_enter_error(qp);
+			if (!qp->object.destroyed && qp_behind(qp)->attr.qp_state != IBV_QPS_RESET)
+				qp_enter_error(qp_behind(qp));
 		}
 		store_release(&context->header->failed, true);
 		table_for_each(struct cq, cq, &context->objects[OBJECT_CQ]) {

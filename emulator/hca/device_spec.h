@@ -4,22 +4,26 @@
 #define VSIM_HCA_DEVICE_SPEC_H
 
 #include <infiniband/verbs.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "emulator/shared/capacity.h"
 
 struct port_spec {
 	char switch_name[MAX_NAME_SIZE];
-	uint16_t lid; /* unique in the fabric, counted from 1 */
+	uint16_t lid;	       /* unique in the fabric, counted from 1 */
+	union ibv_gid address; /* on RoCE */
 };
 
 struct device_spec {
 	char node[MAX_NAME_SIZE]; /* empty for the default node */
 	char name[MAX_NAME_SIZE];
+	bool roce;
 	enum ibv_mtu mtu;
 	/* Limits and ids. node_guid is non-zero and unique; phys_port_cnt counts @ports. */
 	struct ibv_device_attr attr;
 	uint32_t max_inline_data;
+	uint64_t max_dm_size;
 	uint64_t memlock; /* bytes that one process may register; UINT64_MAX for no limit */
 	struct port_spec ports[MAX_PORTS];
 };

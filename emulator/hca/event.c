@@ -55,7 +55,9 @@ void event_on_port(struct port *port, enum ibv_event_type type)
 void event_on_object(const struct object *object, enum ibv_event_type type, uint32_t public_number)
 {
 	struct context *context = object->context;
-	enum event_subject subject = object->kind == OBJECT_CQ ? SUBJECT_CQ : SUBJECT_QP;
+	enum event_subject subject = object->kind == OBJECT_CQ	? SUBJECT_CQ :
+				     object->kind == OBJECT_SRQ ? SUBJECT_SRQ :
+								  SUBJECT_QP;
 
 	remember(context->hca, (struct past_event){ .device = context->device,
 						    .type = type,

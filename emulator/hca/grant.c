@@ -2,19 +2,25 @@
 #include "emulator/hca/grant.h"
 
 #include "emulator/hca/lane.h"
+#include "emulator/hca/srq.h"
 
-/* The QP that would take @qp's packets, or NULL. */
-static struct qp *reached_by(const struct qp *qp)
+/* The QP that would take @probe with no change to its state, or NULL. */
+static struct qp *reached_by(struct hca *hca, const struct packet *probe)
 {
-	const struct packet probe = qp_packet(qp, PACKET_SEND_ONLY, 0);
-	struct fabric_port *wire = fabric_resolve(&qp->hca->fabric, probe.sender, &probe.route);
-	struct qp *peer = qp_by_number(qp->hca, probe.dest_qp);
+	struct fabric_port *wire = fabric_resolve(&hca->fabric, probe->sender, &probe->envelope);
+	struct qp *peer = qp_by_number(hca, probe->dest_qp);
 
-	if (!wire || !peer)
+	if (!wire || !peer ||
+	    qp_judge(peer, container_of(wire, struct port, wire), probe) != PACKET_WELCOME)
 		return NULL;
-	return qp_judge(peer, container_of(wire, struct port, wire), &probe) == PACKET_WELCOME ?
-		       peer :
-		       NULL;
+	return peer;
+}
+
+static uint32_t mtu_between(const struct qp *a, const struct qp *b)
+{
+	uint32_t here = qp_port(a)->wire.mtu, there = qp_port(b)->wire.mtu;
+
+	return here < there ? here : there;
 }
 
 /* Moderation needs a timer, and timers are the HCA's. */
@@ -25,25 +31,34 @@ static bool is_plain(const struct cq *cq)
 
 static bool is_ready_to_send(const struct qp *qp)
 {
-	return qp->attr.qp_state == IBV_QPS_RTS && list_is_empty(&qp->requester.works) &&
-	       is_plain(qp->send_cq);
+	return qp->transport != TRANSPORT_XRC && qp->attr.qp_state == IBV_QPS_RTS &&
+	       list_is_empty(&qp->requester.works) && is_plain(qp->send_cq);
 }
 
 static bool is_ready_to_receive(const struct qp *qp)
 {
 	const struct responder *responder = &qp->responder;
 
-	/* The first packet in RTR raises an event. */
-	if (qp->attr.qp_state == IBV_QPS_RTR && !responder->heard_from_peer)
+	/* A connection's first packet in RTR raises an event. */
+	if (qp->attr.qp_state == IBV_QPS_RTR && qp->type != IBV_QPT_UD &&
+	    !responder->heard_from_peer)
 		return false;
 	return !responder->message && !responder->has_receive && !responder->reading &&
-	       !responder->backlog_length && is_plain(qp->recv_cq);
+	       !responder->backlog_length && is_plain(qp->recv_cq) && !(qp->srq && qp->srq->failed);
 }
 
 static bool are_in_step(const struct qp *sender, const struct qp *receiver)
 {
-	return reached_by(receiver) == sender && sender->attr.path_mtu == receiver->attr.path_mtu &&
-	       sender->requester.next_psn == receiver->responder.expected_psn;
+	struct packet answer;
+
+	if (sender->type == IBV_QPT_UD)
+		return true;
+	answer = qp_packet(receiver, PACKET_SEND_ONLY, 0);
+	return reached_by(sender->hca, &answer) == sender &&
+	       sender->attr.path_mtu == receiver->attr.path_mtu &&
+	       qp_mtu(sender) <= mtu_between(sender, receiver) &&
+	       (!qp_is_reliable(sender) ||
+		sender->requester.next_psn == receiver->responder.expected_psn);
 }
 
 static uint32_t rights_at(const struct qp *receiver)
@@ -55,7 +70,8 @@ static uint32_t rights_at(const struct qp *receiver)
 	return receiver->attr.qp_access_flags & possible;
 }
 
-static void describe(const struct lane *lane, struct route_reply *reply, struct fd_bundle *lent)
+static void describe(const struct lane *lane, const struct envelope *envelope,
+		     struct route_reply *reply, struct fd_bundle *lent)
 {
 	const struct qp *sender = lane->sender, *receiver = lane->receiver;
 	const struct context *context = receiver->object.context;
@@ -63,14 +79,15 @@ static void describe(const struct lane *lane, struct route_reply *reply, struct 
 
 	*reply = (struct route_reply){
 		.epoch = sender->epoch,
-		.mtu = qp_mtu(sender),
-		.slid = qp_port(sender)->wire.lid,
-		.sl = sender->attr.ah_attr.sl,
+		.mtu = sender->type == IBV_QPT_UD ? mtu_between(sender, receiver) : qp_mtu(sender),
+		.envelope = *envelope,
 		.peer_serial = context->serial,
 		.memory = context->process->memory.identity,
 		.process = context->process->id,
 		.domain = receiver->pd->domain,
+		.recv_domain = (receiver->srq ? receiver->srq->pd : receiver->pd)->domain,
 		.rights = rights_at(receiver),
+		.pkey_index = receiver->attr.pkey_index,
 		.lane = lane->block->offset,
 		.lane_id = lane->id,
 		.lane_index = lane->index,
@@ -80,6 +97,7 @@ static void describe(const struct lane *lane, struct route_reply *reply, struct 
 		.recv_max_sge = receiver->receives.max_sge,
 		.cq = cq->object.block->offset,
 		.cq_handle = cq->object.handle,
+		.timestamps = cq->timestamps,
 		.marked_lanes = cq->marked_lanes->offset,
 	};
 	*lent = (struct fd_bundle){ 2, { context->arena.fd, context->process->memory.fd } };
@@ -90,22 +108,29 @@ static void describe(const struct lane *lane, struct route_reply *reply, struct 
 	}
 }
 
-int grant_route(struct qp *sender, struct route_reply *reply, struct fd_bundle *lent)
+int grant_route(struct qp *sender, const struct destination *destination, struct route_reply *reply,
+		struct fd_bundle *lent)
 {
 	struct qp *receiver;
+	struct packet probe;
 	struct lane *lane;
 
 	if (!sender->hca->direct_allowed || !is_ready_to_send(sender))
 		return EAGAIN;
-	lanes_prepare_to_send(sender);
-	receiver = reached_by(sender);
+	if (sender->type == IBV_QPT_UD) {
+		probe = qp_datagram(sender, destination, 0);
+	} else {
+		lanes_prepare_to_send(sender);
+		probe = qp_packet(sender, PACKET_SEND_ONLY, 0);
+	}
+	receiver = reached_by(sender->hca, &probe);
 	if (!receiver || !is_ready_to_receive(receiver) || !are_in_step(sender, receiver))
 		return EAGAIN;
 	lane = lane_open(sender, receiver);
 	if (!lane)
 		return EAGAIN;
 	receiver->responder.heard_from_peer = true;
-	describe(lane, reply, lent);
+	describe(lane, &probe.envelope, reply, lent);
 	return 0;
 }
 

@@ -22,6 +22,7 @@ struct port {
 	uint64_t direct_requests;
 	enum ibv_mtu mtu;
 	uint32_t bad_pkeys;
+	uint32_t bad_qkeys;
 	uint16_t pkeys[MAX_PKEYS];
 	uint16_t sm_lid;
 	uint8_t number;
@@ -40,8 +41,27 @@ struct device {
 	enum device_state state;
 	struct list contexts;
 	uint32_t objects[OBJECT_KINDS];
+	struct list xrc_domains;
+	struct list groups;
+	uint32_t group_count;
+	uint32_t attachments;
+	uint32_t responder_resources;
+	uint64_t dm_bytes;
 	struct port ports[MAX_PORTS];
 };
+
+/* NULL if the device has no such port. */
+static inline struct port *port_find(struct device *device, uint32_t number)
+{
+	return number >= 1 && number <= device->spec.attr.phys_port_cnt ?
+		       &device->ports[number - 1] :
+		       NULL;
+}
+
+static inline uint32_t mtu_bytes(enum ibv_mtu mtu)
+{
+	return 128U << mtu;
+}
 
 struct past_event {
 	uint64_t time; /* since the fabric started */
@@ -58,6 +78,7 @@ struct hca {
 	struct table processes;
 	struct table contexts;
 	struct table qps;
+	struct table srqs;
 	struct table keys;
 	struct key_entry *key_entries;
 	int key_fd;

@@ -45,7 +45,7 @@ static uint32_t number_of(uint32_t key)
 	return (key >> KEY_TAG_BITS) - 1;
 }
 
-bool key_alloc(struct hca *hca, void *owner, uint32_t *key)
+bool key_alloc(struct hca *hca, struct object *owner, uint32_t *key)
 {
 	uint32_t number;
 
@@ -72,6 +72,19 @@ void key_grant(struct hca *hca, uint32_t key, const struct key_entry *rights)
 void key_revoke(struct hca *hca, uint32_t key)
 {
 	atomic_store(&hca->key_entries[key >> KEY_TAG_BITS].key, 0);
+}
+
+void keys_revoke_process(struct hca *hca, uint32_t process_id)
+{
+	for (uint32_t index = 1; index <= hca->keys.size; index++) {
+		if (hca->key_entries[index].process == process_id)
+			atomic_store(&hca->key_entries[index].key, 0);
+	}
+}
+
+struct object *key_owner(const struct hca *hca, uint32_t key)
+{
+	return table_get(&hca->keys, number_of(key));
 }
 
 void key_free(struct hca *hca, uint32_t key)

@@ -3,15 +3,20 @@
 #ifndef VSIM_HCA_KEYS_H
 #define VSIM_HCA_KEYS_H
 
-#include "emulator/hca/hca.h"
+#include "emulator/hca/context.h"
 
 int keys_open(struct hca *hca);
 void keys_close(struct hca *hca);
 
 /* A key that grants nothing yet. False if there are none left. */
-bool key_alloc(struct hca *hca, void *owner, uint32_t *key);
+bool key_alloc(struct hca *hca, struct object *owner, uint32_t *key);
+
+/* Whatever the key's tag. NULL if nothing has it. */
+struct object *key_owner(const struct hca *hca, uint32_t key);
+
 void key_grant(struct hca *hca, uint32_t key, const struct key_entry *rights);
 void key_revoke(struct hca *hca, uint32_t key);
+void keys_revoke_process(struct hca *hca, uint32_t process_id);
 void key_free(struct hca *hca, uint32_t key);
 
 #endif

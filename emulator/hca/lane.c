@@ -7,11 +7,15 @@
 
 #define FEWEST_CELLS 128
 #define MOST_CELLS 4096
+#define SHARED_QUEUE_CELLS 1024
 
 static uint32_t cells_for(const struct qp *receiver)
 {
 	uint32_t cells = 2 * receiver->receives.depth;
 
+	/* These have a lane for each of many senders, and a datagram has to fit whole. */
+	if (receiver->srq || receiver->type == IBV_QPT_UD)
+		return SHARED_QUEUE_CELLS;
 	return cells < FEWEST_CELLS ? FEWEST_CELLS : cells > MOST_CELLS ? MOST_CELLS : cells;
 }
 
@@ -105,14 +109,15 @@ static void count(struct lane *lane)
 	carry(qp_port(sender), qp_port(receiver),
 	      news[TALLY_DATA_PACKETS] + news[TALLY_READ_REQUESTS], news[TALLY_DATA_BYTES]);
 	carry(qp_port(receiver), qp_port(sender),
-	      news[TALLY_READ_PACKETS] + news[TALLY_DATA_REQUESTS], news[TALLY_READ_BYTES]);
+	      news[TALLY_READ_PACKETS] + (qp_is_reliable(sender) ? news[TALLY_DATA_REQUESTS] : 0),
+	      news[TALLY_READ_BYTES]);
 
 	/* No library goes direct with work in the ring, and the HCA will not be led to think so. */
-	if (!list_is_empty(&requester->works))
+	if (!packets || !list_is_empty(&requester->works))
 		return;
 	requester_set_psn(requester, psn_add(requester->next_psn, (uint32_t)packets));
-	receiver->responder.expected_psn =
-		psn_add(receiver->responder.expected_psn, (uint32_t)packets);
+	if (receiver->type != IBV_QPT_UD)
+		receiver->responder.expected_psn = requester->next_psn;
 	receiver->responder.msn += (uint32_t)requests;
 }
 

@@ -4,53 +4,101 @@
 #include "emulator/hca/keys.h"
 #include "emulator/hca/lane.h"
 
-static int check_request(const struct device *device, const struct process *process,
+int dm_create(struct context *context, uint64_t length, struct object **result)
+{
+	struct device *device = context->device;
+	struct dm *dm = NULL;
+
+	if (!length || length > device->spec.max_dm_size)
+		return EINVAL;
+	if (length <= device->spec.max_dm_size - device->dm_bytes)
+		dm = object_create(context, OBJECT_DM, sizeof(*dm), 0);
+	if (!dm)
+		return ENOMEM;
+	dm->length = length;
+	device->dm_bytes += length;
+	*result = &dm->object;
+	return 0;
+}
+
+void dm_stop(struct object *object)
+{
+	object->context->device->dm_bytes -= container_of(object, struct dm, object)->length;
+}
+
+static bool is_pinned(const struct mr_request *request)
+{
+	return !(request->access & (IBV_ACCESS_ON_DEMAND | KEY_NULL));
+}
+
+static uint64_t bytes_to_lock(const struct mr_request *request)
+{
+	return is_pinned(request) && request->dm == NO_HANDLE ? request->length : 0;
+}
+
+/* @locked is what the process has registered, apart from this region. */
+static int check_request(const struct device *device, uint64_t locked,
 			 const struct mr_request *request)
 {
 	const struct device_spec *spec = &device->spec;
+	bool everything = !is_pinned(request) && request->length == UINT64_MAX;
 
-	if (!request->length || request->length > spec->attr.max_mr_size ||
+	/* mlx5 takes an empty region of device memory, and of no other kind. */
+	if (!request->length)
+		return request->dm == NO_HANDLE ? EINVAL : 0;
+	if ((!everything && request->length > spec->attr.max_mr_size) ||
 	    request->address + request->length < request->address ||
 	    request->iova + (request->length - 1) < request->iova)
 		return EINVAL;
-	if (request->length > spec->memlock ||
-	    process->registered_bytes > spec->memlock - request->length)
+	if (bytes_to_lock(request) > spec->memlock ||
+	    (bytes_to_lock(request) && locked > spec->memlock - bytes_to_lock(request)))
 		return ENOMEM;
 	return 0;
+}
+
+static void grant(struct mr *mr, struct pd *pd, struct process *process,
+		  const struct mr_request *request)
+{
+	mr->pd = pd;
+	mr->process = process;
+	mr->locked_bytes = bytes_to_lock(request);
+	pd->object.users++;
+	process->locked_bytes += mr->locked_bytes;
+	process->regions++;
+	key_grant(process->hca, mr->key,
+		  &(struct key_entry){ .access = (request->access & ~KEY_PLAIN) | KEY_LOCAL |
+						 (is_pinned(request) ? KEY_PLAIN : 0),
+				       .domain = pd->domain,
+				       .process = process->id,
+				       .iova = request->iova,
+				       .length = request->length,
+				       .address = request->address });
 }
 
 int mr_create(struct context *context, struct process *process, const struct mr_request *request,
 	      struct mr **result)
 {
 	struct pd *pd = object_find(context, OBJECT_PD, request->pd);
+	struct dm *dm = object_find(context, OBJECT_DM, request->dm);
 	struct mr *mr;
 	int error;
 
-	if (!pd)
+	if (!pd || (!dm && request->dm != NO_HANDLE))
 		return ENOENT;
-	error = check_request(context->device, process, request);
+	error = check_request(context->device, process->locked_bytes, request);
 	if (error)
 		return error;
 	mr = object_create(context, OBJECT_MR, sizeof(*mr), 0);
 	if (!mr)
 		return ENOMEM;
-	if (!key_alloc(context->hca, mr, &mr->key)) {
+	if (!key_alloc(context->hca, &mr->object, &mr->key)) {
 		object_free(&mr->object);
 		return ENOMEM;
 	}
-
-	mr->pd = pd;
-	mr->process = process;
-	mr->length = request->length;
-	pd->object.users++;
-	process->registered_bytes += mr->length;
-	key_grant(context->hca, mr->key,
-		  &(struct key_entry){ .access = request->access,
-				       .domain = pd->domain,
-				       .process = process->id,
-				       .iova = request->iova,
-				       .length = request->length,
-				       .address = request->address });
+	mr->dm = dm;
+	if (dm)
+		dm->object.users++;
+	grant(mr, pd, process, request);
 	*result = mr;
 	return 0;
 }
@@ -59,9 +107,36 @@ static void let_go_of_memory(struct mr *mr)
 {
 	key_revoke(mr->object.context->hca, mr->key);
 	lanes_close_busy(mr->object.context);
-	if (mr->process)
-		mr->process->registered_bytes -= mr->length;
+	if (mr->process) {
+		mr->process->locked_bytes -= mr->locked_bytes;
+		mr->process->regions--;
+	}
 	mr->process = NULL;
+}
+
+int mr_change(struct mr *mr, struct process *process, const struct mr_request *request)
+{
+	struct context *context = mr->object.context;
+	struct pd *pd = object_find(context, OBJECT_PD, request->pd);
+	int error;
+
+	if (!process)
+		process = mr->process;
+	if (!pd)
+		return ENOENT;
+	if (mr->object.users)
+		return EBUSY;
+	if (!process || mr->dm)
+		return EINVAL;
+	error = check_request(
+		context->device,
+		process->locked_bytes - (process == mr->process ? mr->locked_bytes : 0), request);
+	if (error)
+		return error;
+	let_go_of_memory(mr);
+	mr->pd->object.users--;
+	grant(mr, pd, process, request);
+	return 0;
 }
 
 void mr_stop(struct object *object)
@@ -71,12 +146,18 @@ void mr_stop(struct object *object)
 	let_go_of_memory(mr);
 	key_free(object->context->hca, mr->key);
 	mr->pd->object.users--;
+	if (mr->dm)
+		mr->dm->object.users--;
 }
 
 void mr_orphan_all(struct process *process)
 {
-	table_for_each(struct mr, mr, &process->hca->keys) {
-		if (mr->process == process)
-			let_go_of_memory(mr);
+	struct hca *hca = process->hca;
+
+	table_for_each(struct object, owner, &hca->keys) {
+		if (owner->kind == OBJECT_MR &&
+		    container_of(owner, struct mr, object)->process == process)
+			let_go_of_memory(container_of(owner, struct mr, object));
 	}
+	keys_revoke_process(hca, process->id);
 }

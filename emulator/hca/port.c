@@ -13,6 +13,7 @@
 #define WIDTH_4X 2
 #define SPEED_EDR 32
 #define PHYSICAL_POLLING 2
+#define PHYSICAL_DISABLED 3
 #define PHYSICAL_LINK_UP 5
 #define FOUR_LANES 3
 #define SUBNET_TIMEOUT 18
@@ -41,7 +42,8 @@ static void set_plugged(struct port *port, bool plugged)
 		return;
 	}
 	/* The subnet manager has forgotten the port, and says so while it brings it back. */
-	event_on_port(port, IBV_EVENT_CLIENT_REREGISTER);
+	if (!port->wire.roce)
+		event_on_port(port, IBV_EVENT_CLIENT_REREGISTER);
 	event_on_port(port, IBV_EVENT_PORT_ACTIVE);
 }
 
@@ -65,7 +67,8 @@ int port_init(struct port *port, struct device *device, uint8_t number)
 	port->device = device;
 	port->number = number;
 	port->mtu = device->spec.mtu;
-	port->sm_lid = 1;
+	port->wire.mtu = mtu_bytes(port->mtu);
+	port->wire.roce = device->spec.roce;
 	port->pkeys[0] = DEFAULT_PKEY;
 	port->flap_timer.expire = flap_step;
 	port->plugged = port->wire.up = true;
@@ -74,14 +77,12 @@ int port_init(struct port *port, struct device *device, uint8_t number)
 		htobe64(be64toh(device->spec.attr.node_guid) + number);
 	if (!fabric_attach(fabric, &port->wire, spec->switch_name))
 		return ENOMEM;
+	if (port->wire.roce) {
+		port->wire.gids[1] = spec->address;
+		return 0;
+	}
+	port->sm_lid = 1;
 	return fabric_set_lid(fabric, &port->wire, spec->lid) ? 0 : EADDRINUSE;
-}
-
-struct port *port_find(struct device *device, uint32_t number)
-{
-	return number >= 1 && number <= device->spec.attr.phys_port_cnt ?
-		       &device->ports[number - 1] :
-		       NULL;
 }
 
 void port_query(const struct port *port, struct port_reply *reply)
@@ -93,9 +94,10 @@ void port_query(const struct port *port, struct port_reply *reply)
 		.active_mtu = port->mtu,
 		.gid_tbl_len = MAX_GIDS,
 		.port_cap_flags = IBV_PORT_SYS_IMAGE_GUID_SUP | IBV_PORT_EXTENDED_SPEEDS_SUP |
-				  IBV_PORT_CLIENT_REG_SUP,
+				  IBV_PORT_CLIENT_REG_SUP | IBV_PORT_AUTO_MIGR_SUP,
 		.max_msg_sz = MAX_MESSAGE_SIZE,
 		.bad_pkey_cntr = port->bad_pkeys,
+		.qkey_viol_cntr = port->bad_qkeys,
 		.pkey_tbl_len = port->device->spec.attr.max_pkeys,
 		.lid = port->wire.lid,
 		.sm_lid = port->sm_lid,
@@ -105,6 +107,14 @@ void port_query(const struct port *port, struct port_reply *reply)
 		.active_speed = SPEED_EDR,
 		.link_layer = IBV_LINK_LAYER_INFINIBAND,
 	};
+	if (port->wire.roce) {
+		reply->attr.port_cap_flags = IBV_PORT_IP_BASED_GIDS;
+		reply->attr.link_layer = IBV_LINK_LAYER_ETHERNET;
+		reply->attr.flags = IBV_QPF_GRH_REQUIRED;
+		reply->attr.max_vl_num = 0;
+		reply->attr.subnet_timeout = 0;
+		reply->attr.phys_state = port->wire.up ? PHYSICAL_LINK_UP : PHYSICAL_DISABLED;
+	}
 	memcpy(reply->gids, port->wire.gids, sizeof(reply->gids));
 	memcpy(reply->pkeys, port->pkeys, sizeof(reply->pkeys));
 }
@@ -151,7 +161,9 @@ void port_set_sm_lid(struct port *port, uint16_t lid)
 
 void port_set_mtu(struct port *port, enum ibv_mtu mtu)
 {
+	stop_shortcuts(port);
 	port->mtu = mtu;
+	port->wire.mtu = mtu_bytes(mtu);
 }
 
 void port_set_pkey(struct port *port, uint32_t index, uint16_t pkey)
@@ -165,7 +177,7 @@ void port_set_pkey(struct port *port, uint32_t index, uint16_t pkey)
 
 void port_set_gid(struct port *port, uint32_t index, const union ibv_gid *gid)
 {
-	if (!memcmp(&port->wire.gids[index], gid, sizeof(*gid)))
+	if (gid_equal(&port->wire.gids[index], gid))
 		return;
 	stop_shortcuts(port);
 	port->wire.gids[index] = *gid;

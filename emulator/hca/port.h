@@ -10,8 +10,6 @@
 
 int port_init(struct port *port, struct device *device, uint8_t number);
 
-/* NULL if the device has no such port. */
-struct port *port_find(struct device *device, uint32_t number);
 void port_query(const struct port *port, struct port_reply *reply);
 
 /* Also ends any flapping. */
@@ -29,10 +27,5 @@ void port_set_sm_lid(struct port *port, uint16_t lid);
 void port_set_mtu(struct port *port, enum ibv_mtu mtu);
 void port_set_pkey(struct port *port, uint32_t index, uint16_t pkey);
 void port_set_gid(struct port *port, uint32_t index, const union ibv_gid *gid);
-
-static inline uint32_t mtu_bytes(enum ibv_mtu mtu)
-{
-	return 128U << mtu;
-}
 
 #endif

@@ -34,7 +34,7 @@ void process_detach(struct process *process)
 	list_for_each(struct context, context, &process->contexts, process_link)
 		teardown_context(context);
 	/* What is left, a forked child registered on its parent's context. */
-	if (process->registered_bytes)
+	if (process->regions)
 		mr_orphan_all(process);
 	table_remove(&hca->processes, process->id);
 	close(process->memory.fd);

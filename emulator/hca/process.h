@@ -12,7 +12,8 @@ struct process {
 	struct remote_memory memory;
 	int proc_fd; /* its /proc/self, which works across PID namespaces */
 	uint32_t id;
-	uint64_t registered_bytes;
+	uint32_t regions;
+	uint64_t locked_bytes;
 	char name[MAX_NAME_SIZE];
 };
 

@@ -1,44 +1,49 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/qp.h"
 
-static struct route route_for(const struct port *port, const struct ibv_ah_attr *address)
-{
-	struct route route = {
-		.slid = port->wire.lid,
-		.dlid = address->dlid,
-		.sl = address->sl,
-		.global = address->is_global,
-	};
+#include "emulator/hca/address.h"
+#include "emulator/hca/event.h"
 
-	if (route.global) {
-		route.sgid = port->wire.gids[address->grh.sgid_index];
-		route.dgid = address->grh.dgid;
-		route.flow_label = address->grh.flow_label;
-		route.traffic_class = address->grh.traffic_class;
-		route.hop_limit = address->grh.hop_limit;
-	}
-	return route;
-}
-
-struct packet qp_packet(const struct qp *qp, enum packet_op op, uint32_t psn)
+static struct packet packet_to(const struct qp *qp, const struct ibv_ah_attr *address,
+			       uint32_t dest_qp, uint32_t psn)
 {
 	struct port *port = qp_port(qp);
 
 	return (struct packet){
 		.sender = &port->wire,
-		.route = route_for(port, &qp->attr.ah_attr),
+		.envelope = address_envelope(port, address),
 		.transport = qp->transport,
-		.op = op,
-		.dest_qp = qp->attr.dest_qp_num,
+		.dest_qp = dest_qp & PSN_MASK,
 		.src_qp = qp->number,
 		.psn = psn,
 		.pkey = qp_pkey(qp),
+		.migrated = qp->attr.path_mig_state == IBV_MIG_MIGRATED,
 	};
 }
 
-bool qp_is_aimed_at(const struct qp *qp, const struct port *port)
+struct packet qp_packet(const struct qp *qp, enum packet_op op, uint32_t psn)
 {
-	return qp->attr.ah_attr.dlid == port->wire.lid;
+	struct packet packet = packet_to(qp, &qp->attr.ah_attr, qp->attr.dest_qp_num, psn);
+
+	packet.op = op;
+	return packet;
+}
+
+struct packet qp_datagram(const struct qp *qp, const struct destination *destination, uint32_t psn)
+{
+	struct packet packet = packet_to(qp, &destination->address, destination->qp_num, psn);
+
+	packet.op = PACKET_SEND_ONLY;
+	packet.qkey = destination->qkey & CONTROLLED_QKEY ? qp->attr.qkey : destination->qkey;
+	return packet;
+}
+
+void qp_raise(const struct qp *qp, enum ibv_event_type event)
+{
+	if (!qp->xrc_domain)
+		event_on_object(&qp->object, event, qp->number);
+	list_for_each(struct qp, handle, &qp->xrc_handles, xrc_link)
+		event_on_object(&handle->object, event, qp->number);
 }
 
 static bool pkeys_match(uint16_t a, uint16_t b)
@@ -48,14 +53,40 @@ static bool pkeys_match(uint16_t a, uint16_t b)
 	return (a & partition) && (a & partition) == (b & partition) && ((a | b) & full_member);
 }
 
+static bool plays_role_for(const struct qp *qp, const struct packet *packet)
+{
+	if (packet->transport != qp->transport)
+		return false;
+	if (packet_traits(packet) & IS_RESPONSE)
+		return qp->type == IBV_QPT_RC || qp->type == IBV_QPT_XRC_SEND;
+	return qp->type != IBV_QPT_XRC_SEND;
+}
+
+static bool came_by_alternate(const struct qp *qp, const struct port *port,
+			      const struct packet *packet)
+{
+	return port->number == qp->attr.alt_port_num &&
+	       pkeys_match(packet->pkey, port->pkeys[qp->attr.alt_pkey_index]) &&
+	       address_is_source_of(&qp->attr.alt_ah_attr, &packet->envelope);
+}
+
 enum packet_verdict qp_judge(const struct qp *qp, const struct port *port,
 			     const struct packet *packet)
 {
-	if (!qp_is_receiving(qp) || qp_port(qp) != port || packet->transport != qp->transport)
+	if (!qp_is_receiving(qp) || port->device != qp_device(qp) || !plays_role_for(qp, packet))
+		return PACKET_STRAY;
+	if (qp->attr.path_mig_state == IBV_MIG_ARMED && packet->migrated)
+		return came_by_alternate(qp, port, packet) ? PACKET_MIGRATES : PACKET_BAD_MIGRATION;
+	if (qp_port(qp) != port)
 		return PACKET_STRAY;
 	if (!pkeys_match(packet->pkey, qp_pkey(qp)))
 		return PACKET_BAD_PKEY;
-	return packet->route.slid == qp->attr.ah_attr.dlid ? PACKET_WELCOME : PACKET_STRAY;
+	if (qp->type == IBV_QPT_UD)
+		return packet->qkey == qp->attr.qkey ? PACKET_WELCOME : PACKET_BAD_QKEY;
+	if (!address_is_source_of(&qp->attr.ah_attr, &packet->envelope))
+		return PACKET_STRAY;
+	return qp->attr.path_mig_state == IBV_MIG_REARM && !packet->migrated ? PACKET_ARMS :
+									       PACKET_WELCOME;
 }
 
 uint32_t qp_send_batch(struct qp *qp, struct packet model, const struct message_ops *ops,

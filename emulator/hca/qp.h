@@ -4,13 +4,15 @@
 #define VSIM_HCA_QP_H
 
 #include "emulator/hca/cq.h"
-#include "emulator/hca/port.h"
 #include "emulator/hca/transfer.h"
 #include "emulator/shared/recv_ring.h"
 #include "emulator/shared/send_ring.h"
 
 #define FIRST_QPN 0x11
 #define MAX_QPN 0xfffffe
+
+/* In a request it means "the QP's own"; on a QP it takes privilege. */
+#define CONTROLLED_QKEY (UINT32_C(1) << 31)
 
 /* The HCA's copy of a send request, from when it is fetched until it completes. */
 struct work {
@@ -58,10 +60,12 @@ struct responder {
 	bool nak_sent;
 	bool heard_from_peer;
 
+	const struct pd *pd;  /* for remote access; on XRC, that of the packet's SRQ */
 	unsigned int message; /* IS_SEND or IS_WRITE while one is partly in */
 	struct ibv_sge write_target;
 	struct placement placement;
 	bool has_receive;
+	uint32_t reserved_position;
 	struct receive receive;
 
 	/* A read is answered a batch at a time, and later requests wait behind it. */
@@ -82,7 +86,8 @@ struct qp {
 	struct qp_header *header;
 	struct pd *pd;
 	struct cq *send_cq;
-	struct cq *recv_cq;
+	struct cq *recv_cq; /* on XRC, these three are those of the latest message's SRQ */
+	struct srq *srq;
 	struct recv_ring receives;
 	struct list run_link;
 	struct list lanes_in;
@@ -93,18 +98,54 @@ struct qp {
 	enum ibv_qp_type type;
 	enum transport transport;
 	struct ibv_qp_attr attr;
+	uint32_t window_domain;
+	struct list memberships;
+	bool blocks_loopback;
+	bool migration_refused;
+	bool last_wqe_reported;
+
+	/*
+	 * An XRC receive QP belongs to its domain, and borrows the context of one of its handles. A
+	 * handle is a QP object that uses nothing but these.
+	 */
+	struct xrc_domain *xrc_domain;
+	struct list xrc_handles;
+	struct list xrc_link; /* a QP in its domain, or a handle in its QP */
+	struct qp *target;
+	struct xrcd *xrcd;
+
 	struct requester requester;
 	struct responder responder;
 };
 
+static inline struct qp *qp_behind(struct qp *handle)
+{
+	return handle && handle->target ? handle->target : handle;
+}
+
 static inline struct qp *qp_find(const struct context *context, uint32_t handle)
 {
-	return object_find(context, OBJECT_QP, handle);
+	return qp_behind(object_find(context, OBJECT_QP, handle));
+}
+
+static inline struct device *qp_device(const struct qp *qp)
+{
+	return qp->object.context->device;
+}
+
+static inline bool qp_is_reliable(const struct qp *qp)
+{
+	return qp->transport == TRANSPORT_RC || qp->transport == TRANSPORT_XRC;
 }
 
 static inline struct qp *qp_by_number(const struct hca *hca, uint32_t number)
 {
 	return table_get(&hca->qps, number - FIRST_QPN);
+}
+
+static inline bool qp_is_sending(const struct qp *qp)
+{
+	return qp->attr.qp_state == IBV_QPS_RTS || qp->attr.qp_state == IBV_QPS_SQD;
 }
 
 static inline bool qp_is_receiving(const struct qp *qp)
@@ -115,7 +156,7 @@ static inline bool qp_is_receiving(const struct qp *qp)
 /* These three need a QP that has left RESET. */
 static inline struct port *qp_port(const struct qp *qp)
 {
-	return port_find(qp->object.context->device, qp->attr.port_num);
+	return port_find(qp_device(qp), qp->attr.port_num);
 }
 
 static inline uint16_t qp_pkey(const struct qp *qp)
@@ -125,7 +166,7 @@ static inline uint16_t qp_pkey(const struct qp *qp)
 
 static inline uint32_t qp_mtu(const struct qp *qp)
 {
-	return mtu_bytes(qp->attr.path_mtu);
+	return qp->type == IBV_QPT_UD ? MAX_MTU : mtu_bytes(qp->attr.path_mtu);
 }
 
 /* Nothing is in flight. */
@@ -145,13 +186,20 @@ static inline void qp_schedule(struct qp *qp)
 /* A packet to the QP's peer, addressed but otherwise blank. */
 struct packet qp_packet(const struct qp *qp, enum packet_op op, uint32_t psn);
 
-/* Whether its address leads to @port. */
-bool qp_is_aimed_at(const struct qp *qp, const struct port *port);
+/* The same for a datagram. */
+struct packet qp_datagram(const struct qp *qp, const struct destination *destination, uint32_t psn);
+
+/* To every handle that it has. */
+void qp_raise(const struct qp *qp, enum ibv_event_type event);
 
 enum packet_verdict {
 	PACKET_WELCOME,
 	PACKET_STRAY,
 	PACKET_BAD_PKEY,
+	PACKET_BAD_QKEY,
+	PACKET_ARMS,
+	PACKET_MIGRATES,
+	PACKET_BAD_MIGRATION,
 };
 
 /* Whether the QP takes @packet, which has arrived at @port. */

@@ -1,16 +1,26 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/qp_create.h"
 
+#include <stdlib.h>
+
 #include "emulator/hca/completer.h"
 #include "emulator/hca/lane.h"
+#include "emulator/hca/multicast.h"
 #include "emulator/hca/qp_state.h"
+#include "emulator/hca/srq.h"
 
-static uint32_t queue_capacity(uint32_t wanted, uint32_t limit)
-{
-	uint32_t capacity = wanted ? (uint32_t)round_up_pow2(wanted) : 0;
+/* It outlives any one context, so its header is not in an arena. */
+struct xrc_target {
+	struct qp_header header;
+	struct qp qp;
+};
 
-	return capacity < limit ? capacity : limit;
-}
+struct qp_parts {
+	struct pd *pd;
+	struct cq *send_cq;
+	struct cq *recv_cq;
+	struct srq *srq;
+};
 
 static bool fit_capacities(const struct device_spec *spec, struct ibv_qp_cap *cap)
 {
@@ -30,75 +40,212 @@ static uint64_t send_ring_start(const struct ibv_qp_cap *cap)
 	return sizeof(struct qp_header) + recv_ring_size(cap->max_recv_wr, cap->max_recv_sge);
 }
 
-int qp_create(struct context *context, const struct qp_request *request, struct qp **result)
+static void init(struct qp *qp, struct hca *hca, enum ibv_qp_type type)
 {
-	struct pd *pd = object_find(context, OBJECT_PD, request->pd);
-	struct cq *send_cq = object_find(context, OBJECT_CQ, request->send_cq);
-	struct cq *recv_cq = object_find(context, OBJECT_CQ, request->recv_cq);
-	struct ibv_qp_cap cap = request->cap;
-	struct qp *qp;
-
-	if (request->type != IBV_QPT_RC)
-		return EOPNOTSUPP;
-	if (!pd || !send_cq || !recv_cq)
-		return ENOENT;
-	if (send_cq->failed || recv_cq->failed || !fit_capacities(&context->device->spec, &cap))
-		return EINVAL;
-	qp = object_create(context, OBJECT_QP, sizeof(*qp),
-			   send_ring_start(&cap) + send_ring_size(&cap));
-	if (!qp)
-		return ENOMEM;
-	if (!table_insert(&context->hca->qps, qp, MAX_QPN - FIRST_QPN, &qp->number)) {
-		object_free(&qp->object);
-		return ENOMEM;
-	}
-
-	qp->number += FIRST_QPN;
-	qp->hca = context->hca;
-	qp->type = request->type;
-	qp->transport = TRANSPORT_RC;
-	qp->attr.cap = cap;
-	qp->pd = pd;
-	qp->send_cq = send_cq;
-	qp->recv_cq = recv_cq;
-	pd->object.users++;
-	send_cq->object.users++;
-	recv_cq->object.users++;
-
-	qp->header = object_shared(&qp->object);
-	qp->receives = recv_ring_view(qp->header + 1, cap.max_recv_wr, cap.max_recv_sge);
-	qp->requester.ring = send_ring_view((char *)qp->header + send_ring_start(&cap), &cap);
+	qp->hca = hca;
+	qp->type = type;
+	qp->transport = type == IBV_QPT_RC ? TRANSPORT_RC :
+			type == IBV_QPT_UC ? TRANSPORT_UC :
+			type == IBV_QPT_UD ? TRANSPORT_UD :
+					     TRANSPORT_XRC;
+	qp->window_domain = ++hca->next_domain;
 	qp->requester.timer.expire = completer_timer_expired;
 	list_init(&qp->run_link);
 	list_init(&qp->lanes_in);
 	list_init(&qp->lanes_out);
+	list_init(&qp->memberships);
+	list_init(&qp->xrc_handles);
+	list_init(&qp->xrc_link);
 	list_init(&qp->requester.works);
 	list_init(&qp->responder.backlog);
+}
+
+static bool give_number(struct qp *qp)
+{
+	if (!table_insert(&qp->hca->qps, qp, MAX_QPN - FIRST_QPN, &qp->number))
+		return false;
+	qp->number += FIRST_QPN;
+	return true;
+}
+
+static struct qp *make_object(struct context *context, enum ibv_qp_type type,
+			      const struct ibv_qp_cap *cap)
+{
+	struct qp *qp = object_create(context, OBJECT_QP, sizeof(*qp),
+				      send_ring_start(cap) + send_ring_size(cap));
+
+	if (!qp)
+		return NULL;
+	init(qp, context->hca, type);
+	qp->attr.cap = *cap;
+	qp->header = object_shared(&qp->object);
+	qp->receives = recv_ring_view(qp->header + 1, cap->max_recv_wr, cap->max_recv_sge);
+	qp->requester.ring = send_ring_view((char *)qp->header + send_ring_start(cap), cap);
+	return qp;
+}
+
+static struct qp *make_xrc_target(struct context *context, struct xrc_domain *domain)
+{
+	struct xrc_target *target = aligned_alloc(CACHE_LINE, sizeof(*target));
+
+	if (!target)
+		return NULL;
+	memset(target, 0, sizeof(*target));
+	init(&target->qp, context->hca, IBV_QPT_XRC_RECV);
+	if (!give_number(&target->qp)) {
+		free(target);
+		return NULL;
+	}
+	target->qp.object.context = context;
+	target->qp.header = &target->header;
+	target->qp.xrc_domain = domain;
+	list_append(&domain->qps, &target->qp.xrc_link);
+	return &target->qp;
+}
+
+static int create_xrc_handle(struct context *context, const struct qp_request *request,
+			     struct qp **result)
+{
+	struct xrcd *xrcd = object_find(context, OBJECT_XRCD, request->xrcd);
+	struct qp *target = qp_by_number(context->hca, request->existing), *handle;
+
+	if (!xrcd)
+		return ENOENT;
+	if (request->existing && (!target || target->xrc_domain != xrcd->domain))
+		return EINVAL;
+	handle = make_object(context, IBV_QPT_XRC_RECV, &(struct ibv_qp_cap){ 0 });
+	if (!handle)
+		return ENOMEM;
+	handle->target = target ? target : make_xrc_target(context, xrcd->domain);
+	if (!handle->target) {
+		object_free(&handle->object);
+		return ENOMEM;
+	}
+	handle->xrcd = xrcd;
+	xrcd->object.users++;
+	list_append(&handle->target->xrc_handles, &handle->xrc_link);
+	*result = handle;
+	return 0;
+}
+
+static int find_parts(struct context *context, const struct qp_request *request,
+		      struct qp_parts *parts)
+{
+	bool receives = request->type != IBV_QPT_XRC_SEND;
+
+	*parts = (struct qp_parts){
+		.pd = object_find(context, OBJECT_PD, request->pd),
+		.send_cq = object_find(context, OBJECT_CQ, request->send_cq),
+		.recv_cq = receives ? object_find(context, OBJECT_CQ, request->recv_cq) : NULL,
+		.srq = receives ? object_find(context, OBJECT_SRQ, request->srq) : NULL,
+	};
+	if (!parts->pd || !parts->send_cq ||
+	    (receives && (!parts->recv_cq || (!parts->srq && request->srq != NO_HANDLE))))
+		return ENOENT;
+	if (parts->send_cq->failed || (parts->recv_cq && parts->recv_cq->failed) ||
+	    (parts->srq && (parts->srq->failed || parts->srq->xrcd)))
+		return EINVAL;
+	return 0;
+}
+
+static void count_as_user(struct qp *qp, uint32_t change)
+{
+	qp->pd->object.users += change;
+	qp->send_cq->object.users += change;
+	if (qp->recv_cq)
+		qp->recv_cq->object.users += change;
+	if (qp->srq)
+		qp->srq->object.users += change;
+}
+
+int qp_create(struct context *context, const struct qp_request *request, struct qp **result)
+{
+	struct ibv_qp_cap cap = request->cap;
+	struct qp_parts parts;
+	struct qp *qp;
+	int error;
+
+	if (request->type == IBV_QPT_XRC_RECV)
+		return create_xrc_handle(context, request, result);
+	if ((request->type < IBV_QPT_RC || request->type > IBV_QPT_UD) &&
+	    request->type != IBV_QPT_XRC_SEND)
+		return EOPNOTSUPP;
+	error = find_parts(context, request, &parts);
+	if (error)
+		return error;
+	if (parts.srq || !parts.recv_cq)
+		cap.max_recv_wr = cap.max_recv_sge = 0;
+	if (!fit_capacities(&context->device->spec, &cap))
+		return EINVAL;
+	qp = make_object(context, request->type, &cap);
+	if (!qp)
+		return ENOMEM;
+	if (!give_number(qp)) {
+		object_free(&qp->object);
+		return ENOMEM;
+	}
+
+	qp->responder.pd = qp->pd = parts.pd;
+	qp->send_cq = parts.send_cq;
+	qp->recv_cq = parts.recv_cq;
+	qp->srq = parts.srq;
+	if (qp->srq)
+		qp->receives = qp->srq->ring;
+	qp->blocks_loopback = request->blocks_loopback;
+	count_as_user(qp, 1);
 	*result = qp;
 	return 0;
 }
 
-void qp_describe(const struct qp *qp, struct qp_reply *reply)
+void qp_describe(struct qp *qp, struct qp_reply *reply)
 {
 	uint64_t start = qp->object.block->offset;
 
 	*reply = (struct qp_reply){
 		.recv_ring = start + sizeof(struct qp_header),
 		.send_ring = start + send_ring_start(&qp->attr.cap),
-		.qp_num = qp->number,
+		.qp_num = qp_behind(qp)->number,
+		.state = qp_behind(qp)->attr.qp_state,
+		.max_read_sge = (uint32_t)qp_device(qp)->spec.attr.max_sge_rd,
 		.cap = qp->attr.cap,
 	};
+}
+
+static void retire_number(struct qp *qp)
+{
+	qp_discard_work(qp);
+	qp_device(qp)->responder_resources -= qp->attr.max_dest_rd_atomic;
+	table_remove(&qp->hca->qps, qp->number - FIRST_QPN);
+}
+
+static void close_xrc_handle(struct qp *handle)
+{
+	struct qp *target = handle->target, *other;
+
+	handle->xrcd->object.users--;
+	handle->target = NULL;
+	list_remove(&handle->xrc_link);
+	other = list_first(&target->xrc_handles, struct qp, xrc_link);
+	if (other) {
+		target->object.context = other->object.context;
+		return;
+	}
+	retire_number(target);
+	list_remove(&target->xrc_link);
+	free(container_of(target, struct xrc_target, qp));
 }
 
 void qp_stop(struct object *object)
 {
 	struct qp *qp = container_of(object, struct qp, object);
 
-	qp_discard_work(qp);
-	table_remove(&qp->hca->qps, qp->number - FIRST_QPN);
-	qp->pd->object.users--;
-	qp->send_cq->object.users--;
-	qp->recv_cq->object.users--;
+	if (qp->target) {
+		close_xrc_handle(qp);
+		return;
+	}
+	multicast_detach_all(qp);
+	retire_number(qp);
+	count_as_user(qp, (uint32_t)-1);
 }
 
 void qp_cleanup(struct object *object)

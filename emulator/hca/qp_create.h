@@ -5,8 +5,9 @@
 
 #include "emulator/hca/qp.h"
 
+/* For an XRC receive QP this gives a handle: to a new QP, or to the one that @request numbers. */
 int qp_create(struct context *context, const struct qp_request *request, struct qp **result);
-void qp_describe(const struct qp *qp, struct qp_reply *reply);
+void qp_describe(struct qp *qp, struct qp_reply *reply);
 void qp_stop(struct object *object);
 void qp_cleanup(struct object *object);
 

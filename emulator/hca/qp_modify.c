@@ -1,57 +1,17 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/qp_modify.h"
 
+#include "emulator/hca/address.h"
 #include "emulator/hca/lane.h"
+#include "emulator/hca/migration.h"
 #include "emulator/hca/qp_state.h"
+#include "emulator/hca/qp_transitions.h"
 
-#define STATES (IBV_QPS_ERR + 1)
 #define MAX_TIMER_CODE 31
 #define MAX_RETRIES 7
-#define MAX_SL 15
-#define QP_ACCESS                                                                    \
-	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | \
-	 IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND | IBV_ACCESS_OPTIONAL_RANGE)
 
-#define LIVE_OPTIONS                                                                       \
-	(IBV_QP_CUR_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_MIN_RNR_TIMER | IBV_QP_ALT_PATH | \
-	 IBV_QP_PATH_MIG_STATE)
-
-struct transition {
-	bool legal;
-	uint32_t required;
-	uint32_t optional;
-};
-
-static const struct transition transitions[STATES][STATES] = {
-	[IBV_QPS_RESET][IBV_QPS_INIT] = { true,
-					  IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
-					  0 },
-	[IBV_QPS_INIT][IBV_QPS_INIT] = { true, 0,
-					 IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS },
-	[IBV_QPS_INIT][IBV_QPS_RTR] = { true,
-					IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
-						IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |
-						IBV_QP_MIN_RNR_TIMER,
-					IBV_QP_ALT_PATH | IBV_QP_ACCESS_FLAGS | IBV_QP_PKEY_INDEX },
-	[IBV_QPS_RTR][IBV_QPS_RTS] = { true,
-				       IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-					       IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC,
-				       LIVE_OPTIONS },
-	[IBV_QPS_RTS][IBV_QPS_RTS] = { true, 0, LIVE_OPTIONS },
-};
-
-static bool is_legal(enum ibv_qp_state from, uint32_t to, uint32_t mask)
-{
-	struct transition transition;
-
-	if (to >= STATES)
-		return false;
-	transition = transitions[from][to];
-	if (to == IBV_QPS_RESET || (to == IBV_QPS_ERR && from != IBV_QPS_RESET))
-		transition.legal = true;
-	return transition.legal && (mask & transition.required) == transition.required &&
-	       !(mask & ~(transition.required | transition.optional | IBV_QP_STATE));
-}
+/* Programs pass a region's flags here, and cards ignore those that mean nothing to a QP. */
+#define QP_ACCESS (((IBV_ACCESS_HUGETLB << 1) - 1) | IBV_ACCESS_OPTIONAL_RANGE)
 
 static void merge(struct ibv_qp_attr *into, const struct ibv_qp_attr *from, uint32_t mask)
 {
@@ -79,6 +39,13 @@ static void merge(struct ibv_qp_attr *into, const struct ibv_qp_attr *from, uint
 		FIELD(IBV_QP_MAX_DEST_RD_ATOMIC, max_dest_rd_atomic),
 		FIELD(IBV_QP_MIN_RNR_TIMER, min_rnr_timer),
 		FIELD(IBV_QP_DEST_QPN, dest_qp_num),
+		FIELD(IBV_QP_QKEY, qkey),
+		FIELD(IBV_QP_EN_SQD_ASYNC_NOTIFY, en_sqd_async_notify),
+		FIELD(IBV_QP_ALT_PATH, alt_ah_attr),
+		FIELD(IBV_QP_ALT_PATH, alt_port_num),
+		FIELD(IBV_QP_ALT_PATH, alt_pkey_index),
+		FIELD(IBV_QP_ALT_PATH, alt_timeout),
+		FIELD(IBV_QP_PATH_MIG_STATE, path_mig_state),
 	};
 #undef FIELD
 
@@ -89,23 +56,32 @@ static void merge(struct ibv_qp_attr *into, const struct ibv_qp_attr *from, uint
 	}
 }
 
-static bool is_valid_address(const struct port *port, const struct ibv_ah_attr *address)
+static bool is_valid_path(struct device *device, const struct ibv_ah_attr *address,
+			  uint8_t port_num)
 {
-	if (address->port_num != port->number || address->sl > MAX_SL)
+	return address->port_num == port_num && address_is_valid(device, address);
+}
+
+static bool is_valid_migration(struct device *device, const struct ibv_qp_attr *attr, uint32_t mask)
+{
+	if ((mask & IBV_QP_ALT_PATH) &&
+	    (device->spec.roce || !is_valid_path(device, &attr->alt_ah_attr, attr->alt_port_num) ||
+	     attr->alt_pkey_index >= device->spec.attr.max_pkeys ||
+	     attr->alt_timeout > MAX_TIMER_CODE))
 		return false;
-	return !address->is_global || (address->grh.sgid_index < MAX_GIDS &&
-				       !gid_is_zero(&port->wire.gids[address->grh.sgid_index]));
+	return attr->path_mig_state == IBV_MIG_MIGRATED ||
+	       ((unsigned int)attr->path_mig_state <= IBV_MIG_ARMED && attr->alt_port_num);
 }
 
 /* @attr is what the QP would have afterwards. */
 static bool are_valid(struct device *device, const struct ibv_qp_attr *attr, uint32_t mask)
 {
 	const struct ibv_device_attr *limits = &device->spec.attr;
-	const struct port *port = port_find(device, attr->port_num);
 
 	if (attr->qp_state == IBV_QPS_RESET || attr->qp_state == IBV_QPS_ERR)
 		return true;
-	if (!port || ((mask & IBV_QP_AV) && !is_valid_address(port, &attr->ah_attr)))
+	if (!port_find(device, attr->port_num) || !is_valid_migration(device, attr, mask) ||
+	    ((mask & IBV_QP_AV) && !is_valid_path(device, &attr->ah_attr, attr->port_num)))
 		return false;
 	if ((mask & IBV_QP_PATH_MTU) &&
 	    (attr->path_mtu < IBV_MTU_256 || attr->path_mtu > IBV_MTU_4096))
@@ -125,40 +101,68 @@ static void start_sending(struct requester *requester, const struct ibv_qp_attr 
 	requester->rnr_retries_left = attr->rnr_retry;
 }
 
+static void reset(struct qp *qp)
+{
+	qp_set_state(qp, IBV_QPS_RESET);
+	qp_discard_work(qp);
+	qp_device(qp)->responder_resources -= qp->attr.max_dest_rd_atomic;
+	qp->attr = (struct ibv_qp_attr){ .cap = qp->attr.cap };
+	qp->responder.expected_psn = 0;
+	start_sending(&qp->requester, &qp->attr);
+}
+
 static void apply(struct qp *qp, const struct ibv_qp_attr *attr, uint32_t mask)
 {
+	enum ibv_qp_state from = qp->attr.qp_state;
+	bool migrates = qp->attr.path_mig_state == IBV_MIG_ARMED &&
+			attr->path_mig_state == IBV_MIG_MIGRATED;
+
 	lanes_close_qp(qp);
+	qp_device(qp)->responder_resources +=
+		attr->max_dest_rd_atomic - qp->attr.max_dest_rd_atomic;
 	qp->attr = *attr;
+	qp->migration_refused = false;
 	if (mask & IBV_QP_RQ_PSN)
 		qp->responder.expected_psn = attr->rq_psn & PSN_MASK;
 	if (mask & IBV_QP_SQ_PSN)
 		start_sending(&qp->requester, attr);
-
-	if (attr->qp_state == IBV_QPS_ERR) {
-		qp_enter_error(qp);
-		return;
+	if (migrates)
+		migration_switch(qp);
+	/* Requests that were flushed had been given PSNs. */
+	if (from == IBV_QPS_SQE)
+		requester_set_psn(&qp->requester, qp->requester.unsent_psn);
+	if (from == IBV_QPS_RTS && attr->qp_state == IBV_QPS_SQD) {
+		qp->attr.sq_draining = true;
+		qp->attr.en_sqd_async_notify =
+			(mask & IBV_QP_EN_SQD_ASYNC_NOTIFY) && attr->en_sqd_async_notify;
 	}
 	qp_set_state(qp, attr->qp_state);
-	if (attr->qp_state == IBV_QPS_RESET) {
-		qp_discard_work(qp);
-		qp->attr = (struct ibv_qp_attr){ .cap = attr->cap };
-		qp->responder.expected_psn = 0;
-		start_sending(&qp->requester, &qp->attr);
-	}
+	if (attr->qp_state >= IBV_QPS_RTS)
+		qp_schedule(qp);
 }
 
 int qp_modify(struct qp *qp, const struct ibv_qp_attr *attr, uint32_t mask)
 {
+	struct device *device = qp_device(qp);
 	struct ibv_qp_attr next = qp->attr;
 
 	merge(&next, attr, mask);
-	if (!is_legal(qp->attr.qp_state, next.qp_state, mask) ||
+	if (!transition_is_legal(qp->type, qp->attr.qp_state, next.qp_state, mask) ||
 	    ((mask & IBV_QP_CUR_STATE) && attr->cur_qp_state != qp->attr.qp_state) ||
-	    !are_valid(qp->object.context->device, &next, mask))
+	    !are_valid(device, &next, mask))
 		return EINVAL;
-	if (mask & (IBV_QP_ALT_PATH | IBV_QP_PATH_MIG_STATE))
-		return EOPNOTSUPP;
-	apply(qp, &next, mask);
+	if (next.qkey & CONTROLLED_QKEY)
+		return EPERM;
+	if (device->responder_resources + next.max_dest_rd_atomic - qp->attr.max_dest_rd_atomic >
+	    (uint32_t)device->spec.attr.max_res_rd_atom)
+		return ENOMEM;
+
+	if (next.qp_state == IBV_QPS_RESET)
+		reset(qp);
+	else if (next.qp_state == IBV_QPS_ERR)
+		qp_enter_error(qp);
+	else
+		apply(qp, &next, mask);
 	return 0;
 }
 

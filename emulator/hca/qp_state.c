@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "emulator/hca/event.h"
 #include "emulator/hca/lane.h"
 #include "emulator/hca/recv_queue.h"
 #include "emulator/hca/send_queue.h"
@@ -13,6 +12,8 @@ void qp_set_state(struct qp *qp, enum ibv_qp_state state)
 {
 	lanes_close_qp(qp);
 	qp->attr.qp_state = state;
+	if (state != IBV_QPS_SQD)
+		qp->attr.sq_draining = false;
 	/* Either a poster sees ERR and rings, or the flush that follows sees what it posted. */
 	store_release(&qp->header->state, state);
 	full_fence();
@@ -36,6 +37,10 @@ static void stop_transport(struct qp *qp)
 
 void qp_flush(struct qp *qp)
 {
+	if (qp->attr.qp_state == IBV_QPS_SQE) {
+		send_queue_flush(qp);
+		return;
+	}
 	/* A poster may still be filling one of these receives. */
 	if (!stragglers_settled(qp->hca, qp->flush_mark)) {
 		list_remove(&qp->run_link);
@@ -44,6 +49,10 @@ void qp_flush(struct qp *qp)
 	}
 	send_queue_flush(qp);
 	recv_queue_flush(qp);
+	if (qp->srq && !qp->xrc_domain && !qp->last_wqe_reported) {
+		qp->last_wqe_reported = true;
+		qp_raise(qp, IBV_EVENT_QP_LAST_WQE_REACHED);
+	}
 }
 
 /* Before the culprit completes, so that whoever polls it finds the QP in ERR. */
@@ -65,13 +74,16 @@ void qp_fail(struct qp *qp, enum ibv_event_type event)
 	if (qp->attr.qp_state == IBV_QPS_ERR)
 		return;
 	stop_in_error(qp);
-	event_on_object(&qp->object, event, qp->number);
+	qp_raise(qp, event);
 	qp_flush(qp);
 }
 
 void qp_fail_send(struct qp *qp, enum ibv_wc_status status)
 {
-	stop_in_error(qp);
+	if (qp_is_reliable(qp))
+		stop_in_error(qp);
+	else
+		qp_set_state(qp, IBV_QPS_SQE);
 	send_queue_complete(qp, status);
 	qp_flush(qp);
 }
@@ -97,4 +109,5 @@ void qp_discard_work(struct qp *qp)
 	responder->msn = 0;
 	responder->nak_sent = false;
 	responder->heard_from_peer = false;
+	qp->last_wqe_reported = false;
 }

@@ -13,11 +13,13 @@ void qp_enter_error(struct qp *qp);
 /* The same, with an event for a cause that no completion reports. Does nothing in ERR. */
 void qp_fail(struct qp *qp, enum ibv_event_type event);
 
-/* The same, after completing the oldest send, or the held receive, with @status. */
-void qp_fail_send(struct qp *qp, enum ibv_wc_status status);
+/* The same, after completing the held receive with @status. */
 void qp_fail_receive(struct qp *qp, enum ibv_wc_status status);
 
-/* In ERR: completes what has been posted. */
+/* The same for the oldest send, but an unreliable QP moves only to SQE. */
+void qp_fail_send(struct qp *qp, enum ibv_wc_status status);
+
+/* In ERR or SQE: completes what has been posted. */
 void qp_flush(struct qp *qp);
 
 /* Drops all work with no completions, and all that the transport remembers. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Taking receives from their ring, and completing them. */
+/* Taking receives from a QP's own ring or its SRQ's, and completing them. */
 #ifndef VSIM_HCA_RECV_QUEUE_H
 #define VSIM_HCA_RECV_QUEUE_H
 
@@ -8,10 +8,22 @@
 /* Makes sure that the responder holds a receive. False if none is posted. */
 bool recv_queue_take(struct qp *qp);
 
+/* The same in two steps, for a responder that holds none. Direct senders wait in between. */
+bool recv_queue_reserve(struct qp *qp);
+void recv_queue_consume(struct qp *qp);
+void recv_queue_put_back(struct qp *qp);
+
+/* Where the held receive's bytes go. */
+struct buffer recv_queue_buffer(const struct qp *qp);
+
+/* The outcome of a message of @length bytes that ends with @packet. */
+struct cqe recv_completion_for(const struct packet *packet, uint32_t length);
+
 /* Completes the held receive. @cqe has the outcome; the rest is filled in here. */
 void recv_queue_complete(struct qp *qp, struct cqe cqe, bool solicited);
 void recv_queue_fail(struct qp *qp, enum ibv_wc_status status);
 
+/* These two leave an SRQ's other receives alone. */
 void recv_queue_flush(struct qp *qp);
 void recv_queue_discard(struct qp *qp);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/requester.h"
 
+#include "emulator/hca/mw.h"
 #include "emulator/hca/qp_state.h"
 #include "emulator/hca/send_queue.h"
 
@@ -37,6 +38,9 @@ static bool must_wait(const struct qp *qp, const struct work *work)
 {
 	const struct requester *requester = &qp->requester;
 
+	/* Were it to run early, an earlier request's failure could not flush it. */
+	if (work->kind->trait == IS_LOCAL)
+		return work != oldest_work(qp);
 	if (psn_diff(requester->cursor_psn, requester->oldest_psn) >= SEND_WINDOW)
 		return true;
 	if (!requester->reads_in_flight)
@@ -56,12 +60,19 @@ static void advance(struct requester *requester, uint32_t psn)
 
 static struct packet request_packet(const struct qp *qp, const struct work *work)
 {
-	struct packet packet = qp_packet(qp, work->kind->ops.only, qp->requester.cursor_psn);
+	const struct rdma_wqe *rdma = &work->wqe.rdma;
+	struct packet packet;
 
-	packet.ack_request = true;
+	if (qp->type == IBV_QPT_UD) {
+		packet = qp_datagram(qp, &work->wqe.datagram, qp->requester.cursor_psn);
+	} else {
+		packet = qp_packet(qp, work->kind->ops.only, qp->requester.cursor_psn);
+		packet.remote = (struct ibv_sge){ rdma->remote_address, work->length, rdma->rkey };
+		packet.xrc_srq = rdma->xrc_srq;
+	}
+	packet.ack_request = qp_is_reliable(qp);
 	packet.solicited = work->wqe.flags & IBV_SEND_SOLICITED;
 	packet.immediate = work->wqe.immediate;
-	packet.remote = (struct ibv_sge){ work->wqe.remote_address, work->length, work->wqe.rkey };
 	return packet;
 }
 
@@ -72,8 +83,9 @@ static void ask(struct qp *qp, struct work *work, uint32_t offset)
 
 	packet.remote.addr += offset;
 	packet.remote.length -= offset;
-	packet.compare = work->wqe.compare_add;
-	packet.swap_add = packet.op == PACKET_FETCH_ADD ? work->wqe.compare_add : work->wqe.swap;
+	packet.compare = work->wqe.rdma.compare_add;
+	packet.swap_add =
+		packet.op == PACKET_FETCH_ADD ? work->wqe.rdma.compare_add : work->wqe.rdma.swap;
 	fabric_send(&qp->hca->fabric, &packet);
 	work->awaits_response = true;
 	qp->requester.reads_in_flight++;
@@ -123,6 +135,8 @@ static struct work *next_work(struct qp *qp)
 	struct requester *requester = &qp->requester;
 	struct work *work = requester->cursor;
 
+	if (qp->attr.qp_state == IBV_QPS_SQD && !(work && work_has_started(qp, work)))
+		return NULL;
 	if (!work) {
 		int error = send_queue_fetch(qp, &work);
 
@@ -137,6 +151,15 @@ static struct work *next_work(struct qp *qp)
 	if (work == oldest_work(qp))
 		qp_fail_send(qp, work->error);
 	return NULL;
+}
+
+static void run_local(struct qp *qp, struct work *work)
+{
+	if (work->wqe.opcode == IBV_WR_BIND_MW ? mw_bind(qp, &work->wqe.bind) :
+						 mw_invalidate(qp, work->wqe.immediate))
+		send_queue_complete(qp, IBV_WC_SUCCESS);
+	else
+		work->error = IBV_WC_MW_BIND_ERR;
 }
 
 /* Returns whether the turn ended with work left that could go at once. */
@@ -155,7 +178,9 @@ static bool transmit(struct qp *qp)
 		if (bytes && bytes + length > PAYLOAD_BATCH)
 			break;
 		bytes += length;
-		if (work_has_response(work))
+		if (work->kind->trait == IS_LOCAL)
+			run_local(qp, work);
+		else if (work_has_response(work))
 			ask(qp, work, offset);
 		else if (!send_batch(qp, work, offset, length))
 			return false;
@@ -165,10 +190,10 @@ static bool transmit(struct qp *qp)
 
 void requester_run(struct qp *qp)
 {
-	if (qp->attr.qp_state != IBV_QPS_RTS || qp->requester.waiting_for_receiver)
+	if (!qp_is_sending(qp) || qp->requester.waiting_for_receiver)
 		return;
 	if (transmit(qp))
 		qp_schedule(qp);
-	if (qp->attr.qp_state != IBV_QPS_ERR && !timer_is_running(&qp->requester.timer))
+	if (qp_is_sending(qp) && !timer_is_running(&qp->requester.timer))
 		requester_restart_timer(qp);
 }

@@ -15,6 +15,7 @@ enum outcome {
 	OUTCOME_BAD_RKEY,
 	OUTCOME_RECEIVE_TOO_SHORT,
 	OUTCOME_BAD_RECEIVE,
+	OUTCOME_BAD_INVALIDATE,
 	OUTCOME_NO_MEMORY,
 };
 
@@ -24,6 +25,15 @@ static inline enum outcome outcome_of(enum copy_result result, enum outcome faul
 		return OUTCOME_DONE;
 	return result == COPY_GONE ? OUTCOME_OWNER_GONE : fault;
 }
+
+static inline struct buffer remote_buffer(const struct qp *qp, const struct ibv_sge *range,
+					  uint32_t access)
+{
+	return (struct buffer){ qp->responder.pd, range, 1, access, qp->window_domain };
+}
+
+/* Takes or drops it, with no answer. */
+void respond_to_datagram(struct qp *qp, const struct packet *packet);
 
 /* A packet of a send or a write. The last one completes the receive, if the message has one. */
 enum outcome respond_to_data(struct qp *qp, const struct packet *packet);

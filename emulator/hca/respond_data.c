@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Incoming sends and writes. */
+#include "emulator/hca/mw.h"
 #include "emulator/hca/recv_queue.h"
 #include "emulator/hca/respond.h"
 
@@ -17,30 +18,34 @@ static enum outcome place(struct qp *qp, const struct buffer *buffer, const stru
 static enum outcome take_send(struct qp *qp, const struct packet *packet)
 {
 	struct responder *responder = &qp->responder;
-	const struct receive *receive = &responder->receive;
 	uint64_t length =
 		(uint64_t)placement_length(&responder->placement) + packet->payload.length;
+	struct buffer buffer;
+	enum outcome outcome;
 
 	if (!recv_queue_take(qp))
 		return OUTCOME_NO_RECEIVE;
-	if (length > receive->capacity || length > MAX_MESSAGE_SIZE)
+	if (length > responder->receive.capacity || length > MAX_MESSAGE_SIZE)
 		return OUTCOME_RECEIVE_TOO_SHORT;
-	return place(qp,
-		     &(struct buffer){ qp->pd, receive->sge, receive->sge_count,
-				       IBV_ACCESS_LOCAL_WRITE },
-		     packet, OUTCOME_BAD_RECEIVE);
+	buffer = recv_queue_buffer(qp);
+	outcome = place(qp, &buffer, packet, OUTCOME_BAD_RECEIVE);
+	if (outcome == OUTCOME_DONE && (packet_traits(packet) & HAS_INVALIDATE) &&
+	    !mw_invalidate(qp, packet->immediate))
+		return OUTCOME_BAD_INVALIDATE;
+	return outcome;
 }
 
 static enum outcome take_write(struct qp *qp, const struct packet *packet)
 {
 	struct responder *responder = &qp->responder;
-	const struct buffer target = { qp->pd, &responder->write_target, 1,
-				       IBV_ACCESS_REMOTE_WRITE };
+	const struct buffer target =
+		remote_buffer(qp, &responder->write_target, IBV_ACCESS_REMOTE_WRITE);
 	unsigned int traits = packet_traits(packet);
 	uint32_t remaining;
 
 	if (traits & IS_FIRST) {
-		if (!(qp->attr.qp_access_flags & IBV_ACCESS_REMOTE_WRITE))
+		if (!(qp->attr.qp_access_flags & IBV_ACCESS_REMOTE_WRITE) ||
+		    (packet->op == PACKET_ATOMIC_WRITE && packet->remote.addr % sizeof(uint64_t)))
 			return OUTCOME_NOT_ALLOWED;
 		responder->write_target = packet->remote;
 	}
@@ -54,23 +59,6 @@ static enum outcome take_write(struct qp *qp, const struct packet *packet)
 	if ((traits & IS_FIRST) && !buffer_is_granted(&target))
 		return OUTCOME_BAD_RKEY;
 	return place(qp, &target, packet, OUTCOME_BAD_RKEY);
-}
-
-static void complete_receive(struct qp *qp, const struct packet *packet)
-{
-	unsigned int traits = packet_traits(packet);
-	struct cqe cqe = {
-		.opcode = (traits & IS_SEND) ? IBV_WC_RECV : IBV_WC_RECV_RDMA_WITH_IMM,
-		.byte_len = placement_length(&qp->responder.placement),
-		.slid = packet->route.slid,
-		.sl = packet->route.sl,
-	};
-
-	if (traits & HAS_IMMEDIATE) {
-		cqe.flags = IBV_WC_WITH_IMM;
-		cqe.immediate = packet->immediate;
-	}
-	recv_queue_complete(qp, cqe, packet->solicited);
 }
 
 static bool has_fitting_length(const struct qp *qp, const struct packet *packet)
@@ -96,7 +84,11 @@ enum outcome respond_to_data(struct qp *qp, const struct packet *packet)
 	responder->message = traits & (IS_SEND | IS_WRITE);
 	if (traits & IS_LAST) {
 		if (traits & (IS_SEND | HAS_IMMEDIATE))
-			complete_receive(qp, packet);
+			recv_queue_complete(
+				qp,
+				recv_completion_for(packet,
+						    placement_length(&responder->placement)),
+				packet->solicited);
 		placement_reset(&responder->placement);
 		responder->message = 0;
 		responder->msn++;

@@ -27,7 +27,7 @@ static struct packet response(const struct qp *qp, enum packet_op op, uint32_t p
 
 static struct buffer read_source(const struct qp *qp)
 {
-	return (struct buffer){ qp->pd, &qp->responder.read_source, 1, IBV_ACCESS_REMOTE_READ };
+	return remote_buffer(qp, &qp->responder.read_source, IBV_ACCESS_REMOTE_READ);
 }
 
 enum outcome respond_continue_read(struct qp *qp)
@@ -88,7 +88,7 @@ static enum copy_result execute_atomic(const struct qp *qp, const struct packet 
 				       uint64_t *original)
 {
 	const struct ibv_sge word = { packet->remote.addr, sizeof(uint64_t), packet->remote.lkey };
-	const struct buffer target = { qp->pd, &word, 1, IBV_ACCESS_REMOTE_ATOMIC };
+	const struct buffer target = remote_buffer(qp, &word, IBV_ACCESS_REMOTE_ATOMIC);
 	uint64_t value = packet->swap_add;
 	enum copy_result result;
 

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/responder.h"
 
-#include "emulator/hca/event.h"
+#include "emulator/hca/lane.h"
 #include "emulator/hca/qp_state.h"
+#include "emulator/hca/recv_queue.h"
 #include "emulator/hca/respond.h"
+#include "emulator/hca/srq.h"
 
 #define MAX_BACKLOG 4096
 
@@ -43,6 +45,9 @@ static void conclude(struct qp *qp, enum outcome outcome, uint32_t psn)
 		/* The QP is about to be freed, and a freed QP does not answer. */
 		qp_enter_error(qp);
 		break;
+	case OUTCOME_BAD_INVALIDATE:
+		qp_fail_receive(qp, IBV_WC_MW_BIND_ERR);
+		break;
 	case OUTCOME_NO_RECEIVE:
 		acknowledge(qp, SYNDROME_RNR | qp->attr.min_rnr_timer, psn);
 		qp->responder.nak_sent = true;
@@ -56,12 +61,30 @@ static void conclude(struct qp *qp, enum outcome outcome, uint32_t psn)
 	}
 }
 
+/* On XRC each request names the SRQ whose receives and PD it uses. False if it may not. */
+static bool choose_srq(struct qp *qp, const struct packet *packet)
+{
+	struct srq *srq = srq_by_number(qp->hca, packet->xrc_srq);
+
+	if (!qp->xrc_domain)
+		return true;
+	if (!srq || srq->failed || !srq->xrcd || srq->xrcd->domain != qp->xrc_domain)
+		return false;
+	qp->responder.pd = srq->pd;
+	if (!qp->responder.message) {
+		qp->srq = srq;
+		qp->receives = srq->ring;
+		qp->recv_cq = srq->cq;
+	}
+	return qp->srq == srq || (packet_traits(packet) & IS_READ);
+}
+
 static enum outcome execute(struct qp *qp, const struct packet *packet)
 {
 	unsigned int traits = packet_traits(packet), message = qp->responder.message;
 	enum outcome outcome;
 
-	if ((traits & IS_FIRST) ? message : !(traits & message))
+	if (((traits & IS_FIRST) ? message : !(traits & message)) || !choose_srq(qp, packet))
 		return OUTCOME_MALFORMED;
 	if (traits & IS_READ)
 		return respond_to_read(qp, packet);
@@ -78,7 +101,9 @@ static void take_duplicate(struct qp *qp, const struct packet *packet)
 	unsigned int traits = packet_traits(packet);
 
 	if (traits & IS_READ)
-		conclude(qp, respond_to_read(qp, packet), packet->psn);
+		conclude(qp,
+			 choose_srq(qp, packet) ? respond_to_read(qp, packet) : OUTCOME_MALFORMED,
+			 packet->psn);
 	else if (traits & IS_ATOMIC)
 		respond_to_duplicate_atomic(qp, packet);
 	else if (packet->ack_request)
@@ -101,15 +126,50 @@ static void take(struct qp *qp, const struct packet *packet)
 	}
 }
 
+/* The receive that the message was filling serves the next, unless it came from an SRQ. */
+static void abandon_message(struct qp *qp)
+{
+	struct responder *responder = &qp->responder;
+
+	if (responder->has_receive && qp->srq && responder->message == IS_SEND)
+		recv_queue_fail(qp, IBV_WC_LOC_LEN_ERR);
+	if (responder->has_receive)
+		lanes_close_qp(qp);
+	responder->message = 0;
+	placement_reset(&responder->placement);
+}
+
+/* UC has no answers: whatever is the sender's fault loses the message, and nothing else. */
+static void take_unreliable(struct qp *qp, const struct packet *packet)
+{
+	unsigned int traits = packet_traits(packet);
+	enum outcome outcome;
+
+	if (qp->responder.message &&
+	    ((traits & IS_FIRST) || packet->psn != qp->responder.expected_psn))
+		abandon_message(qp);
+	if (!(traits & (IS_SEND | IS_WRITE)) || (traits & HAS_INVALIDATE))
+		return;
+	outcome = execute(qp, packet);
+	if (outcome == OUTCOME_RECEIVE_TOO_SHORT || outcome == OUTCOME_BAD_RECEIVE)
+		qp_fail_receive(qp, failures[outcome].status);
+	else if (outcome != OUTCOME_DONE)
+		abandon_message(qp);
+}
+
 void responder_receive(struct qp *qp, const struct packet *packet)
 {
 	struct responder *responder = &qp->responder;
 	struct packet *kept;
 
 	if (!responder->heard_from_peer && qp->attr.qp_state == IBV_QPS_RTR)
-		event_on_object(&qp->object, IBV_EVENT_COMM_EST, qp->number);
+		qp_raise(qp, IBV_EVENT_COMM_EST);
 	responder->heard_from_peer = true;
 
+	if (!qp_is_reliable(qp)) {
+		take_unreliable(qp, packet);
+		return;
+	}
 	if (!responder->reading && !responder->backlog_length) {
 		take(qp, packet);
 		return;

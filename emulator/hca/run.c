@@ -5,9 +5,9 @@
 
 #include "comp/clock.h"
 #include "emulator/hca/completer.h"
+#include "emulator/hca/deliver.h"
 #include "emulator/hca/device.h"
 #include "emulator/hca/keys.h"
-#include "emulator/hca/lane.h"
 #include "emulator/hca/qp_state.h"
 #include "emulator/hca/requester.h"
 #include "emulator/hca/responder.h"
@@ -15,32 +15,6 @@
 
 #define QPN_QUARANTINE (1 << 16)
 #define ID_QUARANTINE 1024
-
-/* A third QP's requests would move the responder out of step with its direct sender. */
-static void close_lanes_of_others(struct qp *qp, uint32_t sender)
-{
-	list_for_each(struct lane, lane, &qp->lanes_in, receiver_link) {
-		if (lane->sender && lane->sender->number != sender)
-			lane_close(lane);
-	}
-}
-
-static void deliver(struct fabric_port *wire, const struct packet *packet)
-{
-	struct port *port = container_of(wire, struct port, wire);
-	struct qp *qp = qp_by_number(port->device->hca, packet->dest_qp);
-	enum packet_verdict verdict = qp ? qp_judge(qp, port, packet) : PACKET_STRAY;
-
-	port->bad_pkeys += verdict == PACKET_BAD_PKEY;
-	if (verdict != PACKET_WELCOME)
-		return;
-	if (packet_traits(packet) & IS_RESPONSE) {
-		completer_receive(qp, packet);
-	} else {
-		close_lanes_of_others(qp, packet->src_qp);
-		responder_receive(qp, packet);
-	}
-}
 
 struct hca *hca_create(const struct device_spec *specs, size_t count)
 {
@@ -58,9 +32,10 @@ struct hca *hca_create(const struct device_spec *specs, size_t count)
 	list_init(&hca->direct_contexts);
 	list_init(&hca->unflushed_qps);
 	stragglers_init(hca);
+	hca->srqs.quarantine = ID_QUARANTINE;
 	hca->lanes.quarantine = ID_QUARANTINE;
 	hca->direct_allowed = true;
-	fabric_init(&hca->fabric, deliver);
+	fabric_init(&hca->fabric, deliver_packet);
 
 	error = keys_open(hca);
 	if (error) {
@@ -87,6 +62,7 @@ void hca_destroy(struct hca *hca)
 	keys_close(hca);
 	table_free(&hca->lanes);
 	table_free(&hca->qps);
+	table_free(&hca->srqs);
 	table_free(&hca->contexts);
 	table_free(&hca->processes);
 	free(hca->devices);
@@ -116,8 +92,8 @@ static void fail_qps_of_failed_cqs(struct hca *hca)
 
 	while ((cq = list_first(&hca->failed_cqs, struct cq, failed_link))) {
 		list_remove(&cq->failed_link);
-		table_for_each(struct qp, qp, &cq->object.context->objects[OBJECT_QP]) {
-			if (!qp->object.destroyed && (qp->send_cq == cq || qp->recv_cq == cq) &&
+		table_for_each(struct qp, qp, &hca->qps) {
+			if ((qp->send_cq == cq || qp->recv_cq == cq) &&
 			    qp->attr.qp_state != IBV_QPS_RESET)
 				qp_fail(qp, IBV_EVENT_QP_FATAL);
 		}
@@ -126,12 +102,12 @@ static void fail_qps_of_failed_cqs(struct hca *hca)
 
 static void give_turn(struct qp *qp)
 {
-	if (qp->attr.qp_state == IBV_QPS_ERR) {
+	if (qp->attr.qp_state == IBV_QPS_ERR || qp->attr.qp_state == IBV_QPS_SQE)
 		qp_flush(qp);
-		return;
-	}
 	responder_run(qp);
 	requester_run(qp);
+	fabric_drain(&qp->hca->fabric);
+	completer_end_turn(qp);
 }
 
 void hca_run(struct hca *hca)
@@ -145,7 +121,6 @@ void hca_run(struct hca *hca)
 	while ((qp = list_first(&round, struct qp, run_link))) {
 		list_remove(&qp->run_link);
 		give_turn(qp);
-		fabric_drain(&hca->fabric);
 	}
 	timers_expire(&hca->timers, start);
 

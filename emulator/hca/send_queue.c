@@ -4,58 +4,88 @@
 #include "emulator/hca/lane.h"
 #include <stdlib.h>
 
-#define SEND_OPS(last, only)                                      \
-	{                                                         \
-		PACKET_SEND_FIRST, PACKET_SEND_MIDDLE, last, only \
-	}
-#define WRITE_OPS(last, only)                                       \
-	{                                                           \
-		PACKET_WRITE_FIRST, PACKET_WRITE_MIDDLE, last, only \
-	}
+#define RELIABLE (1U << IBV_QPT_RC | 1U << IBV_QPT_XRC_SEND)
+#define CONNECTED (RELIABLE | 1U << IBV_QPT_UC)
+#define EVERY_TYPE (CONNECTED | 1U << IBV_QPT_UD)
+
+#define SEND_OPS(last, only) \
+	PACKET_SEND_FIRST, PACKET_SEND_MIDDLE, PACKET_SEND_##last, PACKET_SEND_##only
+#define WRITE_OPS(last, only) \
+	PACKET_WRITE_FIRST, PACKET_WRITE_MIDDLE, PACKET_WRITE_##last, PACKET_WRITE_##only
 
 static const struct work_kind kinds[] = {
-	[IBV_WR_SEND] = { IS_SEND, IBV_WC_SEND, SEND_OPS(PACKET_SEND_LAST, PACKET_SEND_ONLY) },
-	[IBV_WR_SEND_WITH_IMM] = { IS_SEND, IBV_WC_SEND,
-				   SEND_OPS(PACKET_SEND_LAST_IMM, PACKET_SEND_ONLY_IMM) },
-	[IBV_WR_RDMA_WRITE] = { IS_WRITE, IBV_WC_RDMA_WRITE,
-				WRITE_OPS(PACKET_WRITE_LAST, PACKET_WRITE_ONLY) },
-	[IBV_WR_RDMA_WRITE_WITH_IMM] = { IS_WRITE, IBV_WC_RDMA_WRITE,
-					 WRITE_OPS(PACKET_WRITE_LAST_IMM, PACKET_WRITE_ONLY_IMM) },
-	[IBV_WR_RDMA_READ] = { IS_READ, IBV_WC_RDMA_READ, { .only = PACKET_READ_REQUEST } },
+	[IBV_WR_SEND] = { IS_SEND, EVERY_TYPE, IBV_WC_SEND, { SEND_OPS(LAST, ONLY) } },
+	[IBV_WR_SEND_WITH_IMM] = { IS_SEND,
+				   EVERY_TYPE,
+				   IBV_WC_SEND,
+				   { SEND_OPS(LAST_IMM, ONLY_IMM) } },
+	[IBV_WR_SEND_WITH_INV] = { IS_SEND,
+				   RELIABLE,
+				   IBV_WC_SEND,
+				   { SEND_OPS(LAST_INV, ONLY_INV) } },
+	[IBV_WR_RDMA_WRITE] = { IS_WRITE, CONNECTED, IBV_WC_RDMA_WRITE, { WRITE_OPS(LAST, ONLY) } },
+	[IBV_WR_RDMA_WRITE_WITH_IMM] = { IS_WRITE,
+					 CONNECTED,
+					 IBV_WC_RDMA_WRITE,
+					 { WRITE_OPS(LAST_IMM, ONLY_IMM) } },
+	[WR_ATOMIC_WRITE] = { IS_WRITE,
+			      RELIABLE,
+			      WC_ATOMIC_WRITE,
+			      { .only = PACKET_ATOMIC_WRITE } },
+	[IBV_WR_RDMA_READ] = { IS_READ,
+			       RELIABLE,
+			       IBV_WC_RDMA_READ,
+			       { .only = PACKET_READ_REQUEST } },
 	[IBV_WR_ATOMIC_CMP_AND_SWP] = { IS_ATOMIC,
+					RELIABLE,
 					IBV_WC_COMP_SWAP,
 					{ .only = PACKET_COMPARE_SWAP } },
 	[IBV_WR_ATOMIC_FETCH_AND_ADD] = { IS_ATOMIC,
+					  RELIABLE,
 					  IBV_WC_FETCH_ADD,
 					  { .only = PACKET_FETCH_ADD } },
+	[IBV_WR_BIND_MW] = { IS_LOCAL, CONNECTED, IBV_WC_BIND_MW, { 0 } },
+	[IBV_WR_LOCAL_INV] = { IS_LOCAL, CONNECTED, IBV_WC_LOCAL_INV, { 0 } },
 };
 
 static const struct work_kind unknown_kind;
 
 struct buffer work_buffer(const struct qp *qp, const struct work *work, uint32_t access)
 {
-	return (struct buffer){ qp->pd, work->sge, work->wqe.sge_count, access };
+	return (struct buffer){ qp->pd, work->sge, work->wqe.sge_count, KEY_LOCAL | access, 0 };
 }
 
 static bool is_well_formed(const struct qp *qp, const struct send_wqe *wqe)
 {
 	if (wqe->flags & IBV_SEND_INLINE)
-		return !wqe->sge_count && wqe->inline_length <= qp->attr.cap.max_inline_data;
+		return !wqe->sge_count &&
+		       wqe->inline_length <= qp->requester.ring.stride - sizeof(*wqe);
 	return !wqe->inline_length && wqe->sge_count <= qp->attr.cap.max_send_sge;
 }
 
-static enum ibv_wc_status measure(struct work *work)
+static bool is_possible(const struct qp *qp, const struct work *work)
+{
+	return (work->kind->qp_types & 1U << qp->type) &&
+	       !(work->wqe.flags & WQE_FOREIGN_ADDRESS) &&
+	       !(work_has_response(work) && (work->wqe.flags & IBV_SEND_INLINE));
+}
+
+static enum ibv_wc_status measure(const struct qp *qp, struct work *work)
 {
 	uint64_t length = work->wqe.inline_length;
+	bool one_word = work->kind->trait == IS_ATOMIC || work->wqe.opcode == WR_ATOMIC_WRITE;
 
-	if (!work->kind->trait || (work_has_response(work) && (work->wqe.flags & IBV_SEND_INLINE)))
+	if (!is_possible(qp, work))
 		return IBV_WC_LOC_QP_OP_ERR;
+	if (work->kind->trait == IS_LOCAL)
+		return IBV_WC_SUCCESS;
 	for (uint32_t i = 0; i < work->wqe.sge_count; i++)
 		length += work->sge[i].length;
-	if (length > MAX_MESSAGE_SIZE ||
-	    (work->kind->trait == IS_ATOMIC && length != sizeof(uint64_t)))
+	if (length > (qp->type == IBV_QPT_UD ? qp_port(qp)->wire.mtu : MAX_MESSAGE_SIZE) ||
+	    (one_word && length != sizeof(uint64_t)))
 		return IBV_WC_LOC_LEN_ERR;
 	work->length = (uint32_t)length;
+	work->packets = packets_for(work->length, qp_mtu(qp));
 	return IBV_WC_SUCCESS;
 }
 
@@ -74,7 +104,7 @@ int send_queue_fetch(struct qp *qp, struct work **result)
 	if (tail - requester->finished > requester->ring.depth ||
 	    comes_before(tail, requester->fetched))
 		return EPROTO;
-	if (!oldest_work(qp))
+	if (!oldest_work(qp) && qp->type != IBV_QPT_UD)
 		lanes_prepare_to_send(qp);
 	wqe = *slot;
 	pin_copy();
@@ -89,9 +119,8 @@ int send_queue_fetch(struct qp *qp, struct work **result)
 	memcpy(work->sge, slot + 1, extra);
 	if (well_formed && wqe.opcode < ARRAY_SIZE(kinds))
 		work->kind = &kinds[wqe.opcode];
-	work->error = measure(work);
+	work->error = measure(qp, work);
 	work->first_psn = requester->next_psn;
-	work->packets = packets_for(work->length, qp_mtu(qp));
 	requester->next_psn = work_end_psn(work);
 	requester->fetched++;
 	list_append(&requester->works, &work->link);

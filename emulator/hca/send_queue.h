@@ -5,8 +5,12 @@
 
 #include "emulator/hca/qp.h"
 
+/* Beside enum packet_trait: the request sends nothing. */
+#define IS_LOCAL (1U << 15)
+
 struct work_kind {
-	unsigned int trait; /* IS_SEND, IS_WRITE, IS_READ or IS_ATOMIC */
+	unsigned int trait;    /* IS_SEND, IS_WRITE, IS_READ, IS_ATOMIC or IS_LOCAL */
+	unsigned int qp_types; /* a bit for each that has it */
 	enum ibv_wc_opcode completion;
 	struct message_ops ops;
 };
@@ -19,6 +23,11 @@ static inline bool work_has_response(const struct work *work)
 static inline uint32_t work_end_psn(const struct work *work)
 {
 	return psn_add(work->first_psn, work->packets);
+}
+
+static inline bool work_has_started(const struct qp *qp, const struct work *work)
+{
+	return psn_diff(work->first_psn, qp->requester.unsent_psn) < 0;
 }
 
 static inline struct work *oldest_work(const struct qp *qp)

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/teardown.h"
 
+#include "emulator/hca/address.h"
 #include "emulator/hca/cq.h"
 #include "emulator/hca/mr.h"
+#include "emulator/hca/mw.h"
 #include "emulator/hca/qp_create.h"
+#include "emulator/hca/srq.h"
 #include "emulator/hca/straggler.h"
 
 struct lifecycle {
@@ -12,8 +15,13 @@ struct lifecycle {
 };
 
 static const struct lifecycle lifecycles[OBJECT_KINDS] = {
+	[OBJECT_DM] = { .stop = dm_stop },
+	[OBJECT_XRCD] = { .stop = xrcd_stop },
 	[OBJECT_MR] = { .stop = mr_stop },
-	[OBJECT_CHANNEL] = { .stop = channel_stop },
+	[OBJECT_MW] = { .stop = mw_stop },
+	[OBJECT_AH] = { .stop = ah_stop },
+	[OBJECT_SRQ] = { .stop = srq_stop },
+	[OBJECT_CHANNEL] = { .cleanup = channel_cleanup },
 	[OBJECT_CQ] = { .stop = cq_stop, .cleanup = cq_cleanup },
 	[OBJECT_QP] = { .stop = qp_stop, .cleanup = qp_cleanup },
 };
@@ -61,7 +69,6 @@ void teardown_context(struct context *context)
 	arena_pin(&context->arena);
 	store_release(&context->header->failed, true);
 
-	/* A kind depends only on those before it. */
 	for (int kind = OBJECT_KINDS - 1; kind >= 0; kind--) {
 		table_for_each(struct object, object, &context->objects[kind]) {
 			stop(object);

@@ -3,8 +3,13 @@
 
 static bool resolve(const struct buffer *buffer, struct ibv_sge range, struct key_target *target)
 {
-	return key_check(buffer->pd->object.context->hca->key_entries, buffer->pd->domain, range,
-			 buffer->access, target) == KEY_GRANTED;
+	const struct key_entry *keys = buffer->pd->object.context->hca->key_entries;
+	enum key_verdict verdict =
+		key_check(keys, buffer->pd->domain, range, buffer->access, target);
+
+	if (verdict == KEY_WRONG_DOMAIN && buffer->window_domain)
+		verdict = key_check(keys, buffer->window_domain, range, buffer->access, target);
+	return verdict == KEY_GRANTED;
 }
 
 bool buffer_is_granted(const struct buffer *buffer)
@@ -63,7 +68,11 @@ enum copy_result buffer_copy(const struct buffer *buffer, uint32_t offset, void 
 				return result;
 			process_id = target.process;
 		}
-		copy_add(&copy, next, target.address, range.length);
+		copy.heeds_protection |= !!(target.access & IBV_ACCESS_ON_DEMAND);
+		if (!(target.access & KEY_NULL))
+			copy_add(&copy, next, target.address, range.length);
+		else if (direction == COPY_FROM_REMOTE)
+			memset(next, 0, range.length);
 		next += range.length;
 		length -= range.length;
 	}

@@ -12,6 +12,7 @@ struct buffer {
 	const struct ibv_sge *sge;
 	uint32_t sge_count;
 	uint32_t access;
+	uint32_t window_domain; /* for remote access: the QP's, which its type 2 windows have */
 };
 
 /* Bytes that have arrived and are not yet written, since more may follow them. */

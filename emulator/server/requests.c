@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/server/requests.h"
 
+#include "emulator/hca/address.h"
 #include "emulator/hca/grant.h"
 #include "emulator/hca/lane.h"
 #include "emulator/hca/mr.h"
+#include "emulator/hca/multicast.h"
+#include "emulator/hca/mw.h"
+#include "emulator/hca/port.h"
 #include "emulator/hca/qp_create.h"
 #include "emulator/hca/qp_modify.h"
+#include "emulator/hca/srq.h"
 #include "emulator/hca/teardown.h"
 
 enum needs {
@@ -56,6 +61,12 @@ static int close_device(struct call *call)
 	return 0;
 }
 
+static int look_up(struct call *call)
+{
+	return call->request->kind < OBJECT_KINDS && requested(call, call->request->kind) ? 0 :
+											    ENOENT;
+}
+
 static int destroy(struct call *call)
 {
 	return teardown_destroy(call->context, call->request->kind, call->request->handle);
@@ -69,7 +80,9 @@ static int release(struct call *call)
 
 static int query_device(struct call *call)
 {
-	call->reply.device = call->context->device->spec.attr;
+	const struct device_spec *spec = &call->context->device->spec;
+
+	call->reply.device = (struct device_reply){ spec->attr, spec->max_dm_size };
 	return 0;
 }
 
@@ -104,16 +117,100 @@ static int reg_mr(struct call *call)
 	return reply_with_object(call, &mr->object);
 }
 
+static int change_mr(struct call *call)
+{
+	const struct mr_request *request = &call->request->mr;
+	struct mr *mr = requested(call, OBJECT_MR);
+
+	return mr ? mr_change(mr, request->same_memory ? NULL : call->connection->process,
+			      request) :
+		    ENOENT;
+}
+
+static int alloc_dm(struct call *call)
+{
+	struct object *dm;
+	int error = dm_create(call->context, call->request->length, &dm);
+
+	return error ? error : reply_with_object(call, dm);
+}
+
+static int alloc_mw(struct call *call)
+{
+	struct mw *mw;
+	int error = mw_create(call->context, &call->request->mw, &mw);
+
+	if (error)
+		return error;
+	call->reply.id = mw->key;
+	return reply_with_object(call, &mw->object);
+}
+
+static int create_ah(struct call *call)
+{
+	struct object *ah;
+	int error = ah_create(call->context, &call->request->ah, &ah);
+
+	return error ? error : reply_with_object(call, ah);
+}
+
+/* The request's handle says whether a file was sent. */
+static int open_xrcd(struct call *call)
+{
+	struct object *xrcd;
+	int error;
+
+	if (call->request->handle && !call->received.count)
+		return EMFILE;
+	error = xrcd_open(call->context, call->request->handle ? call->received.fd[0] : -1,
+			  call->request->open_flags, &xrcd);
+	return error ? error : reply_with_object(call, xrcd);
+}
+
+static int reply_with_srq(struct call *call, const struct srq *srq)
+{
+	srq_describe(srq, &call->reply.srq);
+	return reply_with_object(call, &srq->object);
+}
+
+static int create_srq(struct call *call)
+{
+	struct srq *srq;
+	int error = srq_create(call->context, &call->request->srq, &srq);
+
+	return error ? error : reply_with_srq(call, srq);
+}
+
+static int modify_srq(struct call *call)
+{
+	struct srq *srq = requested(call, OBJECT_SRQ);
+	int error = srq ? srq_modify(srq, &call->request->modify_srq) : ENOENT;
+
+	return error ? error : reply_with_srq(call, srq);
+}
+
+static int change_membership(struct call *call)
+{
+	const struct multicast_request *group = &call->request->multicast;
+	struct qp *qp = qp_find(call->context, call->request->handle);
+
+	if (!qp)
+		return ENOENT;
+	return call->request->op == OP_ATTACH_MULTICAST ?
+		       multicast_attach(qp, &group->gid, group->lid) :
+		       multicast_detach(qp, &group->gid, group->lid);
+}
+
 static int create_channel(struct call *call)
 {
 	const struct channel *channel;
 
-	if (!call->received.count)
+	if (call->received.count != 2)
 		return EMFILE;
-	channel = channel_create(call->context, call->received.fd[0]);
+	channel = channel_create(call->context, call->received.fd[0], call->received.fd[1]);
 	if (!channel)
 		return ENOMEM;
-	fd_bundle_take(&call->received, 0);
+	call->received.count = 0;
 	return reply_with_object(call, &channel->object);
 }
 
@@ -164,14 +261,14 @@ static int create_qp(struct call *call)
 static int modify_qp(struct call *call)
 {
 	const struct modify_qp_request *request = &call->request->modify_qp;
-	struct qp *qp = requested(call, OBJECT_QP);
+	struct qp *qp = qp_find(call->context, call->request->handle);
 
 	return qp ? qp_modify(qp, &request->attr, request->mask) : ENOENT;
 }
 
 static int query_qp(struct call *call)
 {
-	struct qp *qp = requested(call, OBJECT_QP);
+	struct qp *qp = qp_find(call->context, call->request->handle);
 
 	if (!qp)
 		return ENOENT;
@@ -181,9 +278,10 @@ static int query_qp(struct call *call)
 
 static int route(struct call *call)
 {
-	struct qp *qp = requested(call, OBJECT_QP);
+	struct qp *qp = qp_find(call->context, call->request->handle);
 
-	return qp ? grant_route(qp, &call->reply.route, &call->lent) : ENOENT;
+	return qp ? grant_route(qp, &call->request->destination, &call->reply.route, &call->lent) :
+		    ENOENT;
 }
 
 static const struct {
@@ -196,12 +294,22 @@ static const struct {
 	[OP_LIST_DEVICES] = { serve_list_devices, NEEDS_NOTHING },
 	[OP_OPEN_DEVICE] = { open_device, NEEDS_PROCESS },
 	[OP_CLOSE_DEVICE] = { close_device, NEEDS_CONTEXT },
+	[OP_LOOK_UP] = { look_up, NEEDS_CONTEXT },
 	[OP_DESTROY] = { destroy, NEEDS_CONTEXT },
 	[OP_RELEASE] = { release, NEEDS_CONTEXT },
+	[OP_DETACH_MULTICAST] = { change_membership, NEEDS_CONTEXT },
 	[OP_QUERY_DEVICE] = { query_device, NEEDS_WORKING_DEVICE },
 	[OP_QUERY_PORT] = { query_port, NEEDS_WORKING_DEVICE },
 	[OP_ALLOC_PD] = { alloc_pd, NEEDS_WORKING_DEVICE },
 	[OP_REG_MR] = { reg_mr, NEEDS_WORKING_DEVICE },
+	[OP_CHANGE_MR] = { change_mr, NEEDS_WORKING_DEVICE },
+	[OP_ALLOC_DM] = { alloc_dm, NEEDS_WORKING_DEVICE },
+	[OP_ALLOC_MW] = { alloc_mw, NEEDS_WORKING_DEVICE },
+	[OP_CREATE_AH] = { create_ah, NEEDS_WORKING_DEVICE },
+	[OP_OPEN_XRCD] = { open_xrcd, NEEDS_WORKING_DEVICE },
+	[OP_CREATE_SRQ] = { create_srq, NEEDS_WORKING_DEVICE },
+	[OP_MODIFY_SRQ] = { modify_srq, NEEDS_WORKING_DEVICE },
+	[OP_ATTACH_MULTICAST] = { change_membership, NEEDS_WORKING_DEVICE },
 	[OP_CREATE_CHANNEL] = { create_channel, NEEDS_WORKING_DEVICE },
 	[OP_CREATE_CQ] = { create_cq, NEEDS_WORKING_DEVICE },
 	[OP_RESIZE_CQ] = { resize_cq, NEEDS_WORKING_DEVICE },

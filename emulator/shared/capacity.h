@@ -17,6 +17,7 @@
 #define MAX_SGE 32
 #define MAX_INLINE_DATA 1024
 #define MAX_READ_DEPTH 128
+#define MAX_MTU 4096
 #define MAX_MESSAGE_SIZE (1U << 30)
 
 #endif

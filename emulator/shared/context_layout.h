@@ -12,11 +12,17 @@
 /* Room for an event on every object. Past that, a program that reads none loses the newest. */
 #define ASYNC_RING_DEPTH (2 * MAX_OBJECTS)
 
+/* A kind depends only on those before it. */
 enum object_kind {
 	OBJECT_PD,
+	OBJECT_DM,
+	OBJECT_XRCD,
 	OBJECT_MR,
+	OBJECT_MW,
+	OBJECT_AH,
 	OBJECT_CHANNEL,
 	OBJECT_CQ,
+	OBJECT_SRQ,
 	OBJECT_QP,
 	OBJECT_KINDS,
 };
@@ -25,6 +31,7 @@ enum event_subject {
 	SUBJECT_DEVICE,
 	SUBJECT_PORT,
 	SUBJECT_CQ,
+	SUBJECT_SRQ,
 	SUBJECT_QP,
 	SUBJECT_WITHDRAWN, /* the library's mark on an event whose object it has destroyed */
 };

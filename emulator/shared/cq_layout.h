@@ -13,12 +13,14 @@
 enum cqe_queue {
 	CQE_SEND,
 	CQE_RECV,
+	CQE_SRQ,
 };
 
 struct cqe {
 	uint64_t wr_id;
+	uint64_t timestamp;
 	uint32_t ticket;
-	uint32_t owner;	 /* the handle of the queue's QP */
+	uint32_t owner;	 /* the handle of the QP or SRQ */
 	uint32_t retire; /* what polling frees: sends up to this sequence, or this receive slot */
 	uint32_t qp_num;
 	uint32_t byte_len;

@@ -9,11 +9,18 @@
 
 #define KEY_TAG_BITS 8
 
+/* Beside enum ibv_access_flags. */
+enum key_right {
+	KEY_LOCAL = 1 << 16, /* it serves as an lkey, which a window's does not */
+	KEY_PLAIN = 1 << 17, /* an ordinary pinned region: all that the direct path deals with */
+	KEY_NULL = 1 << 18,  /* reads as zeroes, and discards writes */
+};
+
 struct key_entry {
 	_Atomic uint32_t key; /* 0 while the entry grants nothing; written last */
 	uint32_t latest_key;  /* outlasts revocation */
 	uint32_t access;      /* enum ibv_access_flags */
-	uint32_t domain;      /* the PD's number in the fabric */
+	uint32_t domain;      /* a PD's number in the fabric, or a QP's for a type 2 window */
 	uint32_t process;     /* whose memory it is */
 	uint64_t iova;
 	uint64_t length;
@@ -34,6 +41,7 @@ enum key_verdict {
 struct key_target {
 	uint64_t address;
 	uint32_t process;
+	uint32_t access;
 };
 
 static inline const struct key_entry *key_entry_of(const struct key_entry *table, uint32_t key)
@@ -56,6 +64,7 @@ static inline enum key_verdict key_entry_check(const struct key_entry *entry, ui
 		return KEY_OUT_OF_RANGE;
 	target->address = entry->address + offset;
 	target->process = entry->process;
+	target->access = entry->access;
 	return KEY_GRANTED;
 }
 

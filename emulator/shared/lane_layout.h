@@ -14,10 +14,14 @@
 /* Up to here, two copies through the lane are much cheaper than one through the kernel. */
 #define LANE_SMALL_SEND 1024
 
+/* A datagram always travels in the lane, so that receives complete in order. */
+#define LANE_MOST_CARRIED (MAX_MTU + sizeof(struct ibv_grh))
+
 /* The commit word's low half. Its high half is the position after the last receive taken. */
 #define LANE_TAIL_MASK ((UINT32_C(1) << 30) - 1)
-#define LANE_HOLDING (UINT32_C(1) << 30) /* has taken the receive in the next record, to fill it \
-					  */
+#define LANE_HOLDING                                                                \
+	(UINT32_C(1) << 30) /* has taken the receive in the next record, to fill it \
+			     */
 #define LANE_CLOSED (UINT32_C(1) << 31)
 
 /* What packets would have carried. The HCA adds it to PSNs and port counters when it looks. */
@@ -48,13 +52,17 @@ struct lane_header {
 enum record_flag {
 	RECORD_CARRIES_DATA = 1 << 0, /* byte_len bytes follow */
 	RECORD_SOLICITED = 1 << 1,
+	RECORD_LACKS_GRH =
+		1 << 2, /* a datagram whose first 40 bytes are neither here nor written */
 };
 
 struct lane_record {
+	uint64_t timestamp;
 	uint32_t ticket;
 	uint32_t byte_len;
 	__be32 immediate;
-	uint32_t src_qp;
+	uint32_t src_qp : 24;
+	uint32_t pkey_index : 8;
 	uint16_t slot;
 	uint16_t slid;
 	uint8_t opcode;	  /* enum ibv_wc_opcode */
@@ -81,7 +89,7 @@ static inline uint32_t lane_cells_for(uint32_t carried)
 static inline uint64_t lane_size(uint32_t cells)
 {
 	return sizeof(struct lane_header) +
-	       (uint64_t)(cells + lane_cells_for(LANE_SMALL_SEND)) * CACHE_LINE;
+	       (uint64_t)(cells + lane_cells_for(LANE_MOST_CARRIED)) * CACHE_LINE;
 }
 
 static inline struct lane_record *lane_record_at(struct lane_header *lane, uint32_t cells,

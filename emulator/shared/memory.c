@@ -114,8 +114,15 @@ uint64_t copy_attempt(const struct copy *copy, struct remote_memory *memory,
 enum copy_result copy_run(const struct copy *copy, struct remote_memory *memory,
 			  enum copy_direction direction)
 {
-	uint64_t moved = copy_attempt(copy, memory, direction);
+	uint64_t moved;
 
+	if (copy->heeds_protection) {
+		if (copy_by_pid(copy, memory, direction) == copy->length)
+			return COPY_DONE;
+		if (!load_relaxed(&memory->pid_unusable))
+			return COPY_FAULT;
+	}
+	moved = copy_attempt(copy, memory, direction);
 	/* Like a card, the descriptor ignores protection that came after registration. */
 	if (moved && moved != copy->length)
 		moved = copy_by_descriptor(copy, memory->fd, direction);

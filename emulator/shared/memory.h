@@ -35,6 +35,7 @@ struct copy {
 	struct copy_list *list;
 	unsigned int count;
 	uint64_t length;
+	bool heeds_protection; /* of pages that are not pinned, where process_vm_* is allowed */
 };
 
 enum copy_direction {

@@ -7,10 +7,12 @@
 
 #include "emulator/shared/context_layout.h"
 #include "emulator/shared/endpoint.h"
+#include "emulator/shared/envelope.h"
 #include "emulator/shared/memory.h"
+#include "emulator/shared/send_ring.h"
 
 /* Raise it with any change to this folder's layouts. */
-#define PROTOCOL_VERSION 1
+#define PROTOCOL_VERSION 2
 
 enum op {
 	/* From anybody. */
@@ -25,7 +27,9 @@ enum op {
 
 	/* On a context. */
 	OP_CLOSE_DEVICE,
+	OP_LOOK_UP, /* only whether the object exists */
 	OP_DESTROY,
+	OP_DETACH_MULTICAST,
 	OP_RELEASE, /* the library is done with a destroyed object's handle and memory */
 
 	/* On a context whose device works. */
@@ -33,7 +37,15 @@ enum op {
 	OP_QUERY_PORT,
 	OP_ALLOC_PD,
 	OP_REG_MR,
-	OP_CREATE_CHANNEL, /* brings the channel's tokens */
+	OP_CHANGE_MR,
+	OP_ALLOC_DM,
+	OP_ALLOC_MW,
+	OP_CREATE_AH,
+	OP_OPEN_XRCD, /* may bring a file */
+	OP_CREATE_SRQ,
+	OP_MODIFY_SRQ, /* with an empty mask, a query */
+	OP_ATTACH_MULTICAST,
+	OP_CREATE_CHANNEL, /* brings the channel's tokens, and a pipe for the HCA to hold open */
 	OP_CREATE_CQ,
 	OP_RESIZE_CQ,
 	OP_MODERATE_CQ,
@@ -63,18 +75,54 @@ struct mr_request {
 	uint64_t address;
 	uint64_t length;
 	uint64_t iova;
+	uint32_t dm;
+	uint32_t same_memory; /* in a change: it stays in the process that it is in */
+};
+
+struct mw_request {
+	uint32_t pd;
+	uint32_t type;
+};
+
+struct ah_request {
+	struct ibv_ah_attr attr;
+	uint32_t pd;
+};
+
+struct multicast_request {
+	union ibv_gid gid;
+	uint16_t lid;
+};
+
+struct srq_request {
+	struct ibv_srq_attr attr;
+	uint32_t pd;
+	uint32_t xrcd;
+	uint32_t cq;
+};
+
+struct modify_srq_request {
+	struct ibv_srq_attr attr;
+	uint32_t mask;
+	uint32_t outstanding;
 };
 
 struct cq_request {
 	int32_t entries;
 	uint32_t channel;
+	uint32_t timestamps;
+	uint32_t ignores_overrun;
 };
 
 struct qp_request {
 	uint32_t pd;
 	uint32_t send_cq;
 	uint32_t recv_cq;
+	uint32_t srq;
+	uint32_t xrcd;
+	uint32_t existing; /* the number of an XRC receive QP to open, or 0 */
 	uint32_t type;
+	uint32_t blocks_loopback;
 	struct ibv_qp_cap cap;
 };
 
@@ -96,7 +144,15 @@ struct request {
 		} node;
 		struct attach_request attach;
 		uint32_t kind; /* enum object_kind */
+		uint32_t open_flags;
+		uint64_t length;
 		struct mr_request mr;
+		struct mw_request mw;
+		struct ah_request ah;
+		struct multicast_request multicast;
+		struct srq_request srq;
+		struct modify_srq_request modify_srq;
+		struct destination destination; /* of a datagram QP's route */
 		struct cq_request cq;
 		struct ibv_moderate_cq moderation;
 		struct qp_request qp;
@@ -107,6 +163,11 @@ struct request {
 struct command_request {
 	struct request request;
 	char text[MAX_COMMAND_SIZE];
+};
+
+struct device_reply {
+	struct ibv_device_attr attr;
+	uint64_t max_dm_size;
 };
 
 struct port_reply {
@@ -120,10 +181,18 @@ struct cq_reply {
 	uint32_t capacity;
 };
 
+struct srq_reply {
+	struct ibv_srq_attr attr;
+	uint32_t depth;
+	uint32_t number;
+};
+
 struct qp_reply {
 	uint64_t send_ring;
 	uint64_t recv_ring;
 	uint32_t qp_num;
+	uint32_t state;
+	uint32_t max_read_sge;
 	struct ibv_qp_cap cap;
 };
 
@@ -131,14 +200,15 @@ struct qp_reply {
 struct route_reply {
 	uint32_t epoch;
 	uint32_t mtu;
-	uint16_t slid;
-	uint8_t sl;
+	struct envelope envelope;
 
 	uint64_t peer_serial; /* of its context; never reused */
 	struct memory_identity memory;
 	uint32_t process;
 	uint32_t domain;
+	uint32_t recv_domain;
 	uint32_t rights; /* enum ibv_access_flags */
+	uint16_t pkey_index;
 
 	uint64_t lane;
 	uint32_t lane_id;
@@ -154,6 +224,7 @@ struct route_reply {
 	uint64_t channel; /* 0 for none */
 	uint64_t channel_serial;
 	uint32_t cq_handle;
+	bool timestamps;
 };
 
 struct reply {
@@ -164,7 +235,8 @@ struct reply {
 		uint64_t devices_opened;
 		uint64_t secret;
 		uint32_t id; /* a process's or PD's number in the fabric, or a key */
-		struct ibv_device_attr device;
+		struct device_reply device;
+		struct srq_reply srq;
 		struct port_reply port;
 		struct cq_reply cq;
 		struct qp_reply qp;

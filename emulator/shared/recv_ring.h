@@ -17,6 +17,10 @@ struct recv_header {
 	 */
 	OWN_LINE _Atomic uint64_t taken;
 	OWN_LINE _Atomic uint32_t tail;
+
+	/* Of an SRQ. Only the HCA may take the receive that would leave fewer than the limit. */
+	OWN_LINE _Atomic uint32_t limit;
+	_Atomic uint32_t failed;
 };
 
 static inline uint32_t recv_holder(uint64_t taken)
@@ -52,6 +56,14 @@ struct recv_ring {
 	uint32_t max_sge;
 };
 
+/* As on ConnectX, a queue holds a power of two, unless the device's limit is lower. */
+static inline uint32_t queue_capacity(uint32_t wanted, uint32_t limit)
+{
+	uint32_t capacity = wanted ? (uint32_t)round_up_pow2(wanted) : 0;
+
+	return capacity < limit ? capacity : limit;
+}
+
 uint64_t recv_ring_size(uint32_t max_wr, uint32_t max_sge);
 struct recv_ring recv_ring_view(void *memory, uint32_t max_wr, uint32_t max_sge);
 
@@ -59,6 +71,13 @@ static inline uint32_t recv_ring_slot_at(const struct recv_ring *ring, uint32_t 
 {
 	return (load_relaxed(&ring->order[position & (ring->depth - 1)]) + position) &
 	       (ring->depth - 1);
+}
+
+static inline void recv_ring_set_slot_at(const struct recv_ring *ring, uint32_t position,
+					 uint32_t slot)
+{
+	store_relaxed(&ring->order[position & (ring->depth - 1)],
+		      (slot - position) & (ring->depth - 1));
 }
 
 static inline size_t recv_wqe_size(uint32_t sge_count)

@@ -15,6 +15,36 @@ struct qp_header {
 	OWN_LINE _Atomic uint32_t send_tail;
 };
 
+/* verbs.h has these only since rdma-core 44. */
+#define WR_ATOMIC_WRITE 15
+#define WC_ATOMIC_WRITE 9
+
+/* Beside enum ibv_send_flags: the datagram's address handle belongs to another PD. */
+#define WQE_FOREIGN_ADDRESS (1 << 7)
+
+struct rdma_wqe {
+	uint64_t remote_address;
+	uint64_t compare_add;
+	uint64_t swap;
+	uint32_t rkey;
+	uint32_t xrc_srq;
+};
+
+struct destination {
+	struct ibv_ah_attr address;
+	uint32_t qp_num;
+	uint32_t qkey;
+};
+
+struct bind_wqe {
+	uint64_t address;
+	uint64_t length;
+	uint32_t mw;
+	uint32_t mr;
+	uint32_t rkey;
+	uint32_t access;
+};
+
 /* Followed by sge_count of struct ibv_sge, or with IBV_SEND_INLINE by inline_length bytes. */
 struct send_wqe {
 	uint64_t wr_id;
@@ -23,11 +53,12 @@ struct send_wqe {
 	uint8_t flags;	   /* enum ibv_send_flags */
 	uint16_t sge_count;
 	uint32_t inline_length;
-	__be32 immediate;
-	uint64_t remote_address;
-	uint64_t compare_add;
-	uint64_t swap;
-	uint32_t rkey;
+	__be32 immediate; /* or the key to invalidate */
+	union {
+		struct rdma_wqe rdma;
+		struct destination datagram;
+		struct bind_wqe bind;
+	};
 };
 
 struct send_ring {
@@ -41,6 +72,8 @@ static inline struct send_ring send_ring_view(void *memory, const struct ibv_qp_
 	uint64_t gather = cap->max_send_sge * sizeof(struct ibv_sge);
 	uint64_t tail = gather > cap->max_inline_data ? gather : cap->max_inline_data;
 
+	/* An atomic write's operand is always inline. */
+	tail = tail < sizeof(uint64_t) ? sizeof(uint64_t) : tail;
 	return (struct send_ring){
 		.slots = memory,
 		.depth = (uint32_t)round_up_pow2(cap->max_send_wr),

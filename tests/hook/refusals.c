@@ -76,66 +76,48 @@ static void kernel_handles(void **state)
 	assert_refused((ibv_unimport_dm(&dm), 0), 0);
 }
 
-static void domains(void **state)
-{
-	struct ibv_td td = { .context = context };
-	struct ibv_parent_domain_init_attr parent = { .pd = pd };
-
-	(void)state;
-	assert_refused(ibv_alloc_td(context, &(struct ibv_td_init_attr){ 0 }), NULL);
-	assert_unsupported(ibv_dealloc_td(&td));
-	assert_refused(ibv_alloc_parent_domain(context, &parent), NULL);
-	assert_refused(ibv_open_xrcd(context, &(struct ibv_xrcd_init_attr){ .fd = -1 }), NULL);
-}
-
 static void other_kinds_of_registration(void **state)
 {
-	struct ibv_sge sge = { (uintptr_t)buffer, sizeof(buffer), mr->lkey };
 	uint64_t init_attr[16] = { 0 };
 
 	(void)state;
-	assert_refused(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, 0),
-		       IBV_REREG_MR_ERR_INPUT);
 	assert_refused(ibv_reg_dmabuf_mr(pd, 0, 0, 0, -1, 0), NULL);
 	assert_refused(NEWER(void *, ibv_reg_mr_ex, void *, void *)(pd, init_attr), NULL);
-	assert_refused(ibv_alloc_null_mr(pd), NULL);
-	assert_refused(ibv_alloc_mw(pd, IBV_MW_TYPE_1), NULL);
-	assert_unsupported(ibv_advise_mr(pd, IBV_ADVISE_MR_ADVICE_PREFETCH, 0, &sge, 1));
 }
 
 static void device_memory(void **state)
 {
-	struct ibv_dm dm = { .context = context };
+	struct ibv_dm *dm = ibv_alloc_dm(context, &(struct ibv_alloc_dm_attr){ .length = 64 });
 
 	(void)state;
-	assert_refused(ibv_alloc_dm(context, &(struct ibv_alloc_dm_attr){ .length = 64 }), NULL);
-	assert_refused(ibv_reg_dm_mr(pd, &dm, 0, 64, IBV_ACCESS_ZERO_BASED), NULL);
-	assert_refused(NEWER(int, ibv_dm_export_dmabuf_fd, void *)(&dm), -1);
-	assert_unsupported(ibv_free_dm(&dm));
+	assert_non_null(dm);
+	assert_refused(NEWER(int, ibv_dm_export_dmabuf_fd, void *)(dm), -1);
+	assert_int_equal(ibv_free_dm(dm), 0);
 }
 
 static void provider_buffers_and_dma_handles(void **state)
 {
+	void *(*register_buffer)(void *, void *, void *, size_t, int) =
+		NEWER(void *, ibv_reg_buf_mr, void *, void *, void *, size_t, int);
 	struct ibv_context *handle[1] = { context };
 	uint32_t init_attr[4] = { 0 };
+	struct ibv_mr *region;
 	void *buf = NULL;
+	char *bytes;
 
 	(void)state;
-	assert_refused(NEWER(void *, ibv_alloc_buf, void *, size_t, void **)(pd, 64, &buf), NULL);
-	assert_refused(NEWER(void *, ibv_reg_buf_mr, void *, void *, void *, size_t,
-			     int)(pd, buf, buffer, sizeof(buffer), 0),
-		       NULL);
+	assert_non_null(
+		bytes = NEWER(void *, ibv_alloc_buf, void *, size_t, void **)(pd, 64, &buf));
+	assert_refused(NEWER(int, ibv_export_buf_dmabuf_fd, void *)(buf), -1);
+	assert_null(register_buffer(pd, buf, bytes + 1, 64, 0));
+	assert_int_equal(errno, EINVAL);
+	assert_non_null(region = register_buffer(pd, buf, bytes, 64, IBV_ACCESS_LOCAL_WRITE));
+	assert_ptr_equal(region->addr, bytes);
+	assert_int_equal(ibv_dereg_mr(region), 0);
+	NEWER(void, ibv_free_buf, void *)(buf);
+
 	assert_refused(NEWER(void *, ibv_alloc_dmah, void *, void *)(context, init_attr), NULL);
 	assert_unsupported(NEWER(int, ibv_dealloc_dmah, void *)(handle));
-}
-
-static void extended_completion_queues(void **state)
-{
-	struct ibv_values_ex clock = { .comp_mask = IBV_VALUES_MASK_RAW_CLOCK };
-
-	(void)state;
-	assert_refused(ibv_create_cq_ex(context, &(struct ibv_cq_init_attr_ex){ .cqe = 1 }), NULL);
-	assert_unsupported(ibv_query_rt_values_ex(context, &clock));
 }
 
 static void completion_counters(void **state)
@@ -166,43 +148,38 @@ static void extended_queue_pairs(void **state)
 		.recv_cq = cq,
 		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
 		.pd = pd,
-		.send_ops_flags = IBV_QP_EX_WITH_SEND,
+		.send_ops_flags = IBV_QP_EX_WITH_TSO,
 	};
 	struct ibv_ece ece = { 0 };
 
 	(void)state;
 	assert_refused(ibv_create_qp_ex(context, &init), NULL);
 	assert_refused(ibv_qp_to_qp_ex(qp), NULL);
-	assert_refused(ibv_open_qp(context, &(struct ibv_qp_open_attr){ 0 }), NULL);
+	init.comp_mask = IBV_QP_INIT_ATTR_PD;
+	init.qp_type = IBV_QPT_RAW_PACKET;
+	assert_refused(ibv_create_qp_ex(context, &init), NULL);
 	assert_refused(ibv_query_qp_data_in_order(qp, IBV_WR_RDMA_WRITE, 0), 0);
 	assert_unsupported(ibv_modify_qp_rate_limit(qp, &(struct ibv_qp_rate_limit_attr){ 0 }));
 	assert_unsupported(ibv_query_ece(qp, &ece));
 	assert_unsupported(ibv_set_ece(qp, &ece));
 }
 
-static void shared_receive_queues(void **state)
+static void tag_matching(void **state)
 {
 	struct ibv_srq srq = { .context = context };
-	struct ibv_srq_init_attr init = { .attr = { .max_wr = 1, .max_sge = 1 } };
-	struct ibv_srq_init_attr_ex init_ex = {
-		.attr = init.attr,
+	struct ibv_srq_init_attr_ex init = {
+		.attr = { .max_wr = 1, .max_sge = 1 },
 		.comp_mask = IBV_SRQ_INIT_ATTR_PD | IBV_SRQ_INIT_ATTR_TYPE,
 		.srq_type = IBV_SRQT_TM,
 		.pd = pd,
 	};
+	struct ibv_cq_init_attr_ex cq_init = { .cqe = 1, .wc_flags = IBV_WC_EX_WITH_TM_INFO };
 	struct ibv_ops_wr operation = { 0 }, *bad_operation;
-	struct ibv_recv_wr receive = { 0 }, *bad_receive;
-	uint32_t number;
 
 	(void)state;
-	assert_refused(ibv_create_srq(pd, &init), NULL);
-	assert_refused(ibv_create_srq_ex(context, &init_ex), NULL);
-	assert_unsupported(ibv_modify_srq(&srq, &init.attr, IBV_SRQ_LIMIT));
-	assert_unsupported(ibv_query_srq(&srq, &init.attr));
-	assert_unsupported(ibv_get_srq_num(&srq, &number));
-	assert_unsupported(ibv_post_srq_recv(&srq, &receive, &bad_receive));
+	assert_refused(ibv_create_srq_ex(context, &init), NULL);
+	assert_refused(ibv_create_cq_ex(context, &cq_init), NULL);
 	assert_unsupported(ibv_post_srq_ops(&srq, &operation, &bad_operation));
-	assert_unsupported(ibv_destroy_srq(&srq));
 }
 
 static void work_queues(void **state)
@@ -220,24 +197,14 @@ static void work_queues(void **state)
 	assert_unsupported(ibv_destroy_rwq_ind_table(&table));
 }
 
-static void addresses_and_multicast(void **state)
+static void ethernet_addresses(void **state)
 {
-	struct ibv_ah ah = { .context = context };
 	struct ibv_ah_attr attr = { .dlid = 2, .port_num = 1 };
-	struct ibv_wc wc = { .slid = 2 };
-	struct ibv_grh grh = { 0 };
-	union ibv_gid group = { .raw = { 0xff } };
 	uint8_t mac[ETHERNET_LL_SIZE];
 	uint16_t vlan;
 
 	(void)state;
-	assert_refused(ibv_create_ah(pd, &attr), NULL);
-	assert_refused(ibv_create_ah_from_wc(pd, &wc, &grh, 1), NULL);
-	assert_refused(ibv_init_ah_from_wc(context, 1, &wc, &grh, &attr), -1);
 	assert_refused(ibv_resolve_eth_l2_from_gid(context, &attr, mac, &vlan), -EOPNOTSUPP);
-	assert_unsupported(ibv_destroy_ah(&ah));
-	assert_unsupported(ibv_attach_mcast(qp, &group, 0xc000));
-	assert_unsupported(ibv_detach_mcast(qp, &group, 0xc000));
 }
 
 static void flow_steering(void **state)
@@ -269,16 +236,14 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(kernel_handles),
-		cmocka_unit_test(domains),
 		cmocka_unit_test(other_kinds_of_registration),
 		cmocka_unit_test(device_memory),
 		cmocka_unit_test(provider_buffers_and_dma_handles),
-		cmocka_unit_test(extended_completion_queues),
 		cmocka_unit_test(completion_counters),
 		cmocka_unit_test(extended_queue_pairs),
-		cmocka_unit_test(shared_receive_queues),
+		cmocka_unit_test(tag_matching),
 		cmocka_unit_test(work_queues),
-		cmocka_unit_test(addresses_and_multicast),
+		cmocka_unit_test(ethernet_addresses),
 		cmocka_unit_test(flow_steering),
 		cmocka_unit_test(refusals_leave_the_objects_intact),
 	};

@@ -3,7 +3,6 @@
 #include "verbs/hook/export.h"
 
 /* Older releases of verbs.h lack these. */
-struct ibv_buf;
 struct ibv_dmah;
 struct ibv_dmah_init_attr;
 struct ibv_mr_init_attr;
@@ -31,17 +30,11 @@ REFUSED(struct ibv_mr *, ibv_reg_mr_ex, NULL, (pd, attr), struct ibv_pd *pd,
 	struct ibv_mr_init_attr *attr);
 REFUSED(struct ibv_mr *, ibv_reg_dmabuf_mr, NULL, (pd, offset, length, iova, fd, access),
 	struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova, int fd, int access);
-/* This code tells the caller that the old region is still valid. */
-REFUSED(int, ibv_rereg_mr, IBV_REREG_MR_ERR_INPUT, (mr, flags, pd, addr, length, access),
-	struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t length, int access);
+SERVED(int, ibv_rereg_mr, soft_rereg_mr, IBV_REREG_MR_ERR_INPUT,
+       (mr, flags, pd, addr, length, access), struct ibv_mr *mr, int flags, struct ibv_pd *pd,
+       void *addr, size_t length, int access);
 REFUSED(struct ibv_mr *, ibv_import_mr, NULL, (pd, handle), struct ibv_pd *pd, uint32_t handle);
 REFUSED(void, ibv_unimport_mr, NOTHING, (mr), struct ibv_mr *mr);
-
-/* An ibv_buf is opaque and always the stock library's, so the calls on one alone stay there. */
-REFUSED(void *, ibv_alloc_buf, NULL, (pd, size, buf), struct ibv_pd *pd, size_t size,
-	struct ibv_buf **buf);
-REFUSED(struct ibv_mr *, ibv_reg_buf_mr, NULL, (pd, buf, addr, length, access), struct ibv_pd *pd,
-	struct ibv_buf *buf, void *addr, size_t length, int access);
 
 REFUSED(struct ibv_dm *, ibv_import_dm, NULL, (context, handle), struct ibv_context *context,
 	uint32_t handle);

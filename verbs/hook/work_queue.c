@@ -9,17 +9,17 @@ SERVED(int, ibv_modify_qp, soft_modify_qp, EOPNOTSUPP, (qp, attr, mask), struct 
 SERVED(int, ibv_query_qp, soft_query_qp, EOPNOTSUPP, (qp, attr, mask, init_attr), struct ibv_qp *qp,
        struct ibv_qp_attr *attr, int mask, struct ibv_qp_init_attr *init_attr);
 SERVED(int, ibv_destroy_qp, soft_destroy_qp, EOPNOTSUPP, (qp), struct ibv_qp *qp);
-REFUSED(struct ibv_qp_ex *, ibv_qp_to_qp_ex, NULL, (qp), struct ibv_qp *qp);
+SERVED(struct ibv_qp_ex *, ibv_qp_to_qp_ex, soft_qp_to_qp_ex, NULL, (qp), struct ibv_qp *qp);
 REFUSED(int, ibv_query_ece, EOPNOTSUPP, (qp, ece), struct ibv_qp *qp, struct ibv_ece *ece);
 REFUSED(int, ibv_set_ece, EOPNOTSUPP, (qp, ece), struct ibv_qp *qp, struct ibv_ece *ece);
 /* It has no error value: anything but 0 would be a promise. */
 REFUSED(int, ibv_query_qp_data_in_order, 0, (qp, opcode, flags), struct ibv_qp *qp,
 	enum ibv_wr_opcode opcode, uint32_t flags);
 
-REFUSED(struct ibv_srq *, ibv_create_srq, NULL, (pd, init_attr), struct ibv_pd *pd,
-	struct ibv_srq_init_attr *init_attr);
-REFUSED(int, ibv_modify_srq, EOPNOTSUPP, (srq, attr, mask), struct ibv_srq *srq,
-	struct ibv_srq_attr *attr, int mask);
-REFUSED(int, ibv_query_srq, EOPNOTSUPP, (srq, attr), struct ibv_srq *srq,
-	struct ibv_srq_attr *attr);
-REFUSED(int, ibv_destroy_srq, EOPNOTSUPP, (srq), struct ibv_srq *srq);
+SERVED(struct ibv_srq *, ibv_create_srq, soft_create_srq, NULL, (pd, init_attr), struct ibv_pd *pd,
+       struct ibv_srq_init_attr *init_attr);
+SERVED(int, ibv_modify_srq, soft_modify_srq, EOPNOTSUPP, (srq, attr, mask), struct ibv_srq *srq,
+       struct ibv_srq_attr *attr, int mask);
+SERVED(int, ibv_query_srq, soft_query_srq, EOPNOTSUPP, (srq, attr), struct ibv_srq *srq,
+       struct ibv_srq_attr *attr);
+SERVED(int, ibv_destroy_srq, soft_destroy_srq, EOPNOTSUPP, (srq), struct ibv_srq *srq);

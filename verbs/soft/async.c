@@ -5,6 +5,7 @@
 #include "comp/wait.h"
 #include "verbs/soft/cq.h"
 #include "verbs/soft/qp.h"
+#include "verbs/soft/srq.h"
 
 static void deliver(struct soft_context *context, struct async_entry *slot,
 		    struct ibv_async_event event)
@@ -22,6 +23,7 @@ static struct async_entry *slot_for(struct soft_context *context, struct async_r
 				    struct ibv_async_event *event)
 {
 	struct soft_cq *cq;
+	struct soft_srq *srq;
 	struct soft_qp *qp;
 
 	*event = (struct ibv_async_event){ .event_type = record.type % EVENT_TYPES };
@@ -34,6 +36,10 @@ static struct async_entry *slot_for(struct soft_context *context, struct async_r
 		cq = handle_map_get(&context->cqs, record.element);
 		event->element.cq = cq ? &cq->cq : NULL;
 		return cq ? &cq->error_event : NULL;
+	case SUBJECT_SRQ:
+		srq = handle_map_get(&context->srqs, record.element);
+		event->element.srq = srq ? &srq->srq : NULL;
+		return srq ? &srq->events[event->event_type % SRQ_EVENT_SLOTS] : NULL;
 	case SUBJECT_QP:
 		qp = handle_map_get(&context->qps, record.element);
 		event->element.qp = qp ? &qp->qp : NULL;

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "verbs/soft/channel.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "comp/set.h"
 #include "comp/wait.h"
 
@@ -65,13 +68,13 @@ static void collect(struct comp_feed *feed, bool hung_up)
 	for (; fired; fired = fired->next_fired)
 		queue_firings(fired);
 	if (hung_up)
-		link_known_broken = true;
+		store_release(&to_soft_context(channel->channel.context)->header->failed, true);
 }
 
-static int create_in_hca(struct soft_context *context, struct soft_channel *channel)
+static int create_in_hca(struct soft_context *context, struct soft_channel *channel, int lifeline)
 {
 	struct request request = { .op = OP_CREATE_CHANNEL };
-	struct fd_bundle fds = { 1, { channel->comp->token_fd } };
+	struct fd_bundle fds = { 2, { channel->comp->token_fd, lifeline } };
 	struct reply reply;
 	int error = context_call(context, &request, &reply, &fds);
 
@@ -82,27 +85,33 @@ static int create_in_hca(struct soft_context *context, struct soft_channel *chan
 	return 0;
 }
 
+void channel_close(struct soft_channel *channel)
+{
+	if (channel->comp)
+		comp_channel_close(channel->comp);
+	close(channel->lifeline);
+}
+
 struct ibv_comp_channel *soft_create_comp_channel(struct ibv_context *ibv_context)
 {
 	struct soft_context *context = to_soft_context(ibv_context);
 	struct soft_channel *channel = calloc(1, sizeof(*channel));
-	struct attachment link; /* a forked child's is not the context's */
-	int error;
+	int ends[2], error;
 
-	if (!channel)
+	if (!channel || pipe2(ends, O_CLOEXEC)) {
+		free(channel);
 		return NULL;
-	error = link_attach(&link);
-	if (error)
-		goto free_channel;
-	channel->feed.collect = collect;
-	channel->comp = comp_channel_open_fed(&channel->feed, link.socket);
-	if (!channel->comp) {
-		error = errno;
-		goto free_channel;
 	}
-	error = create_in_hca(context, channel);
-	if (error)
-		goto close_comp;
+	channel->lifeline = ends[0];
+	channel->feed.collect = collect;
+	channel->comp = comp_channel_open_fed(&channel->feed, channel->lifeline);
+	error = channel->comp ? create_in_hca(context, channel, ends[1]) : errno;
+	close(ends[1]);
+	if (error || !channel->comp) {
+		channel_close(channel);
+		free(channel);
+		return fail_with(error);
+	}
 
 	channel->channel.context = ibv_context;
 	channel->channel.fd = channel->comp->epoll_fd;
@@ -110,12 +119,6 @@ struct ibv_comp_channel *soft_create_comp_channel(struct ibv_context *ibv_contex
 	list_append(&context->channels, &channel->link);
 	pthread_mutex_unlock(&context->async->lock);
 	return &channel->channel;
-
-close_comp:
-	comp_channel_close(channel->comp);
-free_channel:
-	free(channel);
-	return fail_with(error);
 }
 
 int soft_destroy_comp_channel(struct ibv_comp_channel *ibv_channel)
@@ -135,7 +138,7 @@ int soft_destroy_comp_channel(struct ibv_comp_channel *ibv_channel)
 	pthread_mutex_lock(&context->async->lock);
 	list_remove(&channel->link);
 	pthread_mutex_unlock(&context->async->lock);
-	comp_channel_close(channel->comp);
+	channel_close(channel);
 	context_release(context, OBJECT_CHANNEL, channel->handle);
 	handle_map_free(&channel->subscriptions);
 	free(channel);

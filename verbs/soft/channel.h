@@ -23,12 +23,20 @@ struct soft_channel {
 	struct channel_header *header;
 	struct handle_map subscriptions;
 	uint32_t handle;
+	/*
+	 * Hangs up when the HCA dies. The link's socket would too, but the kernel lets only 500
+	 * nested epoll descriptors watch one file.
+	 */
+	int lifeline;
 };
 
 static inline struct soft_channel *to_soft_channel(const struct ibv_comp_channel *channel)
 {
 	return container_of(channel, struct soft_channel, channel);
 }
+
+/* Ends the library's part, but for its memory. */
+void channel_close(struct soft_channel *channel);
 
 /* False if memory ran out. */
 bool channel_subscribe(struct soft_channel *channel, struct subscription *subscription,

@@ -16,6 +16,14 @@ int context_call(const struct soft_context *context, struct request *request, st
 	return link_call(request, reply, fds);
 }
 
+int context_refuse_busy(const struct soft_context *context, enum object_kind kind, uint32_t handle)
+{
+	struct request request = { .op = OP_LOOK_UP, .handle = handle, .kind = kind };
+	struct reply reply;
+
+	return context_call(context, &request, &reply, NULL) == ENOENT ? ENOENT : EBUSY;
+}
+
 int context_destroy(const struct soft_context *context, enum object_kind kind, uint32_t handle)
 {
 	struct request request = { .op = OP_DESTROY, .handle = handle, .kind = kind };
@@ -31,6 +39,28 @@ void context_release(const struct soft_context *context, enum object_kind kind, 
 
 	address(context, &request);
 	link_tell(&request);
+}
+
+void *context_create_plain(struct ibv_context *context, struct request *request,
+			   struct reply *reply, struct fd_bundle *fds, size_t size)
+{
+	void *object = calloc(1, size);
+	int error = object ? context_call(to_soft_context(context), request, reply, fds) : ENOMEM;
+
+	if (!error)
+		return object;
+	free(object);
+	return fail_with(error);
+}
+
+int context_destroy_plain(struct ibv_context *context, enum object_kind kind, uint32_t handle,
+			  void *object)
+{
+	int error = context_destroy(to_soft_context(context), kind, handle);
+
+	if (!error)
+		free(object);
+	return error;
 }
 
 int context_create(struct soft_context *context, struct request *request, struct reply *reply,

@@ -32,6 +32,7 @@ struct soft_context {
 	bool fatal_delivered;
 
 	struct handle_map cqs;
+	struct handle_map srqs;
 	struct handle_map qps;
 	struct handle_map lanes; /* each entry is under the lock of its lane's CQ */
 	struct verbs_context verbs;
@@ -57,9 +58,20 @@ static inline bool context_has_failed(const struct soft_context *context)
 int context_call(const struct soft_context *context, struct request *request, struct reply *reply,
 		 struct fd_bundle *fds);
 
+/* The error for destroying an object that the library knows to be in use: ENOENT comes first. */
+int context_refuse_busy(const struct soft_context *context, enum object_kind kind, uint32_t handle);
+
 /* Succeeds if the HCA has gone. An object with shared memory is then released. */
 int context_destroy(const struct soft_context *context, enum object_kind kind, uint32_t handle);
 void context_release(const struct soft_context *context, enum object_kind kind, uint32_t handle);
+
+/* For an object with no shared memory: @size zeroed bytes for the library's part, or NULL. */
+void *context_create_plain(struct ibv_context *context, struct request *request,
+			   struct reply *reply, struct fd_bundle *fds, size_t size);
+
+/* Frees @object if it succeeds. */
+int context_destroy_plain(struct ibv_context *context, enum object_kind kind, uint32_t handle,
+			  void *object);
 
 /*
  * Makes an object that events can name, and enters it in @map. No event is collected in between,

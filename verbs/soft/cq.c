@@ -2,6 +2,7 @@
 #include "verbs/soft/cq.h"
 
 #include "verbs/soft/async.h"
+#include "verbs/soft/pd.h"
 
 static void adopt_ring(struct soft_cq *cq, const struct cq_reply *reply)
 {
@@ -17,11 +18,11 @@ static bool join_channel(struct soft_cq *cq, struct soft_channel *channel)
 	return channel_subscribe(channel, &cq->subscription, &cq->cq, cq->bell.cq);
 }
 
-struct ibv_cq *soft_create_cq(struct ibv_context *ibv_context, int cqe, void *cq_context,
-			      struct ibv_comp_channel *channel, int comp_vector)
+struct soft_cq *cq_make(struct ibv_context *ibv_context, struct cq_request wanted, void *cq_context,
+			struct ibv_comp_channel *channel, int comp_vector)
 {
 	struct soft_context *context = to_soft_context(ibv_context);
-	struct request request = { .op = OP_CREATE_CQ, .cq = { cqe, NO_HANDLE } };
+	struct request request = { .op = OP_CREATE_CQ, .cq = wanted };
 	struct reply reply;
 	struct soft_cq *cq;
 	int error;
@@ -29,19 +30,19 @@ struct ibv_cq *soft_create_cq(struct ibv_context *ibv_context, int cqe, void *cq
 	if (comp_vector < 0 || comp_vector >= ibv_context->num_comp_vectors ||
 	    (channel && channel->context != ibv_context))
 		return fail_with(EINVAL);
-	cq = malloc(sizeof(*cq));
+	cq = calloc(1, sizeof(*cq));
 	if (!cq)
 		return NULL;
-	*cq = (struct soft_cq){
-		.cq = { .context = ibv_context,
-			.channel = channel,
-			.cq_context = cq_context,
-			.mutex = PTHREAD_MUTEX_INITIALIZER,
-			.cond = PTHREAD_COND_INITIALIZER },
-		.context = context,
+	cq->cq = (struct ibv_cq){
+		.context = ibv_context,
+		.channel = channel,
+		.cq_context = cq_context,
+		.mutex = PTHREAD_MUTEX_INITIALIZER,
+		.cond = PTHREAD_COND_INITIALIZER,
 	};
-	if (channel)
-		request.cq.channel = to_soft_channel(channel)->handle;
+	cq->context = context;
+	cq->timestamps = wanted.timestamps;
+	request.cq.channel = channel ? to_soft_channel(channel)->handle : NO_HANDLE;
 	error = context_create(context, &request, &reply, OBJECT_CQ, &context->cqs, cq);
 	if (error)
 		goto free_cq;
@@ -57,7 +58,7 @@ struct ibv_cq *soft_create_cq(struct ibv_context *ibv_context, int cqe, void *cq
 		pthread_mutex_lock(&context->async->lock);
 		list_append(&context->all_cqs, &cq->link);
 		pthread_mutex_unlock(&context->async->lock);
-		return &cq->cq;
+		return cq;
 	}
 
 	error = ENOMEM;
@@ -67,6 +68,15 @@ struct ibv_cq *soft_create_cq(struct ibv_context *ibv_context, int cqe, void *cq
 free_cq:
 	free(cq);
 	return fail_with(error);
+}
+
+struct ibv_cq *soft_create_cq(struct ibv_context *context, int cqe, void *cq_context,
+			      struct ibv_comp_channel *channel, int comp_vector)
+{
+	struct soft_cq *cq = cq_make(context, (struct cq_request){ .entries = cqe }, cq_context,
+				     channel, comp_vector);
+
+	return cq ? &cq->cq : NULL;
 }
 
 int soft_resize_cq(struct ibv_cq *ibv_cq, int cqe)
@@ -104,7 +114,7 @@ int soft_destroy_cq(struct ibv_cq *ibv_cq)
 {
 	struct soft_cq *cq = to_soft_cq(ibv_cq);
 	uint32_t handle = cq->bell.cq_handle, comp_events = 0, async_events;
-	int error = cq->queues ? EBUSY : context_destroy(cq->context, OBJECT_CQ, ibv_cq->handle);
+	int error = cq->queues ? context_refuse_busy(cq->context, OBJECT_CQ, ibv_cq->handle) : context_destroy(cq->context, OBJECT_CQ, ibv_cq->handle);
 
 	if (error)
 		return error;
@@ -122,6 +132,7 @@ int soft_destroy_cq(struct ibv_cq *ibv_cq)
 	pthread_mutex_unlock(&cq->context->async->lock);
 	context_forget(cq->context, &cq->context->cqs, handle);
 	context_release(cq->context, OBJECT_CQ, handle);
+	pd_put(cq->parent_domain);
 	free(cq->lanes.heap);
 	free(cq->local.slots);
 	free(cq->gathered.slots);

@@ -8,13 +8,24 @@
 #include "verbs/soft/spinlock.h"
 
 struct soft_cq {
-	struct ibv_cq cq;
+	union {
+		struct ibv_cq cq;
+		struct ibv_cq_ex ex;
+	};
 	struct soft_context *context;
 	struct list link;
 	struct cq_bell bell;
 	struct subscription subscription;
 	struct async_entry error_event;
 	atomic_uint queues; /* that complete on it */
+
+	struct ibv_pd *parent_domain;
+	uint64_t wallclock_offset;
+	bool timestamps;
+
+	struct spinlock reader_lock; /* from ibv_start_poll() to ibv_end_poll() */
+	struct ibv_wc current;
+	uint64_t current_timestamp;
 
 	struct spinlock lock; /* guards the rest */
 	const struct cqe *ring;
@@ -31,6 +42,13 @@ static inline struct soft_cq *to_soft_cq(const struct ibv_cq *cq)
 {
 	return container_of(cq, struct soft_cq, cq);
 }
+
+/* @wanted's channel is filled in here. NULL with errno. */
+struct soft_cq *cq_make(struct ibv_context *context, struct cq_request wanted, void *cq_context,
+			struct ibv_comp_channel *channel, int comp_vector);
+
+/* ibv_poll_cq(), which also gives the last completion's @timestamp. */
+int cq_poll(struct soft_cq *cq, int count, struct ibv_wc *wc, uint64_t *timestamp);
 
 int soft_modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr);
 int soft_poll_cq(struct ibv_cq *cq, int count, struct ibv_wc *wc);
@@ -54,7 +72,8 @@ void cq_add_local(struct soft_cq *cq, const struct cqe *cqe);
 void cq_deliver_pending(struct soft_cq *cq);
 void context_deliver_pending(struct soft_context *context);
 
-/* Drops the unpolled completions of a QP that makes no more, as mlx5 does. */
-void cq_purge(struct soft_cq *cq, uint32_t qp_num);
+/* Drop the unpolled completions of a QP or SRQ that makes no more, as mlx5 does. */
+void cq_purge_qp(struct soft_cq *cq, uint32_t qp_num);
+void cq_purge_srq(struct soft_cq *cq, uint32_t srq_handle);
 
 #endif

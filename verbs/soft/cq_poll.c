@@ -2,6 +2,7 @@
 /* Taking completions out of a CQ. */
 #include "verbs/soft/cq.h"
 #include "verbs/soft/qp.h"
+#include "verbs/soft/srq.h"
 
 /* Whoever has to complete the work may be waiting for this very core. */
 #define EMPTY_POLLS_BEFORE_YIELD 64
@@ -13,18 +14,37 @@ static _Thread_local __attribute__((tls_model("initial-exec"))) unsigned int emp
 /* As on ConnectX, a queue's slots come free only now. False if the queue is no more. */
 static bool retire(const struct soft_cq *cq, const struct cqe *cqe)
 {
-	struct soft_qp *qp = handle_map_get(&cq->context->qps, cqe->owner);
+	struct soft_qp *qp;
 
+	if (cqe->queue == CQE_SRQ) {
+		struct soft_srq *srq = handle_map_get(&cq->context->srqs, cqe->owner);
+
+		if (srq)
+			recv_queue_retire(&srq->receives, cqe->retire);
+		return srq;
+	}
+	qp = handle_map_get(&cq->context->qps, cqe->owner);
 	if (!qp || qp->number != cqe->qp_num)
 		return false;
 	if (cqe->queue == CQE_SEND)
 		store_release(&qp->sends_retired, cqe->retire + 1);
 	else
-		recv_queue_retire(&qp->receives);
+		recv_queue_retire(&qp->receives, cqe->retire);
 	return true;
 }
 
-void cq_purge(struct soft_cq *cq, uint32_t qp_num)
+static bool is_of_qp(const struct cqe *cqe, uint32_t qp_num)
+{
+	return cqe->qp_num == qp_num;
+}
+
+static bool is_of_srq(const struct cqe *cqe, uint32_t srq_handle)
+{
+	return cqe->queue == CQE_SRQ && cqe->owner == srq_handle;
+}
+
+static void purge(struct soft_cq *cq, bool (*is_doomed)(const struct cqe *, uint32_t),
+		  uint32_t owner)
 {
 	struct cqe_fifo *gathered = &cq->gathered;
 	uint32_t kept;
@@ -35,13 +55,25 @@ void cq_purge(struct soft_cq *cq, uint32_t qp_num)
 	for (uint32_t at = gathered->head; at != gathered->tail; at++) {
 		const struct cqe *cqe = cqe_fifo_at(gathered, at);
 
-		if (cqe->qp_num != qp_num)
+		if (is_doomed(cqe, owner))
+			retire(cq, cqe);
+		else
 			*cqe_fifo_at(gathered, kept++) = *cqe;
 	}
 	cq->polled += gathered->tail - kept;
 	gathered->tail = kept;
 	store_release(&cq->bell.cq->polled, cq->polled);
 	spin_unlock(&cq->lock);
+}
+
+void cq_purge_qp(struct soft_cq *cq, uint32_t qp_num)
+{
+	purge(cq, is_of_qp, qp_num);
+}
+
+void cq_purge_srq(struct soft_cq *cq, uint32_t srq_handle)
+{
+	purge(cq, is_of_srq, srq_handle);
 }
 
 static void fill(struct ibv_wc *wc, const struct cqe *cqe)
@@ -66,7 +98,7 @@ static void fill(struct ibv_wc *wc, const struct cqe *cqe)
 	wc->qp_num = cqe->qp_num;
 }
 
-static int drain(struct soft_cq *cq, int count, struct ibv_wc *wc)
+static int drain(struct soft_cq *cq, int count, struct ibv_wc *wc, uint64_t *timestamp)
 {
 	uint32_t polled;
 	struct cqe cqe;
@@ -79,6 +111,7 @@ static int drain(struct soft_cq *cq, int count, struct ibv_wc *wc)
 		store_release(&cq->bell.cq->polled, ++polled);
 		if (retire(cq, &cqe))
 			fill(&wc[filled++], &cqe);
+		*timestamp = cqe.timestamp;
 	}
 	cq->polled = polled;
 	spin_unlock(&cq->lock);
@@ -105,10 +138,9 @@ int soft_peek_cq(struct ibv_cq *ibv_cq, unsigned int *count)
 	return *count || usable ? 0 : EIO;
 }
 
-int soft_poll_cq(struct ibv_cq *ibv_cq, int count, struct ibv_wc *wc)
+int cq_poll(struct soft_cq *cq, int count, struct ibv_wc *wc, uint64_t *timestamp)
 {
-	struct soft_cq *cq = to_soft_cq(ibv_cq);
-	int filled = drain(cq, count, wc);
+	int filled = drain(cq, count, wc, timestamp);
 
 	if (filled || count <= 0) {
 		empty_polls = 0;
@@ -116,10 +148,17 @@ int soft_poll_cq(struct ibv_cq *ibv_cq, int count, struct ibv_wc *wc)
 	}
 	if (!cq_is_usable(cq)) {
 		/* What completed before the failure still comes first. */
-		filled = drain(cq, count, wc);
+		filled = drain(cq, count, wc, timestamp);
 		return filled ? filled : -EIO;
 	}
 	if (++empty_polls % EMPTY_POLLS_BEFORE_YIELD == 0)
 		sched_yield();
 	return 0;
+}
+
+int soft_poll_cq(struct ibv_cq *cq, int count, struct ibv_wc *wc)
+{
+	uint64_t timestamp;
+
+	return cq_poll(to_soft_cq(cq), count, wc, &timestamp);
 }

@@ -27,10 +27,13 @@ static bool consumes_receive(enum ibv_wr_opcode opcode)
 	       opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
 }
 
-static bool may_go_direct(enum ibv_wr_opcode opcode)
+static bool may_go_direct(enum ibv_qp_type type, enum ibv_wr_opcode opcode)
 {
-	return consumes_receive(opcode) || opcode == IBV_WR_RDMA_WRITE ||
-	       opcode == IBV_WR_RDMA_READ;
+	if (opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_IMM)
+		return type != IBV_QPT_XRC_SEND;
+	if (opcode == IBV_WR_RDMA_WRITE || opcode == IBV_WR_RDMA_WRITE_WITH_IMM)
+		return type == IBV_QPT_RC || type == IBV_QPT_UC;
+	return opcode == IBV_WR_RDMA_READ && type == IBV_QPT_RC;
 }
 
 static bool is_signalled(const struct soft_qp *qp, const struct ibv_send_wr *wr)
@@ -142,6 +145,7 @@ static struct ibv_send_wr *finish(struct soft_qp *qp, const struct batch *batch,
 		if (used < batch->ticket_count && is_signalled(qp, wr)) {
 			struct cqe cqe = completion_of(qp, wr, batch->tickets[used++]);
 
+			cqe.timestamp = cq->timestamps ? clock_now() : 0;
 			cq_add_local(cq, &cqe);
 		}
 	}
@@ -155,8 +159,8 @@ struct ibv_send_wr *direct_post(struct soft_qp *qp, struct ibv_send_wr *wr, unsi
 	/* In a forked child, an inherited QP's keys name the parent's memory. */
 	if (load_relaxed(&link_process) != qp->context->link.process)
 		return wr;
-	while (count && may_go_direct(wr->opcode)) {
-		struct route *route = route_find(qp);
+	while (count && may_go_direct(qp->qp.qp_type, wr->opcode)) {
+		struct route *route = route_find(qp, wr);
 		struct batch batch;
 		unsigned int done;
 

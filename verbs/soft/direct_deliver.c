@@ -3,6 +3,7 @@
  * Consuming one of the peer's receives. The poster may be stopped or killed between any two lines
  * here; lane_close() in the HCA repairs whatever it leaves.
  */
+#include "comp/clock.h"
 #include "verbs/soft/direct.h"
 
 struct message {
@@ -10,6 +11,8 @@ struct message {
 	struct pieces local;
 	struct pieces remote;
 	uint64_t write_target;
+	uint32_t grh_space;  /* that a datagram takes up in its receive */
+	uint32_t grh_length; /* of that, what it writes */
 	bool is_write;
 	bool carried; /* in the lane */
 
@@ -18,6 +21,12 @@ struct message {
 	uint32_t position; /* of the receive */
 	uint32_t slot;
 };
+
+static uint32_t record_cells(const struct message *message)
+{
+	return lane_cells_for(
+		message->carried ? message->grh_length + (uint32_t)message->local.length : 0);
+}
 
 static uint32_t free_cells(struct route *route, uint32_t tail, uint32_t wanted)
 {
@@ -32,15 +41,27 @@ static uint32_t free_cells(struct route *route, uint32_t tail, uint32_t wanted)
 /* Data may take up half of the lane, so that there is room for a record for every receive. */
 static bool find_room(struct route *route, struct message *message)
 {
-	uint64_t length = message->local.length;
-	uint32_t wanted = 1, room;
+	uint32_t wanted, room;
 
-	message->carried = !message->is_write && length <= LANE_SMALL_SEND;
-	if (message->carried && lane_cells_for((uint32_t)length) > 1)
-		wanted = lane_cells_for((uint32_t)length) + route->grant.lane_cells / 2;
+	message->carried = message->grh_space ||
+			   (!message->is_write && message->local.length <= LANE_SMALL_SEND);
+	wanted = record_cells(message);
+	if (wanted > 1 && !message->grh_space)
+		wanted += route->grant.lane_cells / 2;
 	room = free_cells(route, lane_tail(message->commit), wanted);
 	message->carried &= room >= wanted;
-	return room;
+	return message->grh_space ? message->carried : room;
+}
+
+static bool would_reach_limit(struct route *route, const struct message *message)
+{
+	struct recv_header *header = route->receives.header;
+	uint32_t limit = load_relaxed(&header->limit);
+
+	if (route->receive_tail - message->position > limit)
+		return false;
+	route->receive_tail = load_acquire(&header->tail);
+	return route->receive_tail - message->position <= limit;
 }
 
 static bool reserve_receive(struct route *route, struct message *message)
@@ -71,7 +92,7 @@ static void end_reservation(struct route *route, struct message *message, bool c
 
 static bool fit_into_receive(const struct shortcut *shortcut, struct message *message)
 {
-	uint64_t left = message->local.length;
+	uint64_t left = message->grh_space + message->local.length;
 	struct receive receive;
 
 	recv_ring_read(&shortcut->route->receives, message->slot, &receive);
@@ -84,7 +105,8 @@ static bool fit_into_receive(const struct shortcut *shortcut, struct message *me
 		range.length = range.length < left ? range.length : (uint32_t)left;
 		if (!range.length)
 			continue;
-		if (!shortcut_find_remote(shortcut, range, IBV_ACCESS_LOCAL_WRITE, &address))
+		if (!shortcut_find_remote(shortcut, shortcut->route->grant.recv_domain, range,
+					  IBV_ACCESS_LOCAL_WRITE, &address))
 			return false;
 		pieces_add(&message->remote, address, range.length);
 		left -= range.length;
@@ -142,32 +164,50 @@ static bool copy_through_kernel(struct shortcut *shortcut, struct message *messa
 	return shortcut_flush(shortcut);
 }
 
-static void write_record(const struct shortcut *shortcut, const struct message *message,
-			 uint32_t ticket)
+static void write_data(const struct route *route, const struct message *message, char *data)
 {
-	const struct ibv_send_wr *wr = message->wr;
-	const struct route *route = shortcut->route;
-	struct lane_record *record = next_record(route, message);
-	bool has_immediate = wr->opcode != IBV_WR_SEND;
-	char *data = (char *)(record + 1);
+	if (message->grh_length) {
+		union grh_space header =
+			envelope_grh(&route->grant.envelope, (uint32_t)message->local.length,
+				     message->wr->opcode == IBV_WR_SEND_WITH_IMM);
 
-	*record = (struct lane_record){
-		.ticket = ticket,
-		.byte_len = (uint32_t)message->local.length,
-		.immediate = has_immediate ? wr->imm_data : 0,
-		.slot = (uint16_t)message->slot,
-		.slid = route->grant.slid,
-		.opcode = message->is_write ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RECV,
-		.wc_flags = has_immediate ? IBV_WC_WITH_IMM : 0,
-		.flags = (message->carried ? RECORD_CARRIES_DATA : 0) |
-			 (wr->send_flags & IBV_SEND_SOLICITED ? RECORD_SOLICITED : 0),
-		.sl = route->grant.sl,
-	};
-	for (uint32_t i = 0; message->carried && i < message->local.count; i++) {
+		memcpy(data, &header, sizeof(header));
+		data += sizeof(header);
+	}
+	for (uint32_t i = 0; i < message->local.count; i++) {
 		memcpy(data, (void *)(uintptr_t)message->local.at[i].address,
 		       message->local.at[i].length);
 		data += message->local.at[i].length;
 	}
+}
+
+static void write_record(const struct shortcut *shortcut, const struct message *message,
+			 uint32_t ticket)
+{
+	const struct ibv_send_wr *wr = message->wr;
+	const struct route_reply *grant = &shortcut->route->grant;
+	struct lane_record *record = next_record(shortcut->route, message);
+	bool has_immediate = wr->opcode != IBV_WR_SEND;
+
+	*record = (struct lane_record){
+		.timestamp = grant->timestamps ? clock_now() : 0,
+		.ticket = ticket,
+		.byte_len = message->grh_space + (uint32_t)message->local.length,
+		.immediate = has_immediate ? wr->imm_data : 0,
+		.src_qp = message->grh_space ? shortcut->qp->number : 0,
+		.pkey_index = message->grh_space ? grant->pkey_index : 0,
+		.slot = (uint16_t)message->slot,
+		.slid = grant->envelope.slid,
+		.opcode = message->is_write ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RECV,
+		.wc_flags = (has_immediate ? IBV_WC_WITH_IMM : 0) |
+			    (message->grh_length ? IBV_WC_GRH : 0),
+		.flags = (message->carried ? RECORD_CARRIES_DATA : 0) |
+			 (wr->send_flags & IBV_SEND_SOLICITED ? RECORD_SOLICITED : 0) |
+			 (message->grh_space != message->grh_length ? RECORD_LACKS_GRH : 0),
+		.sl = envelope_reported_sl(&grant->envelope),
+	};
+	if (message->carried)
+		write_data(shortcut->route, message, (char *)(record + 1));
 }
 
 static void wake_consumer(struct route *route, struct cq_news news)
@@ -193,8 +233,7 @@ static bool complete(struct shortcut *shortcut, struct message *message)
 	}
 	write_record(shortcut, message, news.ticket);
 	shortcut_tally(shortcut, TALLY_DATA_REQUESTS, length);
-	if (!commit(route, message,
-		    (tail + lane_cells_for(message->carried ? length : 0)) & LANE_TAIL_MASK)) {
+	if (!commit(route, message, (tail + record_cells(message)) & LANE_TAIL_MASK)) {
 		/* Either this or the HCA gives the ticket back. */
 		if (atomic_exchange(&lane->unfinished, 0))
 			atomic_fetch_add(&route->bell.cq->forgiven, 1);
@@ -222,13 +261,18 @@ enum delivery direct_deliver(struct shortcut *shortcut, const struct ibv_send_wr
 	if (message.is_write ? !direct_aim(shortcut, wr, &message.local, &message.write_target) :
 			       !shortcut_find_local(shortcut, wr, 0, &message.local))
 		return NOT_DELIVERED;
+	message.grh_space = shortcut->qp->qp.qp_type == IBV_QPT_UD ? sizeof(union grh_space) : 0;
+	message.grh_length = route->grant.envelope.global ? message.grh_space : 0;
+	if (message.grh_space && message.local.length > route->grant.mtu)
+		return NOT_DELIVERED;
 	message.commit = load_relaxed(&route->lane->commit);
 	if (message.commit & (LANE_CLOSED | LANE_HOLDING))
 		return NOT_DELIVERED;
 	if (!find_room(route, &message) || !reserve_receive(route, &message))
 		return PEER_NOT_READY;
 
-	delivered = (message.is_write || fit_into_receive(shortcut, &message)) &&
+	delivered = !would_reach_limit(route, &message) &&
+		    (message.is_write || fit_into_receive(shortcut, &message)) &&
 		    (message.carried || copy_through_kernel(shortcut, &message)) &&
 		    complete(shortcut, &message);
 	end_reservation(route, &message, false);

@@ -15,7 +15,7 @@ bool direct_aim(const struct shortcut *shortcut, const struct ibv_send_wr *wr, s
 	if (!local->length)
 		return true;
 	range.length = (uint32_t)local->length;
-	if (!shortcut_find_remote(shortcut, range, right, remote))
+	if (!shortcut_find_remote(shortcut, shortcut->route->grant.domain, range, right, remote))
 		return false;
 	/* A final word that comes from two places would not land whole. */
 	return reading || local->count == 1 ||

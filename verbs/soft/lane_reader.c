@@ -155,8 +155,8 @@ void lanes_refresh(struct lane_readers *lanes)
 }
 
 /* The sender has checked all this, but only the program's own keys may lead into its memory. */
-static bool scatter(const struct soft_qp *qp, const struct receive *receive, const char *data,
-		    uint32_t length)
+static bool scatter(const struct soft_qp *qp, const struct receive *receive, uint32_t skipped,
+		    const char *data, uint32_t length)
 {
 	const struct attachment *link = &qp->context->link;
 
@@ -164,11 +164,15 @@ static bool scatter(const struct soft_qp *qp, const struct receive *receive, con
 		struct ibv_sge range = receive->sge[i];
 		struct key_target target;
 
-		range.length = range.length < length ? range.length : length;
-		if (!range.length)
+		if (skipped >= range.length) {
+			skipped -= range.length;
 			continue;
-		if (key_check_accepted(link->keys, qp->domain, range, IBV_ACCESS_LOCAL_WRITE,
-				       &target) ||
+		}
+		range.addr += skipped;
+		range.length = range.length - skipped < length ? range.length - skipped : length;
+		skipped = 0;
+		if (key_check_accepted(link->keys, qp->inbox->domain, range,
+				       KEY_PLAIN | IBV_ACCESS_LOCAL_WRITE, &target) ||
 		    target.process != link->process)
 			return false;
 		memcpy((void *)(uintptr_t)target.address, data, range.length);
@@ -183,34 +187,39 @@ static uint32_t read_record(const struct lane_reader *lane, struct cqe *cqe)
 {
 	const struct lane_record record = *head_record(lane);
 	const struct soft_qp *qp = lane->qp;
+	uint32_t skipped, length;
 	struct receive receive;
 
 	pin_copy();
-	recv_ring_read(&qp->receives.ring, record.slot, &receive);
+	recv_ring_read(&qp->inbox->ring, record.slot, &receive);
 	*cqe = (struct cqe){
 		.wr_id = receive.wr_id,
+		.timestamp = record.timestamp,
 		.ticket = record.ticket,
-		.owner = qp->handle,
+		.owner = qp->inbox->owner,
 		.retire = receive.slot,
 		.qp_num = qp->number,
 		.byte_len = record.byte_len,
 		.immediate = record.immediate,
 		.src_qp = record.src_qp,
 		.slid = record.slid,
-		.queue = CQE_RECV,
+		.pkey_index = record.pkey_index,
+		.queue = recv_queue_is_shared(qp->inbox) ? CQE_SRQ : CQE_RECV,
 		.opcode = record.opcode,
 		.flags = record.wc_flags,
 		.sl = record.sl,
 	};
 	if (!(record.flags & RECORD_CARRIES_DATA))
 		return 1;
-	if (record.byte_len > LANE_SMALL_SEND) {
+	skipped = record.flags & RECORD_LACKS_GRH ? sizeof(struct ibv_grh) : 0;
+	length = record.byte_len - skipped;
+	if (length > LANE_MOST_CARRIED) {
 		cqe->status = IBV_WC_LOC_LEN_ERR;
 		return 1;
 	}
-	if (!scatter(qp, &receive, (const char *)(head_record(lane) + 1), record.byte_len))
+	if (!scatter(qp, &receive, skipped, (const char *)(head_record(lane) + 1), length))
 		cqe->status = IBV_WC_LOC_PROT_ERR;
-	return lane_cells_for(record.byte_len);
+	return lane_cells_for(length);
 }
 
 void lanes_take(struct lane_readers *lanes, struct cqe *cqe)

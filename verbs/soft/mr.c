@@ -1,83 +1,204 @@
 // SPDX-License-Identifier: MIT
+#include "verbs/soft/mr.h"
+
 #include <linux/mman.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "verbs/soft/cq.h"
+#include "verbs/soft/pd.h"
 
 #define NEEDS_LOCAL_WRITE (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
-#define KNOWN_ACCESS                                                           \
-	(IBV_ACCESS_LOCAL_WRITE | NEEDS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | \
-	 IBV_ACCESS_MW_BIND | IBV_ACCESS_ZERO_BASED | IBV_ACCESS_ON_DEMAND | IBV_ACCESS_HUGETLB)
+#define KNOWN_ACCESS                                                                              \
+	(IBV_ACCESS_LOCAL_WRITE | NEEDS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ |                    \
+	 IBV_ACCESS_MW_BIND | IBV_ACCESS_ZERO_BASED | IBV_ACCESS_ON_DEMAND | IBV_ACCESS_HUGETLB | \
+	 IBV_ACCESS_OPTIONAL_RANGE)
+#define REREG_FLAGS \
+	(IBV_REREG_MR_CHANGE_TRANSLATION | IBV_REREG_MR_CHANGE_PD | IBV_REREG_MR_CHANGE_ACCESS)
 
-static int check_access(uint32_t access)
+struct soft_mr {
+	struct ibv_mr mr;
+	struct mr_request registered;
+};
+
+int mr_check_access(uint32_t access)
 {
 	if ((access & ~KNOWN_ACCESS) ||
 	    ((access & NEEDS_LOCAL_WRITE) && !(access & IBV_ACCESS_LOCAL_WRITE)))
 		return EINVAL;
-	return access & (IBV_ACCESS_ZERO_BASED | IBV_ACCESS_ON_DEMAND) ? EOPNOTSUPP : 0;
+	return 0;
+}
+
+static int populate(uint64_t address, uint64_t length, bool writable)
+{
+	uint64_t into_page = address % (uint64_t)getpagesize();
+
+	return madvise((void *)(uintptr_t)(address - into_page), length + into_page,
+		       writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ) ?
+		       EFAULT :
+		       0;
 }
 
 /* The HCA's way into this memory ignores page protection, so refuse now what pinning would. */
-static int check_range(const struct mr_request *mr)
+static int prepare(struct mr_request *mr)
 {
-	uint64_t page = (uint64_t)getpagesize(), into_page = mr->address % page;
-	bool writable = mr->access & (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND);
+	uint64_t page = (uint64_t)getpagesize();
 
-	if (!mr->length || mr->length > UINT64_MAX - mr->address || mr->iova % page != into_page)
+	if (mr_check_access(mr->access) || !mr->length || mr->length > UINT64_MAX - mr->address)
 		return EINVAL;
-	if (madvise((void *)(uintptr_t)(mr->address - into_page), mr->length + into_page,
-		    writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ))
-		return EFAULT;
-	return 0;
+	if (mr->access & IBV_ACCESS_ZERO_BASED)
+		mr->iova = 0;
+	else if (mr->iova % page != mr->address % page)
+		return EINVAL;
+	if (mr->access & IBV_ACCESS_ON_DEMAND)
+		return 0;
+	return populate(mr->address, mr->length,
+			mr->access & (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND));
+}
+
+struct ibv_mr *mr_register(struct ibv_pd *pd, struct mr_request wanted, void *public_address)
+{
+	struct request request = { .op = OP_REG_MR, .mr = wanted };
+	struct reply reply;
+	struct soft_mr *mr;
+
+	request.mr.pd = pd->handle;
+	mr = pd_create_object(pd, &request, &reply, sizeof(*mr));
+	if (!mr)
+		return NULL;
+	mr->registered = request.mr;
+	mr->mr = (struct ibv_mr){
+		.context = pd->context,
+		.pd = pd,
+		.addr = public_address,
+		.length = wanted.length,
+		.handle = reply.handle,
+		.lkey = reply.id,
+		.rkey = reply.id,
+	};
+	return &mr->mr;
 }
 
 struct ibv_mr *soft_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
 				 unsigned int access)
 {
-	struct request request = {
-		.op = OP_REG_MR,
-		.mr = { .pd = pd->handle,
-			.access = access & ~IBV_ACCESS_OPTIONAL_RANGE,
-			.address = (uintptr_t)addr,
-			.length = length,
-			.iova = iova },
-	};
-	struct reply reply;
-	struct ibv_mr *mr;
-	int error = check_access(request.mr.access);
-
-	if (!error)
-		error = check_range(&request.mr);
-	if (error)
-		return fail_with(error);
-	mr = malloc(sizeof(*mr));
-	if (!mr)
-		return NULL;
-	error = context_call(to_soft_context(pd->context), &request, &reply, NULL);
-	if (error) {
-		free(mr);
-		return fail_with(error);
-	}
-	*mr = (struct ibv_mr){
-		.context = pd->context,
-		.pd = pd,
-		.addr = addr,
+	struct mr_request wanted = {
+		.access = access,
+		.address = (uintptr_t)addr,
 		.length = length,
-		.handle = reply.handle,
-		.lkey = reply.id,
-		.rkey = reply.id,
+		.iova = iova,
+		.dm = NO_HANDLE,
 	};
-	return mr;
+	int error = prepare(&wanted);
+
+	return error ? fail_with(error) : mr_register(pd, wanted, addr);
+}
+
+struct ibv_mr *soft_alloc_null_mr(struct ibv_pd *pd)
+{
+	return mr_register(pd,
+			   (struct mr_request){ .access = IBV_ACCESS_LOCAL_WRITE | KEY_NULL,
+						.length = UINT64_MAX,
+						.dm = NO_HANDLE },
+			   NULL);
+}
+
+static bool is_valid_change(const struct ibv_mr *mr, int flags, const struct ibv_pd *pd,
+			    const void *addr, size_t length, int access)
+{
+	if (!flags || (flags & ~REREG_FLAGS) || (access && !(flags & IBV_REREG_MR_CHANGE_ACCESS)))
+		return false;
+	if ((flags & IBV_REREG_MR_CHANGE_TRANSLATION) && (!addr || !length))
+		return false;
+	return !(flags & IBV_REREG_MR_CHANGE_PD) || (pd && pd->context == mr->context);
+}
+
+int soft_rereg_mr(struct ibv_mr *ibv_mr, int flags, struct ibv_pd *pd, void *addr, size_t length,
+		  int access)
+{
+	struct soft_mr *mr = container_of(ibv_mr, struct soft_mr, mr);
+	struct soft_context *context = to_soft_context(ibv_mr->context);
+	struct request request = { .op = OP_CHANGE_MR,
+				   .handle = ibv_mr->handle,
+				   .mr = mr->registered };
+	struct reply reply;
+	int error;
+
+	if (!is_valid_change(ibv_mr, flags, pd, addr, length, access) ||
+	    (mr->registered.access & KEY_NULL) || mr->registered.dm != NO_HANDLE) {
+		errno = EINVAL;
+		return IBV_REREG_MR_ERR_INPUT;
+	}
+	if (!(flags & IBV_REREG_MR_CHANGE_PD))
+		pd = ibv_mr->pd;
+	request.mr.pd = pd->handle;
+	if (flags & IBV_REREG_MR_CHANGE_ACCESS)
+		request.mr.access = (uint32_t)access;
+	request.mr.same_memory = !(flags & IBV_REREG_MR_CHANGE_TRANSLATION);
+	if (!request.mr.same_memory) {
+		request.mr.address = request.mr.iova = (uintptr_t)addr;
+		request.mr.length = length;
+	}
+
+	/* The key stays, so what has been accepted under it has to land before it changes. */
+	context_deliver_pending(context);
+	error = prepare(&request.mr);
+	if (!error)
+		error = context_call(context, &request, &reply, NULL);
+	if (error) {
+		errno = error;
+		return IBV_REREG_MR_ERR_CMD;
+	}
+	pd_hold(pd);
+	pd_put(ibv_mr->pd);
+	mr->registered = request.mr;
+	ibv_mr->pd = pd;
+	ibv_mr->addr = (void *)(uintptr_t)request.mr.address;
+	ibv_mr->length = request.mr.length;
+	return 0;
 }
 
 int soft_dereg_mr(struct ibv_mr *mr)
 {
-	int error = context_destroy(to_soft_context(mr->context), OBJECT_MR, mr->handle);
+	struct soft_context *context = to_soft_context(mr->context);
+	int error = pd_destroy_object(mr->pd, OBJECT_MR, mr->handle, mr);
 
-	if (error)
-		return error;
-	context_deliver_pending(to_soft_context(mr->context));
-	free(mr);
-	return 0;
+	if (!error)
+		context_deliver_pending(context);
+	return error;
+}
+
+static int prefetch(const struct ibv_pd *pd, enum ibv_advise_mr_advice advice, struct ibv_sge range,
+		    bool must_work)
+{
+	const struct attachment *link = &to_soft_context(pd->context)->link;
+	bool writing = advice == IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE;
+	struct key_target target;
+	int error = 0;
+
+	if (key_check(link->keys, to_soft_pd(pd)->domain, range, KEY_LOCAL, &target))
+		return EFAULT;
+	if (!(target.access & IBV_ACCESS_ON_DEMAND))
+		return EINVAL;
+	if (writing && !(target.access & IBV_ACCESS_LOCAL_WRITE))
+		return EPERM;
+	if (advice != IBV_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT && target.process == link_process)
+		error = populate(target.address, range.length, writing);
+	return must_work ? error : 0;
+}
+
+int soft_advise_mr(struct ibv_pd *pd, enum ibv_advise_mr_advice advice, uint32_t flags,
+		   struct ibv_sge *ranges, uint32_t count)
+{
+	int error = 0;
+
+	if ((unsigned int)advice > IBV_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT)
+		return EOPNOTSUPP;
+	if (!count || (flags & ~(uint32_t)IBV_ADVISE_MR_FLAG_FLUSH))
+		return EINVAL;
+	if (context_has_failed(to_soft_context(pd->context)))
+		return EIO;
+	for (uint32_t i = 0; i < count && !error; i++)
+		error = prefetch(pd, advice, ranges[i], flags & IBV_ADVISE_MR_FLAG_FLUSH);
+	return error;
 }

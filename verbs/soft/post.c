@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* Posting to a QP. */
+#include "verbs/soft/post.h"
+
+#include "verbs/soft/ah.h"
 #include "verbs/soft/direct.h"
 
 #define KNOWN_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED | IBV_SEND_INLINE)
@@ -7,6 +9,16 @@
 static bool is_atomic(enum ibv_wr_opcode opcode)
 {
 	return opcode == IBV_WR_ATOMIC_CMP_AND_SWP || opcode == IBV_WR_ATOMIC_FETCH_AND_ADD;
+}
+
+static bool is_send(enum ibv_wr_opcode opcode)
+{
+	return opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_IMM;
+}
+
+static bool has_data(enum ibv_wr_opcode opcode)
+{
+	return opcode != IBV_WR_BIND_MW && opcode != IBV_WR_LOCAL_INV;
 }
 
 static int check_inline(const struct soft_qp *qp, const struct ibv_send_wr *wr)
@@ -17,20 +29,46 @@ static int check_inline(const struct soft_qp *qp, const struct ibv_send_wr *wr)
 		return EINVAL;
 	for (int i = 0; i < wr->num_sge; i++)
 		length += wr->sg_list[i].length;
+	if ((unsigned int)wr->opcode == WR_ATOMIC_WRITE)
+		return length == sizeof(uint64_t) ? 0 : EINVAL;
 	return length > qp->cap.max_inline_data ? ENOMEM : 0;
 }
 
-/* @ahead requests of its list come before it. */
-static int check_send(const struct soft_qp *qp, const struct ibv_send_wr *wr, uint32_t ahead)
+static int check_opcode(const struct soft_qp *qp, const struct ibv_send_wr *wr,
+			enum post_manner manner)
 {
-	if ((unsigned int)wr->opcode > IBV_WR_ATOMIC_FETCH_AND_ADD)
-		return (unsigned int)wr->opcode <= IBV_WR_DRIVER1 ? EOPNOTSUPP : EINVAL;
+	unsigned int opcode = wr->opcode;
+
+	if (opcode == IBV_WR_BIND_MW) {
+		const struct ibv_mw *mw = wr->bind_mw.mw;
+		const struct ibv_mr *mr = wr->bind_mw.bind_info.mr;
+
+		if (!mw || (mw->type == IBV_MW_TYPE_1) != (manner == POST_TYPE_1_BIND))
+			return EINVAL;
+		return mw->context == qp->qp.context && (!mr || mr->context == mw->context) ?
+			       0 :
+			       EINVAL;
+	}
+	if (opcode > IBV_WR_SEND_WITH_INV && opcode != WR_ATOMIC_WRITE)
+		return opcode < WR_ATOMIC_WRITE ? EOPNOTSUPP : EINVAL;
+	if (qp->qp.qp_type == IBV_QPT_UD && is_send(wr->opcode) && !wr->wr.ud.ah)
+		return EINVAL;
+	return opcode == IBV_WR_RDMA_READ && wr->num_sge > (int)qp->max_read_sge ? ENOMEM : 0;
+}
+
+static int check_send(const struct soft_qp *qp, const struct ibv_send_wr *wr,
+		      enum post_manner manner)
+{
+	bool is_inline = wr->send_flags & IBV_SEND_INLINE;
+	int error = check_opcode(qp, wr, manner);
+
+	if (error || !has_data(wr->opcode))
+		return error;
 	if (wr->num_sge < 0 || (wr->send_flags & IBV_SEND_IP_CSUM))
 		return EINVAL;
-	if ((uint32_t)wr->num_sge > qp->cap.max_send_sge ||
-	    qp->sends_posted + ahead - load_acquire(&qp->sends_retired) >= qp->cap.max_send_wr)
+	if ((uint32_t)wr->num_sge > qp->cap.max_send_sge && !(is_inline && wr->num_sge == 1))
 		return ENOMEM;
-	return wr->send_flags & IBV_SEND_INLINE ? check_inline(qp, wr) : 0;
+	return is_inline ? check_inline(qp, wr) : 0;
 }
 
 static void write_data(struct send_wqe *wqe, const struct ibv_send_wr *wr)
@@ -50,6 +88,36 @@ static void write_data(struct send_wqe *wqe, const struct ibv_send_wr *wr)
 	}
 }
 
+static void write_target(const struct soft_qp *qp, struct send_wqe *wqe,
+			 const struct ibv_send_wr *wr)
+{
+	const struct ibv_mw_bind_info *bind = &wr->bind_mw.bind_info;
+
+	if (qp->qp.qp_type == IBV_QPT_UD) {
+		if (!is_send(wr->opcode))
+			return;
+		datagram_destination(wr, &wqe->datagram);
+		if (to_soft_ah(wr->wr.ud.ah)->domain != qp->domain)
+			wqe->flags |= WQE_FOREIGN_ADDRESS;
+	} else if (wr->opcode == IBV_WR_BIND_MW) {
+		wqe->bind = (struct bind_wqe){
+			.address = bind->addr,
+			.length = bind->length,
+			.mw = wr->bind_mw.mw->handle,
+			.mr = bind->mr ? bind->mr->handle : NO_HANDLE,
+			.rkey = wr->bind_mw.rkey,
+			.access = bind->mw_access_flags,
+		};
+	} else if (is_atomic(wr->opcode)) {
+		wqe->rdma = (struct rdma_wqe){ wr->wr.atomic.remote_addr, wr->wr.atomic.compare_add,
+					       wr->wr.atomic.swap, wr->wr.atomic.rkey,
+					       wr->qp_type.xrc.remote_srqn };
+	} else {
+		wqe->rdma = (struct rdma_wqe){ wr->wr.rdma.remote_addr, 0, 0, wr->wr.rdma.rkey,
+					       wr->qp_type.xrc.remote_srqn };
+	}
+}
+
 static void write_to_ring(struct soft_qp *qp, const struct ibv_send_wr *wr)
 {
 	struct send_wqe *wqe = send_ring_slot(&qp->send_ring, qp->ring_tail++);
@@ -62,16 +130,9 @@ static void write_to_ring(struct soft_qp *qp, const struct ibv_send_wr *wr)
 				   (qp->signal_all ? IBV_SEND_SIGNALED : 0)),
 		.immediate = wr->imm_data,
 	};
-	if (is_atomic(wr->opcode)) {
-		wqe->remote_address = wr->wr.atomic.remote_addr;
-		wqe->rkey = wr->wr.atomic.rkey;
-		wqe->compare_add = wr->wr.atomic.compare_add;
-		wqe->swap = wr->wr.atomic.swap;
-	} else {
-		wqe->remote_address = wr->wr.rdma.remote_addr;
-		wqe->rkey = wr->wr.rdma.rkey;
-	}
-	write_data(wqe, wr);
+	write_target(qp, wqe, wr);
+	if (has_data(wr->opcode))
+		write_data(wqe, wr);
 }
 
 static int check_state(const struct soft_qp *qp, enum ibv_qp_state earliest)
@@ -81,21 +142,25 @@ static int check_state(const struct soft_qp *qp, enum ibv_qp_state earliest)
 	return load_acquire(&qp->header->state) < earliest ? EINVAL : 0;
 }
 
-int soft_post_send(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
+int post_sends(struct soft_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr,
+	       enum post_manner manner)
 {
-	struct soft_qp *qp = to_soft_qp(ibv_qp);
 	struct ibv_send_wr *end = wr;
-	uint32_t count = 0;
+	uint32_t count = 0, room;
 	bool for_hca;
 	int error;
 
 	spin_lock(&qp->send_lock);
+	room = qp->cap.max_send_wr - (qp->sends_posted - load_acquire(&qp->sends_retired));
 	error = check_state(qp, IBV_QPS_RTS);
-	while (end && !error && !(error = check_send(qp, end, count))) {
+	while (end && !error && !(error = count < room ? check_send(qp, end, manner) : ENOMEM)) {
 		end = end->next;
 		count++;
 	}
-	wr = direct_post(qp, wr, count);
+	if (error && manner == POST_WHOLE_LIST)
+		wr = end;
+	else
+		wr = direct_post(qp, wr, count);
 	for_hca = wr != end;
 	for (; wr != end; wr = wr->next)
 		write_to_ring(qp, wr);
@@ -110,10 +175,15 @@ int soft_post_send(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr, struct ibv_sen
 	return error;
 }
 
+int soft_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
+{
+	return post_sends(to_soft_qp(qp), wr, bad_wr, POST_LIST);
+}
+
 int soft_post_recv(struct ibv_qp *ibv_qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
 	struct soft_qp *qp = to_soft_qp(ibv_qp);
-	int error = check_state(qp, IBV_QPS_INIT);
+	int error = ibv_qp->srq || !ibv_qp->recv_cq ? EINVAL : check_state(qp, IBV_QPS_INIT);
 
 	if (error) {
 		*bad_wr = wr;

@@ -15,14 +15,26 @@ struct backoff {
 	uint32_t posts;
 };
 
+/* What a QP knows of the direct path to one destination. */
+struct way {
+	struct route *route; /* NULL until the HCA grants one */
+	struct backoff asking;
+};
+
 struct soft_qp {
-	struct ibv_qp qp;
+	union {
+		struct ibv_qp qp;
+		struct ibv_qp_ex ex;
+	};
+	void *newer_operations[4];  /* struct ibv_qp_ex grows at its end */
+	struct wr_builder *builder; /* NULL unless the QP takes ibv_wr_* calls */
 	struct soft_context *context;
 	struct qp_header *header;
 	struct ibv_qp_cap cap;
 	uint32_t handle; /* these two are safe from the program */
 	uint32_t number;
 	uint32_t domain;
+	uint32_t max_read_sge;
 	bool signal_all;
 
 	struct spinlock send_lock;
@@ -30,13 +42,14 @@ struct soft_qp {
 	uint32_t ring_tail;
 	uint32_t sends_posted;
 	_Atomic uint32_t sends_retired;
-	struct route *route;
-	struct backoff asking;
+	struct way connection;
+	struct datagram_ways *datagram_ways;
 	struct backoff draining;
 	uint32_t send_cq_settled;
 
 	struct recv_queue receives;
-	struct list lanes; /* under the receive CQ's lock */
+	struct recv_queue *inbox; /* that one, or its SRQ's */
+	struct list lanes;	  /* under the receive CQ's lock */
 	struct async_entry events[QP_EVENT_SLOTS];
 };
 
@@ -45,7 +58,10 @@ static inline struct soft_qp *to_soft_qp(const struct ibv_qp *qp)
 	return container_of(qp, struct soft_qp, qp);
 }
 
-int soft_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr);
-int soft_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
+struct ibv_qp *soft_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *init);
+struct ibv_qp *soft_open_qp(struct ibv_context *context, struct ibv_qp_open_attr *attr);
+
+/* The HCA has stopped making them. */
+void qp_purge_completions(struct soft_qp *qp);
 
 #endif

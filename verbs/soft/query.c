@@ -4,6 +4,14 @@
 #include "verbs/soft/context.h"
 
 #define GID_TYPE_IN_SYSFS_IB 0
+#define GID_TYPE_IN_SYSFS_ROCE_V2 1
+#define LOOPBACK_IFINDEX 1
+#define CLOCK_KHZ 1000000
+
+#define ODP_DATAGRAM (IBV_ODP_SUPPORT_SEND | IBV_ODP_SUPPORT_RECV | IBV_ODP_SUPPORT_SRQ_RECV)
+#define ODP_UNRELIABLE (ODP_DATAGRAM | IBV_ODP_SUPPORT_WRITE)
+#define ODP_RELIABLE (ODP_UNRELIABLE | IBV_ODP_SUPPORT_READ | IBV_ODP_SUPPORT_ATOMIC)
+
 #define SPEED_4X_EDR_IN_100_MBIT 1000
 
 /* The caller's structure may be older and shorter than ours, or newer and longer. */
@@ -28,21 +36,32 @@ int soft_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 	int error = context_call(to_soft_context(context), &request, &reply, NULL);
 
 	if (!error)
-		*attr = reply.device;
+		*attr = reply.device.attr;
 	return error;
 }
 
 int soft_query_device_ex(struct ibv_context *context, const struct ibv_query_device_ex_input *input,
 			 struct ibv_device_attr_ex *attr, size_t size)
 {
-	struct ibv_device_attr_ex ours = { .cq_mod_caps = { UINT16_MAX, UINT16_MAX } };
+	struct ibv_device_attr_ex ours = {
+		.odp_caps = { IBV_ODP_SUPPORT | IBV_ODP_SUPPORT_IMPLICIT,
+			      { ODP_RELIABLE, ODP_UNRELIABLE, ODP_DATAGRAM } },
+		.xrc_odp_caps = ODP_RELIABLE & ~IBV_ODP_SUPPORT_RECV,
+		.completion_timestamp_mask = INT64_MAX,
+		.hca_core_clock = CLOCK_KHZ,
+		.cq_mod_caps = { UINT16_MAX, UINT16_MAX },
+	};
+	struct request request = { .op = OP_QUERY_DEVICE };
+	struct reply reply;
 	int error;
 
 	if ((input && input->comp_mask) || size < sizeof(ours.orig_attr))
 		return EINVAL;
-	error = soft_query_device(context, &ours.orig_attr);
+	error = context_call(to_soft_context(context), &request, &reply, NULL);
 	if (error)
 		return error;
+	ours.orig_attr = reply.device.attr;
+	ours.max_dm_size = reply.device.max_dm_size;
 	ours.device_cap_flags_ex = ours.orig_attr.device_cap_flags;
 	ours.phys_port_cnt_ex = ours.orig_attr.phys_port_cnt;
 	copy_sized(attr, size, &ours, sizeof(ours));
@@ -96,7 +115,13 @@ static int describe_gid(const struct port_reply *port, uint32_t port_num, uint32
 		.port_num = port_num,
 		.gid_type = IBV_GID_TYPE_IB,
 	};
-	return entry->gid.global.subnet_prefix || entry->gid.global.interface_id ? 0 : ENODATA;
+	if (gid_is_zero(&entry->gid))
+		return ENODATA;
+	if (port->attr.link_layer == IBV_LINK_LAYER_ETHERNET) {
+		entry->gid_type = IBV_GID_TYPE_ROCE_V2;
+		entry->ndev_ifindex = LOOPBACK_IFINDEX;
+	}
+	return 0;
 }
 
 static int fetch_gid(struct ibv_context *context, uint32_t port_num, uint32_t index,
@@ -127,7 +152,8 @@ int soft_query_gid_type(struct ibv_context *context, uint8_t port_num, unsigned 
 
 	if (error && error != ENODATA)
 		return minus_one_with(error);
-	*sysfs_type = GID_TYPE_IN_SYSFS_IB;
+	*sysfs_type = entry.gid_type == IBV_GID_TYPE_ROCE_V2 ? GID_TYPE_IN_SYSFS_ROCE_V2 :
+							       GID_TYPE_IN_SYSFS_IB;
 	return 0;
 }
 

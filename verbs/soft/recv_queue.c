@@ -1,20 +1,42 @@
 // SPDX-License-Identifier: MIT
 #include "verbs/soft/recv_queue.h"
 
+/* The slot that was freed last is the likeliest to be in the cache. */
+static uint32_t choose_slot(struct recv_queue *queue)
+{
+	uint32_t slot;
+
+	if (!recv_queue_is_shared(queue))
+		return queue->posted;
+	slot = queue->free_count ? queue->free_slots[--queue->free_count] : queue->slots_used++;
+	recv_ring_set_slot_at(&queue->ring, queue->posted, slot);
+	return slot;
+}
+
+void recv_queue_retire_shared(struct recv_queue *queue, uint32_t slot)
+{
+	spin_lock(&queue->lock);
+	if (queue->free_count < queue->slots_used) {
+		queue->free_slots[queue->free_count++] = (uint16_t)slot;
+		store_relaxed(&queue->retired, load_relaxed(&queue->retired) + 1);
+	}
+	spin_unlock(&queue->lock);
+}
+
 static int post_one(struct recv_queue *queue, const struct ibv_recv_wr *wr)
 {
 	struct recv_wqe *wqe;
 
-	if (wr->num_sge < 0)
-		return EINVAL;
-	if ((uint32_t)wr->num_sge > queue->ring.max_sge ||
-	    queue->posted - load_acquire(&queue->retired) >= queue->capacity)
+	if (queue->posted - load_acquire(&queue->retired) >= queue->capacity)
 		return ENOMEM;
-	wqe = recv_ring_wqe(&queue->ring, recv_ring_slot_at(&queue->ring, queue->posted++));
+	if ((uint32_t)wr->num_sge > queue->ring.max_sge)
+		return EINVAL;
+	wqe = recv_ring_wqe(&queue->ring, choose_slot(queue));
 	wqe->wr_id = wr->wr_id;
 	wqe->sge_count = (uint32_t)wr->num_sge;
 	for (int i = 0; i < wr->num_sge; i++)
 		wqe->sge[i] = wr->sg_list[i];
+	queue->posted++;
 	return 0;
 }
 

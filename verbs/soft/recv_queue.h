@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The posting side of a receive ring. */
+/* The posting side of a receive ring, a QP's or an SRQ's. */
 #ifndef VSIM_SOFT_RECV_QUEUE_H
 #define VSIM_SOFT_RECV_QUEUE_H
 
@@ -9,18 +9,35 @@
 struct recv_queue {
 	struct spinlock lock;
 	struct recv_ring ring;
+	uint32_t domain;
+	uint32_t owner; /* its handle */
 	uint32_t capacity;
 	uint32_t posted;
 	_Atomic uint32_t retired;
+
+	/* Only in an SRQ, whose slots come free in any order. */
+	uint16_t *free_slots;
+	uint32_t free_count;
+	uint32_t slots_used;
 };
+
+static inline bool recv_queue_is_shared(const struct recv_queue *queue)
+{
+	return queue->free_slots;
+}
 
 /* ibv_post_recv(), but for what depends on the owner's state. */
 int recv_queue_post(struct recv_queue *queue, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
 
-/* Frees the oldest slot. The lock of the queue's CQ is held. */
-static inline void recv_queue_retire(struct recv_queue *queue)
+void recv_queue_retire_shared(struct recv_queue *queue, uint32_t slot);
+
+/* Frees a slot. The lock of the CQ that it completed on is held. */
+static inline void recv_queue_retire(struct recv_queue *queue, uint32_t slot)
 {
-	store_release(&queue->retired, load_relaxed(&queue->retired) + 1);
+	if (recv_queue_is_shared(queue))
+		recv_queue_retire_shared(queue, slot);
+	else
+		store_release(&queue->retired, load_relaxed(&queue->retired) + 1);
 }
 
 #endif

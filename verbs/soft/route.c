@@ -2,19 +2,88 @@
 #include "verbs/soft/route.h"
 
 #include "comp/clock.h"
+#include "verbs/soft/ah.h"
 
 #define FEWEST_POSTS_BETWEEN_DRAINS 32
 #define MOST_POSTS_BETWEEN_TRIES 4096
 #define DRAIN_PATIENCE_NS (2 * NS_PER_MS)
 
-void route_drop(struct soft_qp *qp)
+#define DESTINATION_BUCKETS 256
+#define MOST_DESTINATIONS 4096
+
+struct datagram_way {
+	struct datagram_way *next;
+	struct destination destination;
+	struct way way;
+};
+
+struct datagram_ways {
+	struct datagram_way *buckets[DESTINATION_BUCKETS];
+	unsigned int count;
+};
+
+static void free_route(struct route *route)
 {
-	if (!qp->route)
+	if (!route)
 		return;
-	peer_put(qp->route->channel);
-	peer_put(qp->route->peer);
-	free(qp->route);
-	qp->route = NULL;
+	peer_put(route->channel);
+	peer_put(route->peer);
+	free(route);
+}
+
+void routes_drop(struct soft_qp *qp)
+{
+	for (unsigned int i = 0; qp->datagram_ways && i < DESTINATION_BUCKETS; i++) {
+		struct datagram_way *next;
+
+		for (struct datagram_way *each = qp->datagram_ways->buckets[i]; each; each = next) {
+			next = each->next;
+			free_route(each->way.route);
+			free(each);
+		}
+	}
+	free(qp->datagram_ways);
+	free_route(qp->connection.route);
+	qp->datagram_ways = NULL;
+	qp->connection = (struct way){ 0 };
+	qp->draining = (struct backoff){ 0 };
+}
+
+static bool is_same_destination(const struct destination *a, const struct destination *b)
+{
+	const struct ibv_global_route *here = &a->address.grh, *there = &b->address.grh;
+
+	return a->qp_num == b->qp_num && a->qkey == b->qkey && a->address.dlid == b->address.dlid &&
+	       a->address.sl == b->address.sl && a->address.is_global == b->address.is_global &&
+	       gid_equal(&here->dgid, &there->dgid) && here->sgid_index == there->sgid_index &&
+	       here->flow_label == there->flow_label && here->hop_limit == there->hop_limit &&
+	       here->traffic_class == there->traffic_class;
+}
+
+/* NULL if memory ran out. */
+static struct way *way_to(struct soft_qp *qp, const struct destination *destination)
+{
+	struct datagram_way **bucket, *each;
+
+	if (qp->datagram_ways && qp->datagram_ways->count == MOST_DESTINATIONS)
+		routes_drop(qp);
+	if (!qp->datagram_ways)
+		qp->datagram_ways = calloc(1, sizeof(*qp->datagram_ways));
+	if (!qp->datagram_ways)
+		return NULL;
+	/* QP numbers are unique in the fabric, and handed out in turn. */
+	bucket = &qp->datagram_ways->buckets[destination->qp_num % DESTINATION_BUCKETS];
+	for (each = *bucket; each; each = each->next) {
+		if (is_same_destination(&each->destination, destination))
+			return &each->way;
+	}
+	each = malloc(sizeof(*each));
+	if (!each)
+		return NULL;
+	*each = (struct datagram_way){ .next = *bucket, .destination = *destination };
+	*bucket = each;
+	qp->datagram_ways->count++;
+	return &each->way;
 }
 
 static bool is_due(struct backoff *backoff, uint32_t least)
@@ -81,9 +150,11 @@ static bool locate(struct route *route, struct fd_bundle *fds)
 	return true;
 }
 
-static struct route *ask(struct soft_qp *qp)
+static void ask(struct soft_qp *qp, const struct destination *destination, struct way *way)
 {
-	struct request request = { .op = OP_ROUTE, .handle = qp->handle };
+	struct request request = { .op = OP_ROUTE,
+				   .handle = qp->handle,
+				   .destination = *destination };
 	struct route *route = calloc(1, sizeof(*route));
 	struct fd_bundle fds = { 0 };
 	struct reply reply;
@@ -95,42 +166,50 @@ static struct route *ask(struct soft_qp *qp)
 	}
 	fd_bundle_close(&fds);
 	/* Only now, so that the old route keeps the peer in the cache for the new one. */
-	route_drop(qp);
-	qp->route = route;
+	free_route(way->route);
+	way->route = usable ? route : NULL;
 	if (!usable)
-		route_drop(qp);
-	return qp->route;
+		free_route(route);
+	note_outcome(&way->asking, usable);
 }
 
-struct route *route_renew(struct soft_qp *qp)
+/* Now and then it is worth waiting for the ring, to get back to the direct path. */
+static bool drain_if_due(struct soft_qp *qp, struct way *way)
 {
-	const struct soft_context *context = qp->context;
-	struct route *route;
+	bool drained;
+
+	if (!is_due(&qp->draining, way->asking.interval + FEWEST_POSTS_BETWEEN_DRAINS))
+		return false;
+	drained = wait_for_drain(qp);
+	qp->draining.interval = drained ? 0 : MOST_POSTS_BETWEEN_TRIES;
+	if (drained)
+		way->asking.posts = way->asking.interval;
+	return drained;
+}
+
+struct route *route_search(struct soft_qp *qp, const struct ibv_send_wr *wr)
+{
+	struct destination destination = { 0 };
+	struct way *way = &qp->connection;
 	int cancel_state;
 
-	if (!load_relaxed(&context->header->direct_allowed) ||
+	if (!load_relaxed(&qp->context->header->direct_allowed) ||
 	    load_relaxed(&qp->header->state) != IBV_QPS_RTS)
 		return NULL;
-	if (!ring_is_drained(qp)) {
-		uint32_t least = qp->asking.interval + FEWEST_POSTS_BETWEEN_DRAINS;
-		bool drained;
-
-		if (!is_due(&qp->draining, least))
-			return NULL;
-		drained = wait_for_drain(qp);
-		qp->draining.interval = drained ? 0 : MOST_POSTS_BETWEEN_TRIES;
-		if (!drained)
-			return NULL;
-		qp->asking.posts = qp->asking.interval;
+	if (qp->qp.qp_type == IBV_QPT_UD) {
+		datagram_destination(wr, &destination);
+		way = to_soft_ah(wr->wr.ud.ah)->domain == qp->domain ? way_to(qp, &destination) :
+								       NULL;
 	}
-	if (qp->route && route_is_current(qp, qp->route))
-		return qp->route;
-	if (!is_due(&qp->asking, 0))
+	if (!way || (!ring_is_drained(qp) && !drain_if_due(qp, way)))
+		return NULL;
+	if (way->route && route_is_current(qp, way->route))
+		return way->route;
+	if (!is_due(&way->asking, 0))
 		return NULL;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	route = ask(qp);
+	ask(qp, &destination, way);
 	pthread_setcancelstate(cancel_state, NULL);
-	note_outcome(&qp->asking, route);
-	return route;
+	return way->route;
 }

@@ -34,16 +34,19 @@ static inline bool ring_is_drained(const struct soft_qp *qp)
 	return load_acquire(&qp->header->send_head) == qp->ring_tail;
 }
 
-struct route *route_renew(struct soft_qp *qp);
+struct route *route_search(struct soft_qp *qp, const struct ibv_send_wr *wr);
 
-/* NULL if the next request has to go through the ring. */
-static inline struct route *route_find(struct soft_qp *qp)
+/* NULL if @wr has to go through the ring. */
+static inline struct route *route_find(struct soft_qp *qp, const struct ibv_send_wr *wr)
 {
-	if (qp->route && ring_is_drained(qp) && route_is_current(qp, qp->route))
-		return qp->route;
-	return route_renew(qp);
+	struct route *route = qp->connection.route;
+
+	if (route && ring_is_drained(qp) && route_is_current(qp, route))
+		return route;
+	return route_search(qp, wr);
 }
 
-void route_drop(struct soft_qp *qp);
+/* Also forgets what has and has not worked. */
+void routes_drop(struct soft_qp *qp);
 
 #endif

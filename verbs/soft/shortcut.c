@@ -65,12 +65,12 @@ bool shortcut_find_local(const struct shortcut *shortcut, const struct ibv_send_
 	local->length = 0;
 	for (int i = 0; i < wr->num_sge; i++) {
 		struct ibv_sge range = wr->sg_list[i];
-		struct key_target target = { range.addr, link->process };
+		struct key_target target = { .address = range.addr, .process = link->process };
 
 		if (!range.length)
 			continue;
 		if (!(wr->send_flags & IBV_SEND_INLINE) &&
-		    (key_check(link->keys, qp->domain, range, access, &target) ||
+		    (key_check(link->keys, qp->domain, range, KEY_PLAIN | access, &target) ||
 		     target.process != link->process))
 			return false;
 		pieces_add(local, target.address, range.length);

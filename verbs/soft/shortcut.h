@@ -46,13 +46,14 @@ void shortcut_leave(struct shortcut *shortcut);
 bool shortcut_find_local(const struct shortcut *shortcut, const struct ibv_send_wr *wr,
 			 uint32_t access, struct pieces *local);
 
-static inline bool shortcut_find_remote(const struct shortcut *shortcut, struct ibv_sge range,
-					uint32_t access, uint64_t *address)
+static inline bool shortcut_find_remote(const struct shortcut *shortcut, uint32_t domain,
+					struct ibv_sge range, uint32_t access, uint64_t *address)
 {
 	const struct route_reply *grant = &shortcut->route->grant;
 	struct key_target target;
 
-	if (key_check(shortcut->qp->context->link.keys, grant->domain, range, access, &target) ||
+	if (key_check(shortcut->qp->context->link.keys, domain, range, KEY_PLAIN | access,
+		      &target) ||
 	    target.process != grant->process)
 		return false;
 	*address = target.address;

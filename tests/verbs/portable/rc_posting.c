@@ -51,7 +51,7 @@ static void receive_list_stops_at_the_first_refused_request(void **state)
 	uint64_t later;
 
 	requests[1].num_sge = (int)pair.responder->cap.max_recv_sge + 1;
-	assert_int_equal(ibv_post_recv(pair.responder->qp, requests, &refused), ENOMEM);
+	assert_int_equal(ibv_post_recv(pair.responder->qp, requests, &refused), EINVAL);
 	assert_ptr_equal(refused, &requests[1]);
 	later = post_receive(pair.responder);
 	assert_receive_unused(pair.responder, 1);

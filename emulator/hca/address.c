@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/hca/address.h"
+
+#define MAX_SL 15
+
+bool address_is_valid(struct device *device, const struct ibv_ah_attr *address)
+{
+	const struct port *port = port_find(device, address->port_num);
+	const union ibv_gid *source;
+
+	if (!port || address->sl > MAX_SL)
+		return false;
+	if (!address->is_global)
+		return !port->wire.roce;
+	if (address->grh.sgid_index >= MAX_GIDS)
+		return false;
+	source = &port->wire.gids[address->grh.sgid_index];
+	return !gid_is_zero(source) &&
+	       (!port->wire.roce || gid_is_ipv4(source) == gid_is_ipv4(&address->grh.dgid));
+}
+
+struct envelope address_envelope(const struct port *port, const struct ibv_ah_attr *address)
+{
+	struct envelope envelope = {
+		.slid = port->wire.lid,
+		.dlid = address->dlid,
+		.sl = address->sl & MAX_SL,
+		.global = address->is_global,
+		.roce = port->wire.roce,
+	};
+
+	if (envelope.global) {
+		envelope.sgid = port->wire.gids[address->grh.sgid_index % MAX_GIDS];
+		envelope.dgid = address->grh.dgid;
+		envelope.flow_label = address->grh.flow_label;
+		envelope.traffic_class = address->grh.traffic_class;
+		envelope.hop_limit = address->grh.hop_limit;
+	}
+	return envelope;
+}
+
+bool address_leads_to(const struct ibv_ah_attr *address, const struct port *port)
+{
+	return port->wire.roce ? fabric_port_find_gid(&port->wire, &address->grh.dgid) >= 0 :
+				 address->dlid == port->wire.lid;
+}
+
+bool address_is_source_of(const struct ibv_ah_attr *address, const struct envelope *envelope)
+{
+	return envelope->roce ? gid_equal(&address->grh.dgid, &envelope->sgid) :
+				address->dlid == envelope->slid;
+}
+
+int ah_create(struct context *context, const struct ah_request *request, struct object **result)
+{
+	struct pd *pd = object_find(context, OBJECT_PD, request->pd);
+	struct ah *ah;
+
+	if (!pd)
+		return ENOENT;
+	if (!address_is_valid(context->device, &request->attr))
+		return EINVAL;
+	ah = object_create(context, OBJECT_AH, sizeof(*ah), 0);
+	if (!ah)
+		return ENOMEM;
+	ah->pd = pd;
+	pd->object.users++;
+	*result = &ah->object;
+	return 0;
+}
+
+void ah_stop(struct object *object)
+{
+	container_of(object, struct ah, object)->pd->object.users--;
+}

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/hca/deliver.h"
+
+#include "emulator/hca/completer.h"
+#include "emulator/hca/lane.h"
+#include "emulator/hca/migration.h"
+#include "emulator/hca/multicast.h"
+#include "emulator/hca/respond.h"
+#include "emulator/hca/responder.h"
+
+/* A third QP's requests would move the responder out of step with its direct sender. */
+static void close_lanes_of_others(struct qp *qp, uint32_t sender)
+{
+	list_for_each(struct lane, lane, &qp->lanes_in, receiver_link) {
+		if (lane->sender && lane->sender->number != sender)
+			lane_close(lane);
+	}
+}
+
+static void offer(struct qp *qp, struct port *port, const struct packet *packet)
+{
+	enum packet_verdict verdict = qp_judge(qp, port, packet);
+
+	port->bad_pkeys += verdict == PACKET_BAD_PKEY;
+	port->bad_qkeys += verdict == PACKET_BAD_QKEY;
+	if (!migration_follow(qp, verdict))
+		return;
+	if (qp->type == IBV_QPT_UD) {
+		respond_to_datagram(qp, packet);
+	} else if (packet_traits(packet) & IS_RESPONSE) {
+		completer_receive(qp, packet);
+	} else {
+		close_lanes_of_others(qp, packet->src_qp);
+		responder_receive(qp, packet);
+	}
+}
+
+static bool deliver_to_group(struct port *port, const struct packet *packet)
+{
+	const struct envelope *envelope = &packet->envelope;
+	struct group *group = multicast_group(port->device, &envelope->dgid, envelope->dlid);
+
+	if (!group || packet->dest_qp != MULTICAST_QPN)
+		return false;
+	list_for_each(struct member, member, &group->members, group_link) {
+		if (!member->qp->blocks_loopback || member->qp->number != packet->src_qp)
+			offer(member->qp, port, packet);
+	}
+	return true;
+}
+
+bool deliver_packet(struct fabric_port *wire, const struct packet *packet)
+{
+	struct port *port = container_of(wire, struct port, wire);
+	struct qp *qp;
+
+	if (envelope_is_multicast(&packet->envelope))
+		return deliver_to_group(port, packet);
+	qp = qp_by_number(port->device->hca, packet->dest_qp);
+	if (qp)
+		offer(qp, port, packet);
+	return true;
+}

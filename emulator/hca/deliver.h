@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+/* Handing a packet that has reached a port to the QPs that it is for. */
+#ifndef VSIM_HCA_DELIVER_H
+#define VSIM_HCA_DELIVER_H
+
+#include "emulator/fabric/fabric.h"
+
+/* The fabric's callback. */
+bool deliver_packet(struct fabric_port *wire, const struct packet *packet);
+
+#endif

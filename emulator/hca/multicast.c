@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/hca/multicast.h"
+
+#include <stdlib.h>
+
+struct group *multicast_group(struct device *device, const union ibv_gid *gid, uint16_t lid)
+{
+	list_for_each(struct group, group, &device->groups, link) {
+		if (gid_equal(&group->gid, gid) && (device->spec.roce || group->lid == lid))
+			return group;
+	}
+	return NULL;
+}
+
+static struct member *membership(const struct qp *qp, const struct group *group)
+{
+	list_for_each(struct member, member, &qp->memberships, qp_link) {
+		if (member->group == group)
+			return member;
+	}
+	return NULL;
+}
+
+static bool has_room(const struct device *device, const struct group *group)
+{
+	const struct ibv_device_attr *limits = &device->spec.attr;
+
+	if (device->attachments >= (uint32_t)limits->max_total_mcast_qp_attach)
+		return false;
+	return group ? group->size < (uint32_t)limits->max_mcast_qp_attach :
+		       device->group_count < (uint32_t)limits->max_mcast_grp;
+}
+
+static struct group *add_group(struct device *device, const union ibv_gid *gid, uint16_t lid)
+{
+	struct group *group = malloc(sizeof(*group));
+
+	if (!group)
+		return NULL;
+	*group = (struct group){ .gid = *gid, .lid = lid };
+	list_init(&group->members);
+	list_append(&device->groups, &group->link);
+	device->group_count++;
+	return group;
+}
+
+int multicast_attach(struct qp *qp, const union ibv_gid *gid, uint16_t lid)
+{
+	struct device *device = qp_device(qp);
+	struct group *group = multicast_group(device, gid, lid);
+	struct member *member;
+
+	if (qp->type != IBV_QPT_UD || !gid_is_multicast(gid) ||
+	    (!device->spec.roce && (gid_is_ipv4(gid) || !lid_is_multicast(lid))))
+		return EINVAL;
+	if (membership(qp, group))
+		return 0;
+	member = has_room(device, group) ? malloc(sizeof(*member)) : NULL;
+	if (member && !group)
+		group = add_group(device, gid, lid);
+	if (!member || !group) {
+		free(member);
+		return ENOMEM;
+	}
+	*member = (struct member){ .group = group, .qp = qp };
+	list_append(&group->members, &member->group_link);
+	list_append(&qp->memberships, &member->qp_link);
+	group->size++;
+	device->attachments++;
+	qp->object.users++;
+	return 0;
+}
+
+static void leave(struct member *member)
+{
+	struct device *device = qp_device(member->qp);
+	struct group *group = member->group;
+
+	member->qp->object.users--;
+	device->attachments--;
+	list_remove(&member->group_link);
+	list_remove(&member->qp_link);
+	free(member);
+	if (--group->size)
+		return;
+	device->group_count--;
+	list_remove(&group->link);
+	free(group);
+}
+
+int multicast_detach(struct qp *qp, const union ibv_gid *gid, uint16_t lid)
+{
+	struct member *member = membership(qp, multicast_group(qp_device(qp), gid, lid));
+
+	if (!member)
+		return EINVAL;
+	leave(member);
+	return 0;
+}
+
+void multicast_detach_all(struct qp *qp)
+{
+	list_for_each(struct member, member, &qp->memberships, qp_link)
+		leave(member);
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* Which of a device's QPs are in which multicast groups. */
+#ifndef VSIM_HCA_MULTICAST_H
+#define VSIM_HCA_MULTICAST_H
+
+#include "emulator/hca/qp.h"
+
+struct group {
+	struct list link;
+	struct list members;
+	union ibv_gid gid;
+	uint16_t lid;
+	uint32_t size;
+};
+
+struct member {
+	struct list group_link;
+	struct list qp_link;
+	struct group *group;
+	struct qp *qp;
+};
+
+/* NULL if none of the device's QPs is in it. */
+struct group *multicast_group(struct device *device, const union ibv_gid *gid, uint16_t lid);
+
+/* A QP cannot be destroyed while it is in a group. */
+int multicast_attach(struct qp *qp, const union ibv_gid *gid, uint16_t lid);
+int multicast_detach(struct qp *qp, const union ibv_gid *gid, uint16_t lid);
+void multicast_detach_all(struct qp *qp);
+
+#endif

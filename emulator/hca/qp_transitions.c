@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/hca/qp_transitions.h"
+
+#define STATES (IBV_QPS_ERR + 1)
+
+/* Attributes by the role that they serve. A type of QP has those of the roles that it plays. */
+#define COMMON                                                                              \
+	(IBV_QP_STATE | IBV_QP_CUR_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY | IBV_QP_PKEY_INDEX | \
+	 IBV_QP_PORT | IBV_QP_SQ_PSN)
+#define MIGRATION (IBV_QP_ALT_PATH | IBV_QP_PATH_MIG_STATE)
+#define CONNECTION (IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN)
+#define CONNECTED (COMMON | CONNECTION | MIGRATION | IBV_QP_ACCESS_FLAGS)
+#define REQUESTER (IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC)
+#define RESPONDER (IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER)
+
+#define PLACE (IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS | IBV_QP_QKEY)
+#define LIVE \
+	(IBV_QP_CUR_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_QKEY | IBV_QP_MIN_RNR_TIMER | MIGRATION)
+
+static const uint32_t attributes_of[] = {
+	[IBV_QPT_RC] = CONNECTED | REQUESTER | RESPONDER,
+	[IBV_QPT_UC] = CONNECTED,
+	[IBV_QPT_UD] = COMMON | IBV_QP_QKEY,
+	[IBV_QPT_XRC_SEND] = CONNECTED | REQUESTER,
+	[IBV_QPT_XRC_RECV] = CONNECTED | RESPONDER | IBV_QP_TIMEOUT,
+};
+
+/* Each mask applies as far as the type has its attributes. */
+static const struct transition {
+	uint32_t required;
+	uint32_t optional; /* with IBV_QP_STATE if the move is legal */
+} transitions[STATES][STATES] = {
+	[IBV_QPS_RESET][IBV_QPS_INIT] = { PLACE, IBV_QP_STATE },
+	[IBV_QPS_INIT][IBV_QPS_INIT] = { 0, IBV_QP_STATE | PLACE },
+	[IBV_QPS_INIT][IBV_QPS_RTR] = { CONNECTION | RESPONDER,
+					IBV_QP_STATE | (PLACE & ~IBV_QP_PORT) | IBV_QP_ALT_PATH },
+	[IBV_QPS_RTR][IBV_QPS_RTS] = { IBV_QP_SQ_PSN | REQUESTER, IBV_QP_STATE | LIVE },
+	[IBV_QPS_RTS][IBV_QPS_RTS] = { 0, IBV_QP_STATE | LIVE },
+	[IBV_QPS_RTS][IBV_QPS_SQD] = { 0, IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY },
+	[IBV_QPS_SQD][IBV_QPS_RTS] = { 0, IBV_QP_STATE | LIVE },
+	[IBV_QPS_SQD][IBV_QPS_SQD] = { 0, IBV_QP_STATE | PLACE | IBV_QP_AV | MIGRATION | REQUESTER |
+						  RESPONDER },
+	[IBV_QPS_SQE][IBV_QPS_RTS] = { 0, IBV_QP_STATE | IBV_QP_CUR_STATE | IBV_QP_ACCESS_FLAGS |
+						  IBV_QP_QKEY },
+};
+
+bool transition_is_legal(enum ibv_qp_type type, enum ibv_qp_state from, uint32_t to, uint32_t mask)
+{
+	uint32_t required, allowed;
+
+	if (to >= STATES)
+		return false;
+	required = transitions[from][to].required & attributes_of[type];
+	allowed = required | (transitions[from][to].optional & attributes_of[type]);
+	if (to == IBV_QPS_RESET || (to == IBV_QPS_ERR && from != IBV_QPS_RESET))
+		allowed = IBV_QP_STATE;
+	/* The kernel lets only reliable QPs change port while drained. */
+	if (from == IBV_QPS_SQD && (type == IBV_QPT_UC || type == IBV_QPT_UD))
+		allowed &= ~(uint32_t)IBV_QP_PORT;
+	return allowed && (mask & required) == required && !(mask & ~allowed);
+}

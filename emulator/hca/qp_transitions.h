@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+/* Which moves between states are legal, and which attributes go with each. */
+#ifndef VSIM_HCA_QP_TRANSITIONS_H
+#define VSIM_HCA_QP_TRANSITIONS_H
+
+#include <infiniband/verbs.h>
+#include <stdbool.h>
+
+bool transition_is_legal(enum ibv_qp_type type, enum ibv_qp_state from, uint32_t to, uint32_t mask);
+
+#endif

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/shared/envelope.h"
+
+#include <arpa/inet.h>
+#include <netinet/udp.h>
+
+#include "emulator/shared/layout.h"
+
+#define BTH_SIZE 12
+#define DETH_SIZE 8
+#define ICRC_SIZE 4
+#define NEXT_HEADER_BTH 0x1b
+#define IP_VERSION_6 6U
+
+static uint16_t ipv4_checksum(const struct iphdr *header)
+{
+	uint16_t words[sizeof(*header) / sizeof(uint16_t)];
+	uint32_t sum = 0;
+
+	memcpy(words, header, sizeof(words));
+	for (size_t i = 0; i < sizeof(words) / sizeof(words[0]); i++)
+		sum += words[i];
+	sum = (sum & UINT16_MAX) + (sum >> 16);
+	return (uint16_t) ~(sum + (sum >> 16));
+}
+
+static struct iphdr ipv4_header(const struct envelope *envelope, uint32_t following)
+{
+	struct iphdr header = {
+		.version = IPVERSION,
+		.ihl = sizeof(header) / sizeof(uint32_t),
+		.tos = envelope->traffic_class,
+		.tot_len = htons((uint16_t)(sizeof(header) + following)),
+		.frag_off = htons(IP_DF),
+		.ttl = envelope->hop_limit,
+		.protocol = IPPROTO_UDP,
+	};
+
+	memcpy(&header.saddr, &envelope->sgid.raw[12], sizeof(header.saddr));
+	memcpy(&header.daddr, &envelope->dgid.raw[12], sizeof(header.daddr));
+	header.check = ipv4_checksum(&header);
+	return header;
+}
+
+union grh_space envelope_grh(const struct envelope *envelope, uint32_t length, bool has_immediate)
+{
+	uint32_t following = (envelope->roce ? sizeof(struct udphdr) : 0) + BTH_SIZE + DETH_SIZE +
+			     (has_immediate ? sizeof(__be32) : 0) + round_up(length, 4) + ICRC_SIZE;
+
+	if (envelope->roce && gid_is_ipv4(&envelope->dgid))
+		return (union grh_space){ .ipv4 = ipv4_header(envelope, following) };
+	return (union grh_space){
+		.grh = {
+			.version_tclass_flow = htonl(IP_VERSION_6 << 28 | (uint32_t)envelope->traffic_class << 20 |
+						     (envelope->flow_label & 0xfffff)),
+			.paylen = htons((uint16_t)following),
+			.next_hdr = envelope->roce ? IPPROTO_UDP : NEXT_HEADER_BTH,
+			.hop_limit = envelope->hop_limit,
+			.sgid = envelope->sgid,
+			.dgid = envelope->dgid,
+		},
+	};
+}
+
+bool gid_parse(const char *text, union ibv_gid *gid)
+{
+	__be32 ipv4;
+
+	if (inet_pton(AF_INET, text, &ipv4) != 1)
+		return inet_pton(AF_INET6, text, gid->raw) == 1;
+	*gid = gid_from_ipv4(ipv4);
+	return true;
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+/* Extended CQs, and the clock behind their timestamps, which is CLOCK_MONOTONIC. */
+#ifndef VSIM_SOFT_CQ_EX_H
+#define VSIM_SOFT_CQ_EX_H
+
+#include <infiniband/verbs.h>
+
+struct ibv_cq_ex *soft_create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *init);
+int soft_query_rt_values(struct ibv_context *context, struct ibv_values_ex *values);
+
+#endif

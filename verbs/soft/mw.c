@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: MIT
+#include "verbs/soft/mr.h"
+#include "verbs/soft/pd.h"
+#include "verbs/soft/post.h"
+
+struct ibv_mw *soft_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
+{
+	struct request request = { .op = OP_ALLOC_MW, .mw = { pd->handle, type } };
+	struct reply reply;
+	struct ibv_mw *mw = pd_create_object(pd, &request, &reply, sizeof(*mw));
+
+	if (mw)
+		*mw = (struct ibv_mw){ pd->context, pd, reply.id, reply.handle, type };
+	return mw;
+}
+
+int soft_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)
+{
+	struct ibv_send_wr *bad_wr, wr = {
+		.wr_id = bind->wr_id,
+		.opcode = IBV_WR_BIND_MW,
+		.send_flags = bind->send_flags,
+		.bind_mw = { mw, ibv_inc_rkey(mw->rkey), bind->bind_info },
+	};
+	int error;
+
+	if (bind->bind_info.mw_access_flags & IBV_ACCESS_ZERO_BASED)
+		return EINVAL;
+	error = post_sends(to_soft_qp(qp), &wr, &bad_wr, POST_TYPE_1_BIND);
+	if (!error)
+		mw->rkey = wr.bind_mw.rkey;
+	return error;
+}
+
+int soft_dealloc_mw(struct ibv_mw *mw)
+{
+	return pd_destroy_object(mw->pd, OBJECT_MW, mw->handle, mw);
+}
