@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: MIT
+add_library(direct_test_support STATIC paths.c stepper.c traffic_script.c)
+target_link_libraries(direct_test_support PUBLIC verbs_test_support vsim_shared ${CMAKE_DL_LIBS})
+
+# direct_test(NAME [LAUNCHER...]): NAME.c, in a fabric of its own.
+function(direct_test name)
+  add_executable(direct_${name} ${name}.c)
+  target_link_libraries(direct_${name} PRIVATE direct_test_support)
+  add_dependencies(direct_${name} verbsim verbsim_lib)
+  verbsim_test(direct.${name} ${ARGN} $<TARGET_FILE:verbsim> run --fabric new --
+               $<TARGET_FILE:direct_${name}>)
+endfunction()
+
+direct_test(all_to_all prlimit --nofile=1024:1024)
+direct_test(interrupted_poster)
+direct_test(many_qps)
+direct_test(peer_cache)
+direct_test(random_traffic)
+direct_test(revocation)
+direct_test(scribbler)
+direct_test(threads)
+set_tests_properties(direct.threads PROPERTIES LABELS threads)
+
+if(VERBSIM_SANITIZE)
+  target_compile_definitions(direct_interrupted_poster PRIVATE SANITIZED)
+endif()
