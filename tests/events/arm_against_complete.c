@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: MIT
 /*
- * One thread has a row of CQs get one completion each, while another follows it closely, arming
+ * One thread has a row of CQs get one completion each, while another keeps step with it, arming
  * and then polling each. A poll that finds nothing is owed an event. The row lets many rounds
  * share the cost of one sleep.
  */
+#include <sched.h>
+
 #include "tests/comp/race.h"
 #include "tests/events/completions.h"
 
-#define LANES 2
 #define ROW 100
-#define SWEEPS (RACE_ROUNDS / LANES / ROW)
+#define SWEEPS (RACE_ROUNDS / ROW)
 #define MOST_PEEKS 32
+#define LONGEST_SPIN_NS 100000
 
 struct target {
 	struct ibv_cq *cq;
@@ -20,13 +22,51 @@ struct target {
 	bool is_owed;
 };
 
+enum side {
+	PRODUCER,
+	CONSUMER,
+	SIDES
+};
+
 struct lane {
 	struct vsim_comp_channel *channel;
 	struct ibv_cq *spare_cq; /* for the other completion of each send */
 	struct target row[ROW];
 	sem_t start;
+	atomic_int rounds_begun[SIDES];
 	unsigned long rounds_owed;
 };
+
+/* The scheduler would put the rivals on one core, where they hardly ever overlap. */
+static void keep_to_side(pid_t thread, enum side side)
+{
+	cpu_set_t cores;
+	unsigned int rank = 0;
+
+	race_check(sched_getaffinity(0, sizeof(cores), &cores) == 0);
+	if (CPU_COUNT(&cores) < SIDES)
+		return;
+	for (int core = 0; core < CPU_SETSIZE; core++) {
+		if (CPU_ISSET(core, &cores) && rank++ % SIDES != side)
+			CPU_CLR(core, &cores);
+	}
+	race_check(sched_setaffinity(thread, sizeof(cores), &cores) == 0);
+}
+
+/* Begins a round with the other thread, unless that has been left behind or is not running. */
+static void begin_together(struct racer *racer, enum side side)
+{
+	atomic_int *begun = ((struct lane *)racer->lane)->rounds_begun;
+	uint64_t limit = monotonic_ns() + LONGEST_SPIN_NS;
+	int round = atomic_load_explicit(&begun[side], memory_order_relaxed);
+
+	/* Relaxed, so that ThreadSanitizer sees only the library's ordering. */
+	atomic_store_explicit(&begun[side], round + 1, memory_order_relaxed);
+	while (atomic_load_explicit(&begun[!side], memory_order_relaxed) == round &&
+	       monotonic_ns() < limit)
+		continue;
+	race_dawdle(racer);
+}
 
 static int send_to_self(struct ibv_qp *qp)
 {
@@ -42,13 +82,14 @@ static void complete_row(struct racer *racer)
 {
 	struct lane *lane = racer->lane;
 
+	keep_to_side(0, PRODUCER);
 	for (int sweep = 0; sweep < SWEEPS; sweep++) {
 		struct ibv_wc unwanted[ROW];
 
 		race_await(&lane->start);
 		race_check(ibv_poll_cq(lane->spare_cq, ROW, unwanted) >= 0);
 		for (struct target *target = lane->row; target < lane->row + ROW; target++) {
-			race_dawdle(racer);
+			begin_together(racer, PRODUCER);
 			race_check((target->is_receive_cq ? send_to_self(target->qp) :
 							    post_empty_write(target->qp, 0)) == 0);
 		}
@@ -101,12 +142,13 @@ static void arm_row(struct racer *racer)
 {
 	struct lane *lane = racer->lane;
 
+	keep_to_side(0, CONSUMER);
 	for (int sweep = 0; sweep < SWEEPS; sweep++) {
 		unsigned int owed = 0;
 
 		sem_post(&lane->start);
 		for (struct target *target = lane->row; target < lane->row + ROW; target++) {
-			race_dawdle(racer);
+			begin_together(racer, CONSUMER);
 			target->batched = race_choose(racer, 4) == 0;
 			target->is_owed = !arm_then_poll(target);
 			if (target->is_owed)
@@ -147,19 +189,15 @@ static struct lane *lane_open(void)
 
 static void arm_against_complete_loses_no_wakeup(void **state)
 {
-	struct lane *lanes[LANES];
-	unsigned long owed = 0;
+	struct lane *lane = lane_open();
 
-	for (int i = 0; i < LANES; i++) {
-		lanes[i] = lane_open();
-		race_enter(complete_row, lanes[i]);
-		race_enter(arm_row, lanes[i]);
-	}
+	/* On the packet path, the HCA process is the one that completes. */
+	keep_to_side((pid_t)json_integer_value(json_object_get(fabric_status(), "pid")), PRODUCER);
+	race_enter(complete_row, lane);
+	race_enter(arm_row, lane);
 	race_finish();
-	for (int i = 0; i < LANES; i++)
-		owed += lanes[i]->rounds_owed;
-	print_message("%lu rounds depended on an event\n", owed);
-	assert_true(owed > 0);
+	print_message("%lu rounds depended on an event\n", lane->rounds_owed);
+	assert_true(lane->rounds_owed > 0);
 }
 
 int main(void)
