@@ -8,6 +8,7 @@
 #include "emulator/hca/multicast.h"
 #include "emulator/hca/qp_state.h"
 #include "emulator/hca/srq.h"
+#include "emulator/hca/straggler.h"
 
 /* It outlives any one context, so its header is not in an arena. */
 struct xrc_target {
@@ -245,6 +246,9 @@ void qp_stop(struct object *object)
 	}
 	multicast_detach_all(qp);
 	retire_number(qp);
+	/* Later the lanes no longer lead to the CQ, which other QPs may share. */
+	list_for_each(struct lane, lane, &qp->lanes_in, receiver_link)
+		stragglers_finish_wakeup(lane);
 	count_as_user(qp, (uint32_t)-1);
 }
 

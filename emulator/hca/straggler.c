@@ -33,11 +33,8 @@ static bool may_be_in_kernel(const struct straggler *straggler)
 	return name_end && (name_end[2] == 'R' || name_end[2] == 'D');
 }
 
-/* It may have disarmed the CQ and got no further, which would hold up other senders' events too. */
-static void finish_its_wakeup(struct straggler *straggler)
+void stragglers_finish_wakeup(struct lane *lane)
 {
-	struct lane *lane = straggler->lane;
-
 	if (lane && !lane->receiver->object.destroyed &&
 	    atomic_exchange(&lane->header->firing, false))
 		cq_repeat_wakeup(&lane->receiver->recv_cq->bell);
@@ -87,7 +84,7 @@ static void look_again(struct timer *timer)
 		    (age > LONGEST_COPY_NS || !may_be_in_kernel(straggler))) {
 			straggler->seen_halted = true;
 			straggler->copying = false;
-			finish_its_wakeup(straggler);
+			stragglers_finish_wakeup(straggler->lane);
 		}
 		if (straggler->copying && age > SLOWEST_LOOK_AT_COPY_NS)
 			age = SLOWEST_LOOK_AT_COPY_NS;
@@ -179,7 +176,7 @@ void stragglers_forget_context(struct context *context)
 {
 	list_for_each(struct straggler, straggler, &context->hca->stragglers, link) {
 		if (straggler->poster == context) {
-			finish_its_wakeup(straggler);
+			stragglers_finish_wakeup(straggler->lane);
 			dismiss(straggler);
 		} else if (straggler->target == context) {
 			let_go_of_target(straggler);

@@ -25,6 +25,12 @@ static inline uint64_t stragglers_mark(const struct hca *hca)
 /* Whether no copy that was under way at @mark can still move a byte. */
 bool stragglers_settled(const struct hca *hca, uint64_t mark);
 
+/*
+ * One may have disarmed the CQ and got no further, which would hold up other senders' events too.
+ * @lane may be NULL.
+ */
+void stragglers_finish_wakeup(struct lane *lane);
+
 void stragglers_forget_lane(struct hca *hca, struct lane *lane);
 void stragglers_forget_context(struct context *context);
 
