@@ -147,9 +147,13 @@ static void repair_receives(struct lane *lane, uint64_t commit)
 static void repair_completion(struct lane *lane, uint64_t commit)
 {
 	struct cq *cq = lane->receiver->recv_cq;
-	uint32_t unfinished = atomic_exchange(&lane->header->unfinished, 0);
+	uint32_t unfinished = atomic_load(&lane->header->unfinished);
 	const struct lane_record *record;
 
+	/* Nobody has drawn that ticket yet. A poster that goes on to draw it also gives it back. */
+	if (!unfinished || atomic_load(&lane->header->ticket) == atomic_load(&cq->bell.cq->tickets))
+		return;
+	unfinished = atomic_exchange(&lane->header->unfinished, 0);
 	if (!unfinished)
 		return;
 	if (unfinished - 1 == lane_tail(commit)) {

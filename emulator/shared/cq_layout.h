@@ -66,15 +66,19 @@ static inline uint32_t cq_settled(struct cq_header *cq)
 
 /*
  * False if the CQ is full. @settled is the caller's memory of cq_settled(), which spares it the
- * consumer's cache line while there is plenty of room.
+ * consumer's cache line while there is plenty of room. @intent, unless NULL, shows each ticket
+ * before the attempt to draw it.
  */
-static inline bool cq_draw_ticket(struct cq_header *cq, uint32_t *settled, uint32_t *ticket)
+static inline bool cq_draw_ticket_openly(struct cq_header *cq, uint32_t *settled, uint32_t *ticket,
+					 _Atomic uint32_t *intent)
 {
 	uint32_t capacity = load_relaxed(&cq->capacity);
 
 	/* Bounded, so that nobody can keep the HCA here. */
 	for (unsigned int attempt = 0; attempt < 1U << 16; attempt++) {
 		*ticket = load_relaxed(&cq->tickets);
+		if (intent)
+			store_relaxed(intent, *ticket);
 		if (*ticket - *settled >= capacity) {
 			*settled = cq_settled(cq);
 			if ((int32_t)(*ticket - *settled) >= (int32_t)capacity)
@@ -84,6 +88,11 @@ static inline bool cq_draw_ticket(struct cq_header *cq, uint32_t *settled, uint3
 			return true;
 	}
 	return false;
+}
+
+static inline bool cq_draw_ticket(struct cq_header *cq, uint32_t *settled, uint32_t *ticket)
+{
+	return cq_draw_ticket_openly(cq, settled, ticket, NULL);
 }
 
 #endif

@@ -41,6 +41,7 @@ struct lane_header {
 	OWN_LINE _Atomic uint64_t tally[TALLIES];
 	/* For repairs. One more than a record's position, from its ticket until its wake-up. */
 	_Atomic uint32_t unfinished;
+	_Atomic uint32_t ticket; /* that it has drawn, or is about to */
 	_Atomic uint32_t firing;
 
 	OWN_LINE _Atomic uint32_t head;

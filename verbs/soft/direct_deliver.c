@@ -226,9 +226,13 @@ static bool complete(struct shortcut *shortcut, struct message *message)
 	uint32_t length = (uint32_t)message->local.length, tail = lane_tail(message->commit);
 	struct cq_news news = { .solicited = message->wr->send_flags & IBV_SEND_SOLICITED };
 
-	store_relaxed(&lane->unfinished, tail + 1);
-	if (!cq_draw_ticket(route->bell.cq, &route->cq_settled, &news.ticket)) {
-		store_relaxed(&lane->unfinished, 0);
+	store_relaxed(&lane->ticket, load_relaxed(&route->bell.cq->tickets));
+	store_release(&lane->unfinished, tail + 1);
+	if (!cq_draw_ticket_openly(route->bell.cq, &route->cq_settled, &news.ticket,
+				   &lane->ticket)) {
+		/* The HCA may have given back a ticket that was never drawn. */
+		if (!atomic_exchange(&lane->unfinished, 0))
+			atomic_fetch_sub(&route->bell.cq->forgiven, 1);
 		return false;
 	}
 	write_record(shortcut, message, news.ticket);
