@@ -136,8 +136,7 @@ static void repair_receives(struct lane *lane, uint64_t commit)
 	}
 	/* The responder keeps it for the next message, as after a first packet. */
 	if ((commit & LANE_HOLDING) && !receiver->responder.has_receive) {
-		recv_ring_read(&receiver->receives,
-			       lane_record_at(lane->header, lane->cells, lane_tail(commit))->slot,
+		recv_ring_read(&receiver->receives, load_relaxed(&lane->header->held_slot),
 			       &receiver->responder.receive);
 		receiver->responder.has_receive = true;
 	}

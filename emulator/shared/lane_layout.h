@@ -19,9 +19,7 @@
 
 /* The commit word's low half. Its high half is the position after the last receive taken. */
 #define LANE_TAIL_MASK ((UINT32_C(1) << 30) - 1)
-#define LANE_HOLDING                                                                \
-	(UINT32_C(1) << 30) /* has taken the receive in the next record, to fill it \
-			     */
+#define LANE_HOLDING (UINT32_C(1) << 30) /* has taken the receive in held_slot, to fill it */
 #define LANE_CLOSED (UINT32_C(1) << 31)
 
 /* What packets would have carried. The HCA adds it to PSNs and port counters when it looks. */
@@ -43,6 +41,7 @@ struct lane_header {
 	_Atomic uint32_t unfinished;
 	_Atomic uint32_t ticket; /* that it has drawn, or is about to */
 	_Atomic uint32_t firing;
+	_Atomic uint32_t held_slot;
 
 	OWN_LINE _Atomic uint32_t head;
 

@@ -153,7 +153,7 @@ static bool copy_through_kernel(struct shortcut *shortcut, struct message *messa
 {
 	struct route *route = shortcut->route;
 
-	next_record(route, message)->slot = (uint16_t)message->slot;
+	store_relaxed(&route->lane->held_slot, message->slot);
 	if (!commit(route, message, lane_tail(message->commit) | LANE_HOLDING))
 		return false;
 	end_reservation(route, message, true);
