@@ -20,3 +20,12 @@ stock_test(between_devices test_transfers.py BetweenDevices)
 stock_test(on_one_device test_transfers.py OnOneDevice)
 stock_test(every_size test_transfers.py EverySize)
 stock_test(failures test_failures.py)
+stock_test(pingpongs test_transports.py Pingpongs)
+
+foreach(path auto packet)
+  verbsim_python_test(stock.perftest_transports.${path} test_transports.py Perftest)
+  verbsim_python_test(stock.rdma_core.infiniband.${path} test_rdma_core.py OnInfiniBand)
+  verbsim_python_test(stock.rdma_core.roce.${path} test_rdma_core.py OnRoce)
+  set_property(TEST stock.perftest_transports.${path} stock.rdma_core.infiniband.${path}
+               stock.rdma_core.roce.${path} APPEND PROPERTY ENVIRONMENT VERBSIM_TEST_PATH=${path})
+endforeach()
