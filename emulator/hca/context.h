@@ -15,6 +15,7 @@ struct straggler {
 	struct direct_slot *slot;
 	uint64_t state; /* the slot's, for as long as the poster stays */
 	uint64_t number;
+	uint64_t target_serial;
 	uint64_t caught_at;
 	bool copying;
 	bool seen_halted;

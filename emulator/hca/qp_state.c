@@ -42,7 +42,7 @@ void qp_flush(struct qp *qp)
 		return;
 	}
 	/* A poster may still be filling one of these receives. */
-	if (!stragglers_settled(qp->hca, qp->flush_mark)) {
+	if (!stragglers_settled(qp->hca, qp->flush_mark, qp->object.context->serial)) {
 		list_remove(&qp->run_link);
 		list_append(&qp->hca->unflushed_qps, &qp->run_link);
 		return;

@@ -141,6 +141,7 @@ void stragglers_catch(struct context *poster, struct lane *lane)
 		*straggler = (struct straggler){
 			.poster = poster,
 			.target = lane->receiver->object.context,
+			.target_serial = lane->receiver->object.context->serial,
 			.lane = lane,
 			.slot = slot,
 			.state = state | SLOT_ABORTED,
@@ -155,10 +156,12 @@ void stragglers_catch(struct context *poster, struct lane *lane)
 	}
 }
 
-bool stragglers_settled(const struct hca *hca, uint64_t mark)
+bool stragglers_settled(const struct hca *hca, uint64_t mark, uint64_t serial)
 {
 	list_for_each(struct straggler, straggler, &hca->stragglers, link) {
-		if (straggler->copying && straggler->number < mark)
+		if (straggler->copying && straggler->number < mark &&
+		    (serial == EVERY_CONTEXT || serial == straggler->poster->serial ||
+		     serial == straggler->target_serial))
 			return false;
 	}
 	return true;

@@ -22,8 +22,10 @@ static inline uint64_t stragglers_mark(const struct hca *hca)
 	return hca->stragglers_caught;
 }
 
-/* Whether no copy that was under way at @mark can still move a byte. */
-bool stragglers_settled(const struct hca *hca, uint64_t mark);
+#define EVERY_CONTEXT 0
+
+/* Whether no copy of the context with @serial that was under way at @mark can still move a byte. */
+bool stragglers_settled(const struct hca *hca, uint64_t mark, uint64_t serial);
 
 /*
  * One may have disarmed the CQ and got no further, which would hold up other senders' events too.

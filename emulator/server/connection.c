@@ -90,14 +90,25 @@ static bool answer(struct call *call)
 	return !error;
 }
 
+static bool may_revoke(const struct call *call)
+{
+	return call->request->op == OP_COMMAND || (call->context && !call->lent.count);
+}
+
+static bool is_in_force(const struct connection *connection)
+{
+	return stragglers_settled(connection->service->hca, connection->held_until,
+				  connection->held_for);
+}
+
 static bool answer_when_in_force(struct call *call)
 {
 	struct connection *connection = call->connection;
 	struct service *service = connection->service;
 
-	/* A request that lends descriptors revokes nothing. */
 	connection->held_until = stragglers_mark(service->hca);
-	if (call->lent.count || stragglers_settled(service->hca, connection->held_until))
+	connection->held_for = call->context ? call->context_serial : EVERY_CONTEXT;
+	if (!may_revoke(call) || is_in_force(connection))
 		return answer(call);
 	connection->held_reply = call->reply;
 	connection->held_file = call->file;
@@ -110,8 +121,8 @@ void connections_release_replies(struct service *service)
 	list_for_each(struct connection, connection, &service->waiting, waiting_link) {
 		struct call call = { .connection = connection };
 
-		if (!stragglers_settled(service->hca, connection->held_until))
-			break;
+		if (!is_in_force(connection))
+			continue;
 		call.reply = connection->held_reply;
 		call.file = connection->held_file;
 		connection->held_file = -1;

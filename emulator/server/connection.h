@@ -26,6 +26,7 @@ struct connection {
 	/* A reply promises that the request is in force, which a straggler's copy would belie. */
 	struct list waiting_link;
 	uint64_t held_until;
+	uint64_t held_for; /* a context's serial, or EVERY_CONTEXT */
 	struct reply held_reply;
 	int held_file;
 };
@@ -33,6 +34,7 @@ struct connection {
 struct call {
 	struct connection *connection;
 	struct context *context;
+	uint64_t context_serial; /* outlasts the context */
 	const struct request *request;
 	const char *text;
 	struct fd_bundle received;

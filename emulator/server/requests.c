@@ -336,6 +336,7 @@ int request_serve(struct call *call)
 		/* A child's inherited context dies with its parent. */
 		if (!call->context || call->context->secret != request->secret)
 			return EIO;
+		call->context_serial = call->context->serial;
 		if (needs == NEEDS_WORKING_DEVICE && call->context->failed)
 			return EIO;
 	}
