@@ -146,6 +146,7 @@ int qp_modify(struct qp *qp, const struct ibv_qp_attr *attr, uint32_t mask)
 	struct device *device = qp_device(qp);
 	struct ibv_qp_attr next = qp->attr;
 
+	mask = without_ignored_attributes(qp->type, mask);
 	merge(&next, attr, mask);
 	if (!transition_is_legal(qp->type, qp->attr.qp_state, next.qp_state, mask) ||
 	    ((mask & IBV_QP_CUR_STATE) && attr->cur_qp_state != qp->attr.qp_state) ||

@@ -44,6 +44,13 @@ static const struct transition {
 						  IBV_QP_QKEY },
 };
 
+uint32_t without_ignored_attributes(enum ibv_qp_type type, uint32_t mask)
+{
+	if (type != IBV_QPT_XRC_SEND && type != IBV_QPT_XRC_RECV)
+		return mask;
+	return mask & ~((REQUESTER | RESPONDER) & ~attributes_of[type]);
+}
+
 bool transition_is_legal(enum ibv_qp_type type, enum ibv_qp_state from, uint32_t to, uint32_t mask)
 {
 	uint32_t required, allowed;
