@@ -25,6 +25,16 @@ struct sleeper {
 
 static atomic_uint handled[NSIG];
 
+/*
+ * A cancellation leaves the frames that it unwinds poisoned, and AddressSanitizer then trips over
+ * them. The first option keeps them off the thread's stack; the second repeats the library's.
+ */
+__attribute__((visibility("default"))) const char *__asan_default_options(void);
+__attribute__((no_sanitize_address)) const char *__asan_default_options(void)
+{
+	return "detect_stack_use_after_return=1:verify_asan_link_order=0";
+}
+
 static void count_signal(int number)
 {
 	handled[number]++;
