@@ -11,7 +11,7 @@
 
 #define ROW 100
 #define SWEEPS (RACE_ROUNDS / ROW)
-#define MOST_PEEKS 32
+#define MOMENT_NS 2000
 #define LONGEST_SPIN_NS 100000
 
 struct target {
@@ -111,9 +111,10 @@ static bool arm_then_poll(const struct target *target)
 /* Gives the producer a moment to reach @target, so that the next arming meets it. */
 static void stay_behind(const struct target *target)
 {
+	uint64_t limit = monotonic_ns() + MOMENT_NS;
 	unsigned int count = 0;
 
-	for (int i = 0; i < MOST_PEEKS && !count; i++)
+	while (!count && monotonic_ns() < limit)
 		race_check(vsim_cq_peek(target->cq, &count) == 0);
 }
 
