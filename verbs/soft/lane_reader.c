@@ -191,6 +191,11 @@ static uint32_t read_record(const struct lane_reader *lane, struct cqe *cqe)
 	struct receive receive;
 
 	pin_copy();
+	/*
+	 * Another thread may have posted the receive. The sender has ordered that already, but
+	 * through a mapping of its own, where ThreadSanitizer cannot follow.
+	 */
+	(void)load_acquire(&qp->inbox->ring.header->tail);
 	recv_ring_read(&qp->inbox->ring, record.slot, &receive);
 	*cqe = (struct cqe){
 		.wr_id = receive.wr_id,
