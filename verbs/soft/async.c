@@ -89,6 +89,9 @@ uint32_t async_withdraw(struct soft_context *context, enum event_subject subject
 			record->subject = SUBJECT_WITHDRAWN;
 			token_take(context->async->token_fd);
 		}
+		/* Or a program that never reads would fill the ring with what it has destroyed. */
+		if (record->subject == SUBJECT_WITHDRAWN && at == load_relaxed(&header->async_head))
+			store_release(&header->async_head, at + 1);
 	}
 	for (size_t i = 0; i < count; i++)
 		delivered += to_comp_entry(&entries[i].entry)->delivered;
