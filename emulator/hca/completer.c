@@ -15,6 +15,14 @@ static const uint32_t rnr_delay_us[SYNDROME_VALUE + 1] = {
 	20480,	30720, 40960, 61440, 81920, 122880, 163840, 245760, 327680, 491520,
 };
 
+/* A poster that waits for the ring to drain wants to know whether that is worth its while. */
+static void set_stalled(struct qp *qp, bool stalled)
+{
+	if (qp->requester.stalled != stalled)
+		store_relaxed(&qp->header->stalled, stalled);
+	qp->requester.stalled = stalled;
+}
+
 static void note_progress(struct qp *qp, uint32_t psn)
 {
 	struct requester *requester = &qp->requester;
@@ -25,6 +33,7 @@ static void note_progress(struct qp *qp, uint32_t psn)
 	requester->retries_left = qp->attr.retry_cnt;
 	requester->rnr_retries_left = qp->attr.rnr_retry;
 	requester->retrying = false;
+	set_stalled(qp, false);
 	if (!requester->waiting_for_receiver)
 		requester_restart_timer(qp);
 	if (requester->cursor || qp->attr.sq_draining)
@@ -195,6 +204,7 @@ void completer_end_turn(struct qp *qp)
 	if (!qp_is_reliable(qp))
 		acknowledge_before(qp, qp->requester.cursor_psn);
 	work = oldest_work(qp);
+	set_stalled(qp, work && list_is_empty(&qp->run_link));
 	if (qp->attr.sq_draining && !(work && work_has_started(qp, work))) {
 		qp->attr.sq_draining = false;
 		if (qp->attr.en_sqd_async_notify)

@@ -44,6 +44,7 @@ struct requester {
 	uint32_t reads_in_flight;
 	uint8_t retries_left;
 	uint8_t rnr_retries_left;
+	bool stalled;
 	bool waiting_for_receiver;
 	bool retrying; /* has gone back, and seen no progress since */
 };

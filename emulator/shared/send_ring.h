@@ -10,6 +10,7 @@
 struct qp_header {
 	OWN_LINE _Atomic uint32_t state; /* enum ibv_qp_state */
 	_Atomic uint32_t send_head;	 /* requests in the ring that the HCA has finished */
+	_Atomic uint32_t stalled;	 /* those that it has not are waiting for the peer */
 	_Atomic uint32_t epoch;		 /* rises when the HCA takes a direct route back */
 
 	OWN_LINE _Atomic uint32_t send_tail;

@@ -6,7 +6,10 @@
 
 #define FEWEST_POSTS_BETWEEN_DRAINS 32
 #define MOST_POSTS_BETWEEN_TRIES 4096
-#define DRAIN_PATIENCE_NS (2 * NS_PER_MS)
+
+/* For one request to complete: while the HCA works on it, and while it waits for the peer. */
+#define BUSY_PATIENCE_NS (50 * NS_PER_MS)
+#define STALLED_PATIENCE_NS NS_PER_MS
 
 #define DESTINATION_BUCKETS 256
 #define MOST_DESTINATIONS 4096
@@ -99,21 +102,25 @@ static void note_outcome(struct backoff *backoff, bool worked)
 	if (worked)
 		backoff->interval = 0;
 	else if (backoff->interval < MOST_POSTS_BETWEEN_TRIES)
-		backoff->interval = 2 * backoff->interval + 1;
+		backoff->interval = 4 * backoff->interval + 1;
 }
 
 /* A program that keeps its queue full never lets the ring run dry by itself. */
 static bool wait_for_drain(const struct soft_qp *qp)
 {
 	uint32_t head = load_acquire(&qp->header->send_head);
-	uint64_t deadline = clock_now() + DRAIN_PATIENCE_NS;
+	uint64_t last_completion = clock_now(), last_activity = last_completion;
 
 	while (head != qp->ring_tail) {
 		uint32_t latest = load_acquire(&qp->header->send_head);
+		uint64_t now = clock_now();
 
 		if (latest != head)
-			deadline = clock_now() + DRAIN_PATIENCE_NS;
-		else if (clock_now() > deadline)
+			last_completion = now;
+		if (latest != head || !load_relaxed(&qp->header->stalled))
+			last_activity = now;
+		if (now - last_completion > BUSY_PATIENCE_NS ||
+		    now - last_activity > STALLED_PATIENCE_NS)
 			return false;
 		head = latest;
 		sched_yield();
@@ -176,12 +183,14 @@ static void ask(struct soft_qp *qp, const struct destination *destination, struc
 /* Now and then it is worth waiting for the ring, to get back to the direct path. */
 static bool drain_if_due(struct soft_qp *qp, struct way *way)
 {
+	/* With a route in hand it is the program's mix of requests that keeps the ring busy. */
+	uint32_t least = way->route ? FEWEST_POSTS_BETWEEN_DRAINS : 0;
 	bool drained;
 
-	if (!is_due(&qp->draining, way->asking.interval + FEWEST_POSTS_BETWEEN_DRAINS))
+	if (!is_due(&qp->draining, least + way->asking.interval))
 		return false;
 	drained = wait_for_drain(qp);
-	qp->draining.interval = drained ? 0 : MOST_POSTS_BETWEEN_TRIES;
+	note_outcome(&qp->draining, drained);
 	if (drained)
 		way->asking.posts = way->asking.interval;
 	return drained;
