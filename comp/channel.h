@@ -8,6 +8,7 @@
 #define VSIM_COMP_CHANNEL_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/epoll.h>
 #include <verbsim/comp.h>
 
@@ -49,6 +50,7 @@ struct vsim_comp_channel {
 	unsigned int cancellations;
 	unsigned int monitors;
 	bool closed;
+	atomic_bool brisk; /* its last blocking read was short */
 };
 
 /* A channel that only @feed posts to. It reports EIO once @source_fd, a socket, has hung up. */

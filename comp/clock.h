@@ -17,6 +17,19 @@ static inline uint64_t clock_now(void)
 	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
 }
 
+/*
+ * Nanoseconds within a factor of two or three, for short intervals on the data path: it does not
+ * wait for earlier memory accesses, as clock_now() does. It may step back on another CPU.
+ */
+static inline uint64_t clock_rough(void)
+{
+#ifdef __x86_64__
+	return __builtin_ia32_rdtsc() / 5 * 2;
+#else
+	return clock_now();
+#endif
+}
+
 static inline struct timespec clock_timespec(uint64_t ns)
 {
 	return (struct timespec){ .tv_sec = (time_t)(ns / NS_PER_S),

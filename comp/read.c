@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -16,8 +17,12 @@
 
 #define UNSORTED_WAIT_NS (10 * NS_PER_MS)
 
+/* Waking a sleeper takes about this long, so where events come sooner it pays to stay awake. */
+#define LINGER_NS (30 * NS_PER_US)
+
 struct reader {
 	struct vsim_comp_channel *channel;
+	uint64_t sleep_time;
 	uint64_t sort_time; /* fixed, so that wake-ups in vain cannot keep putting it off */
 	sigset_t program_mask;
 	sigset_t sleep_mask; /* lets in what interrupts, stops or kills */
@@ -111,6 +116,11 @@ static int sleep_once(struct reader *reader)
 
 	if (!reader->masked)
 		hold_signals_back(reader);
+	for (; now < reader->sleep_time; now = clock_now()) {
+		if (poll(&readable, 1, 0))
+			return 0;
+		sched_yield();
+	}
 	if (now < reader->sort_time) {
 		const struct timespec left = clock_timespec(reader->sort_time - now);
 
@@ -124,16 +134,21 @@ static int sleep_once(struct reader *reader)
 
 static int keep_reading(struct reader *reader, struct vsim_comp_entry **entry)
 {
-	int error = comp_channel_take(reader->channel, entry);
+	struct vsim_comp_channel *channel = reader->channel;
+	int error = comp_channel_take(channel, entry);
+	uint64_t start;
 
-	if (error != EAGAIN || (fcntl(reader->channel->epoll_fd, F_GETFL) & O_NONBLOCK))
+	if (error != EAGAIN || (fcntl(channel->epoll_fd, F_GETFL) & O_NONBLOCK))
 		return error;
-	reader->sort_time = clock_now() + UNSORTED_WAIT_NS;
+	start = clock_now();
+	reader->sleep_time = channel->brisk ? start + LINGER_NS : 0;
+	reader->sort_time = start + UNSORTED_WAIT_NS;
 	do {
 		error = sleep_once(reader);
 		if (!error)
-			error = comp_channel_take(reader->channel, entry);
+			error = comp_channel_take(channel, entry);
 	} while (error == EAGAIN);
+	channel->brisk = clock_now() - start < 3 * LINGER_NS;
 	return error;
 }
 

@@ -33,7 +33,7 @@ int context_open(struct process *process, struct device *device, int async_token
 	context->process = process;
 	context->header = (void *)context->arena.base;
 	context->async_token_fd = async_token_fd;
-	context->serial = ++hca->next_serial;
+	context->header->serial = context->serial = ++hca->next_serial;
 	store_relaxed(&context->header->direct_allowed, hca->direct_allowed);
 	list_append(&device->contexts, &context->device_link);
 	list_append(&process->contexts, &context->process_link);

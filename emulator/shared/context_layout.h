@@ -43,7 +43,8 @@ struct async_record {
 };
 
 struct context_header {
-	OWN_LINE _Atomic uint32_t failed;
+	OWN_LINE uint64_t serial;
+	_Atomic uint32_t failed;
 	_Atomic uint32_t direct_allowed;
 	_Atomic uint32_t has_lanes;
 	_Atomic uint32_t async_tail;

@@ -34,6 +34,16 @@ static inline void full_fence(void)
 #endif
 }
 
+/* Starts to take a line over from the core that last used it, well before it is written. */
+static inline void prefetch_for_writing(const void *address)
+{
+#ifdef __x86_64__
+	__asm__("prefetchw (%0)" : : "r"(address)); /* the builtin needs a compiler flag for this */
+#else
+	__builtin_prefetch(address, 1);
+#endif
+}
+
 /* After copying out of shared memory: stops the compiler from going back to the original. */
 static inline void pin_copy(void)
 {

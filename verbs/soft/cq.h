@@ -27,6 +27,8 @@ struct soft_cq {
 	struct ibv_wc current;
 	uint64_t current_timestamp;
 
+	atomic_bool caught_up; /* the last poll left a lane empty */
+
 	struct spinlock lock; /* guards the rest */
 	const struct cqe *ring;
 	uint32_t ring_depth;
@@ -55,6 +57,21 @@ int soft_poll_cq(struct ibv_cq *cq, int count, struct ibv_wc *wc);
 int soft_req_notify_cq(struct ibv_cq *cq, int solicited_only);
 int soft_peek_cq(struct ibv_cq *cq, unsigned int *count);
 int soft_notify_batch(struct ibv_cq *cq, unsigned int count);
+
+/* This thread's own figures for how it polls. */
+struct poll_habits {
+	unsigned int empty_polls;
+	unsigned int streak; /* of polls that found something, with no send of its own between */
+	uint64_t last_look;
+};
+
+extern _Thread_local __attribute__((tls_model("initial-exec"))) struct poll_habits poll_habits;
+
+/* A thread that sends may be waiting for an answer, and wants it at once. */
+static inline void cq_note_posting(void)
+{
+	poll_habits.streak = 0;
+}
 
 /* Neither it nor its device has failed. */
 bool cq_is_usable(const struct soft_cq *cq);

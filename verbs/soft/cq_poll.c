@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Taking completions out of a CQ. */
+#include "comp/clock.h"
 #include "verbs/soft/cq.h"
 #include "verbs/soft/qp.h"
 #include "verbs/soft/srq.h"
@@ -9,7 +10,14 @@
 
 #define JUNK_BYTE 0xde
 
-static _Thread_local __attribute__((tls_model("initial-exec"))) unsigned int empty_polls;
+/*
+ * Each look at a lane takes its cache line away from the sender. Looking less often at a one-way
+ * stream lets it send several messages for each time that it has to fetch the line back.
+ */
+#define STREAM_STREAK 8
+#define STREAM_PACE_NS 2000
+
+_Thread_local __attribute__((tls_model("initial-exec"))) struct poll_habits poll_habits;
 
 /* As on ConnectX, a queue's slots come free only now. False if the queue is no more. */
 static bool retire(const struct soft_cq *cq, const struct cqe *cqe)
@@ -114,6 +122,7 @@ static int drain(struct soft_cq *cq, int count, struct ibv_wc *wc, uint64_t *tim
 		*timestamp = cqe.timestamp;
 	}
 	cq->polled = polled;
+	store_relaxed(&cq->caught_up, filled < count && cq->lanes.watched_count);
 	spin_unlock(&cq->lock);
 	return filled;
 }
@@ -138,20 +147,35 @@ int soft_peek_cq(struct ibv_cq *ibv_cq, unsigned int *count)
 	return *count || usable ? 0 : EIO;
 }
 
+static void keep_pace(struct soft_cq *cq)
+{
+	if (poll_habits.streak < STREAM_STREAK || !load_relaxed(&cq->caught_up))
+		return;
+	while (clock_rough() - poll_habits.last_look < STREAM_PACE_NS)
+		;
+	poll_habits.last_look = clock_rough();
+}
+
 int cq_poll(struct soft_cq *cq, int count, struct ibv_wc *wc, uint64_t *timestamp)
 {
-	int filled = drain(cq, count, wc, timestamp);
+	int filled;
 
+	keep_pace(cq);
+	filled = drain(cq, count, wc, timestamp);
 	if (filled || count <= 0) {
-		empty_polls = 0;
+		poll_habits.empty_polls = 0;
+		poll_habits.streak += poll_habits.streak < STREAM_STREAK;
 		return filled;
 	}
+	if (poll_habits.streak == STREAM_STREAK ||
+	    poll_habits.empty_polls == EMPTY_POLLS_BEFORE_YIELD)
+		poll_habits.streak = 0;
 	if (!cq_is_usable(cq)) {
 		/* What completed before the failure still comes first. */
 		filled = drain(cq, count, wc, timestamp);
 		return filled ? filled : -EIO;
 	}
-	if (++empty_polls % EMPTY_POLLS_BEFORE_YIELD == 0)
+	if (++poll_habits.empty_polls % EMPTY_POLLS_BEFORE_YIELD == 0)
 		sched_yield();
 	return 0;
 }

@@ -63,13 +63,13 @@ static void plan(struct soft_qp *qp, struct ibv_send_wr *wr, unsigned int most, 
 
 static bool both_ends_live(struct route *route, bool peer_answered)
 {
-	uint64_t now = clock_now();
+	uint64_t now = clock_rough();
 
-	if (now < route->known_alive_until)
+	if (now - load_relaxed(&route->peer->seen_alive) < LIVENESS_LEASE_NS)
 		return true;
 	if (link_is_broken() || (!peer_answered && !remote_memory_exists(&route->peer->memory)))
 		return false;
-	route->known_alive_until = now + LIVENESS_LEASE_NS;
+	store_relaxed(&route->peer->seen_alive, now);
 	return true;
 }
 
@@ -159,6 +159,7 @@ struct ibv_send_wr *direct_post(struct soft_qp *qp, struct ibv_send_wr *wr, unsi
 	/* In a forked child, an inherited QP's keys name the parent's memory. */
 	if (load_relaxed(&link_process) != qp->context->link.process)
 		return wr;
+	cq_note_posting();
 	while (count && may_go_direct(qp->qp.qp_type, wr->opcode)) {
 		struct route *route = route_find(qp, wr);
 		struct batch batch;

@@ -6,6 +6,8 @@
 #include "comp/clock.h"
 #include "verbs/soft/direct.h"
 
+#define LOOK_AHEAD 4
+
 struct message {
 	const struct ibv_send_wr *wr;
 	struct pieces local;
@@ -219,6 +221,18 @@ static void wake_consumer(struct route *route, struct cq_news news)
 	store_relaxed(&route->lane->firing, false);
 }
 
+/* The next messages' lines are all in the peer's cache, and each would cost a round trip. */
+static void look_ahead(const struct route *route, const struct message *message)
+{
+	uint32_t position = message->position + LOOK_AHEAD;
+
+	prefetch_for_writing(lane_record_at(route->lane, route->grant.lane_cells,
+					    lane_tail(message->commit) + LOOK_AHEAD));
+	if (comes_before(position, route->receive_tail))
+		__builtin_prefetch(recv_ring_wqe(&route->receives,
+						 recv_ring_slot_at(&route->receives, position)));
+}
+
 static bool complete(struct shortcut *shortcut, struct message *message)
 {
 	struct route *route = shortcut->route;
@@ -251,6 +265,7 @@ static bool complete(struct shortcut *shortcut, struct message *message)
 	end_reservation(route, message, true);
 	wake_consumer(route, news);
 	store_release(&lane->unfinished, 0);
+	look_ahead(route, message);
 	return true;
 }
 

@@ -3,6 +3,7 @@
 
 /* Shared among the watched lanes, so that many idle ones are soon parked. */
 #define EMPTY_LOOKS 8192
+#define LOOK_AHEAD 4
 
 static void heap_push(struct lane_readers *lanes, struct lane_reader *lane)
 {
@@ -148,6 +149,11 @@ void lanes_refresh(struct lane_readers *lanes)
 			continue;
 		stop_watching(lanes, lane);
 		if (lane->tail != lane->head || !park(lane)) {
+			for (uint32_t i = 1;
+			     i <= LOOK_AHEAD && i < ((lane->tail - lane->head) & LANE_TAIL_MASK);
+			     i++)
+				__builtin_prefetch(
+					lane_record_at(lane->header, lane->cells, lane->head + i));
 			lane->ticket = head_record(lane)->ticket;
 			heap_push(lanes, lane);
 		}
@@ -240,6 +246,9 @@ void lanes_take(struct lane_readers *lanes, struct cqe *cqe)
 		watch(lanes, lane);
 	} else {
 		lane->head = (lane->head + used) & LANE_TAIL_MASK;
+		if (left - used > LOOK_AHEAD)
+			__builtin_prefetch(
+				lane_record_at(lane->header, lane->cells, lane->head + LOOK_AHEAD));
 		lane->ticket = head_record(lane)->ticket;
 		heap_sink(lanes, lane);
 	}

@@ -10,6 +10,7 @@
 struct peer {
 	struct list link;
 	uint64_t serial;
+	_Atomic uint64_t seen_alive; /* on clock_rough() */
 	unsigned int users;
 	char *arena;		     /* NULL for a channel */
 	struct remote_memory memory; /* a channel has only the descriptor */

@@ -128,7 +128,7 @@ static bool wait_for_drain(const struct soft_qp *qp)
 	return true;
 }
 
-static bool locate(struct route *route, struct fd_bundle *fds)
+static bool locate(const struct soft_context *own, struct route *route, struct fd_bundle *fds)
 {
 	const struct route_reply *grant = &route->grant;
 	char *arena;
@@ -136,7 +136,8 @@ static bool locate(struct route *route, struct fd_bundle *fds)
 	route->peer = peer_get_context(grant, fds);
 	if (!route->peer)
 		return false;
-	arena = route->peer->arena;
+	/* A second mapping of its own arena would only cost TLB entries. */
+	arena = grant->peer_serial == own->header->serial ? own->arena : route->peer->arena;
 	route->lane = (void *)(arena + grant->lane);
 	route->marked_lanes = (void *)(arena + grant->marked_lanes);
 	route->receives =
@@ -169,7 +170,7 @@ static void ask(struct soft_qp *qp, const struct destination *destination, struc
 
 	if (usable) {
 		route->grant = reply.route;
-		usable = locate(route, &fds);
+		usable = locate(qp->context, route, &fds);
 	}
 	fd_bundle_close(&fds);
 	/* Only now, so that the old route keeps the peer in the cache for the new one. */

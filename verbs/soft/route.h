@@ -20,8 +20,6 @@ struct route {
 	uint32_t lane_head;
 	uint32_t receive_tail;
 	uint32_t cq_settled;
-
-	uint64_t known_alive_until;
 };
 
 static inline bool route_is_current(const struct soft_qp *qp, const struct route *route)
