@@ -6,7 +6,7 @@ set_target_properties(verbsim_lib PROPERTIES OUTPUT_NAME verbsim LINK_DEPENDS ${
 
 # A sanitizer's runtime calls these while it is still starting.
 set_source_files_properties(hook/asan_options.c hook/dlsym.c hook/loaded_symbols.c
-                            PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-fno-builtin")
+                            PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-fno-builtin;-fno-lto")
 
 # All of comp goes in, because it has public calls that the library itself never makes.
 target_link_libraries(verbsim_lib
@@ -15,4 +15,7 @@ target_link_options(verbsim_lib PRIVATE LINKER:--version-script=${version_script
                     LINKER:-z,nodelete)
 if(NOT VERBSIM_SANITIZE)
   target_link_options(verbsim_lib PRIVATE LINKER:-z,defs)
+  # The data path crosses many small files.
+  target_compile_options(verbsim_lib PRIVATE $<$<COMPILE_LANGUAGE:C>:-flto>)
+  target_link_options(verbsim_lib PRIVATE -flto=auto)
 endif()

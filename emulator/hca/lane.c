@@ -11,7 +11,7 @@
 
 static uint32_t cells_for(const struct qp *receiver)
 {
-	uint32_t cells = 2 * receiver->receives.depth;
+	uint32_t cells = receiver->receives.depth;
 
 	/* These have a lane for each of many senders, and a datagram has to fit whole. */
 	if (receiver->srq || receiver->type == IBV_QPT_UD)

@@ -38,7 +38,7 @@ static bool fit_capacities(const struct device_spec *spec, struct ibv_qp_cap *ca
 /* One block holds the header and both rings. An idle QP touches only its first page. */
 static uint64_t send_ring_start(const struct ibv_qp_cap *cap)
 {
-	return sizeof(struct qp_header) + recv_ring_size(cap->max_recv_wr, cap->max_recv_sge);
+	return sizeof(struct qp_header) + recv_ring_size(recv_ring_depth(cap), cap->max_recv_sge);
 }
 
 static void init(struct qp *qp, struct hca *hca, enum ibv_qp_type type)
@@ -80,7 +80,7 @@ static struct qp *make_object(struct context *context, enum ibv_qp_type type,
 	init(qp, context->hca, type);
 	qp->attr.cap = *cap;
 	qp->header = object_shared(&qp->object);
-	qp->receives = recv_ring_view(qp->header + 1, cap->max_recv_wr, cap->max_recv_sge);
+	qp->receives = recv_ring_view(qp->header + 1, recv_ring_depth(cap), cap->max_recv_sge);
 	qp->requester.ring = send_ring_view((char *)qp->header + send_ring_start(cap), cap);
 	return qp;
 }

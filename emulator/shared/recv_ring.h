@@ -64,8 +64,15 @@ static inline uint32_t queue_capacity(uint32_t wanted, uint32_t limit)
 	return capacity < limit ? capacity : limit;
 }
 
-uint64_t recv_ring_size(uint32_t max_wr, uint32_t max_sge);
-struct recv_ring recv_ring_view(void *memory, uint32_t max_wr, uint32_t max_sge);
+/* Twice what a QP's own queue holds, so that it is refilled far from where the sender reads. */
+static inline uint32_t recv_ring_depth(const struct ibv_qp_cap *cap)
+{
+	return 2 * cap->max_recv_wr;
+}
+
+/* @least_depth is rounded up to a power of two. */
+uint64_t recv_ring_size(uint32_t least_depth, uint32_t max_sge);
+struct recv_ring recv_ring_view(void *memory, uint32_t least_depth, uint32_t max_sge);
 
 static inline uint32_t recv_ring_slot_at(const struct recv_ring *ring, uint32_t position)
 {

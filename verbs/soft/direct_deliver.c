@@ -275,6 +275,7 @@ enum delivery direct_deliver(struct shortcut *shortcut, const struct ibv_send_wr
 	struct message message;
 	bool delivered;
 
+	prefetch_for_writing(&route->lane->commit);
 	message.wr = wr;
 	message.is_write = wr->opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
 	if (message.is_write ? !direct_aim(shortcut, wr, &message.local, &message.write_target) :
@@ -285,6 +286,7 @@ enum delivery direct_deliver(struct shortcut *shortcut, const struct ibv_send_wr
 	if (message.grh_space && message.local.length > route->grant.mtu)
 		return NOT_DELIVERED;
 	message.commit = load_relaxed(&route->lane->commit);
+	prefetch_for_writing(next_record(route, &message));
 	if (message.commit & (LANE_CLOSED | LANE_HOLDING))
 		return NOT_DELIVERED;
 	if (!find_room(route, &message) || !reserve_receive(route, &message))

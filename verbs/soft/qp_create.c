@@ -93,7 +93,7 @@ static void adopt_queues(struct soft_qp *qp, const struct reply *reply)
 		qp->send_cq_settled = cq_settled(to_soft_cq(qp->qp.send_cq)->bell.cq);
 	}
 	qp->receives = (struct recv_queue){
-		.ring = recv_ring_view(arena + reply->qp.recv_ring, cap->max_recv_wr,
+		.ring = recv_ring_view(arena + reply->qp.recv_ring, recv_ring_depth(cap),
 				       cap->max_recv_sge),
 		.capacity = cap->max_recv_wr,
 		.domain = qp->domain,

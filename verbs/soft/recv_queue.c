@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: MIT
 #include "verbs/soft/recv_queue.h"
 
+#define LOOK_AHEAD 4
+
 /* The slot that was freed last is the likeliest to be in the cache. */
 static uint32_t choose_slot(struct recv_queue *queue)
 {
 	uint32_t slot;
 
-	if (!recv_queue_is_shared(queue))
+	if (!recv_queue_is_shared(queue)) {
+		prefetch_for_writing(recv_ring_wqe(&queue->ring, queue->posted + LOOK_AHEAD));
 		return queue->posted;
+	}
 	slot = queue->free_count ? queue->free_slots[--queue->free_count] : queue->slots_used++;
 	recv_ring_set_slot_at(&queue->ring, queue->posted, slot);
 	return slot;
