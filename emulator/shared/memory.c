@@ -5,9 +5,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "comp/clock.h"
+
 /* process_vm_* copies twice as fast as the descriptor, but costs a look at the cookie first. */
 #define LARGE_COPY (16U << 10)
 #define MANY_PIECES 4
+
+/* An exec frees the old program's memory before it maps the new one's, which takes longer. */
+#define COOKIE_LEASE_NS (50 * NS_PER_US)
 
 void copy_split_final_word(struct copy *copy)
 {
@@ -48,14 +53,20 @@ bool remote_memory_exists(const struct remote_memory *memory)
 				  COPY_FROM_REMOTE) != 0;
 }
 
-static bool pid_still_means_it(const struct memory_identity *identity)
+static bool pid_still_means_it(struct remote_memory *memory)
 {
-	uint64_t cookie = ~identity->cookie;
+	const struct memory_identity *identity = &memory->identity;
+	uint64_t cookie = ~identity->cookie, now = clock_rough();
 	const struct iovec local = { &cookie, sizeof(cookie) };
 	const struct iovec remote = { (void *)(uintptr_t)identity->cookie_address, sizeof(cookie) };
 
+	if (now - load_relaxed(&memory->cookie_seen) < COOKIE_LEASE_NS)
+		return true;
 	through_pid(identity->pid, &local, &remote, 1, COPY_FROM_REMOTE);
-	return cookie == identity->cookie;
+	if (cookie != identity->cookie)
+		return false;
+	store_relaxed(&memory->cookie_seen, now);
+	return true;
 }
 
 static uint64_t copy_by_pid(const struct copy *copy, struct remote_memory *memory,
@@ -65,7 +76,7 @@ static uint64_t copy_by_pid(const struct copy *copy, struct remote_memory *memor
 
 	if (load_relaxed(&memory->pid_unusable))
 		return 0;
-	if (!pid_still_means_it(&memory->identity)) {
+	if (!pid_still_means_it(memory)) {
 		store_relaxed(&memory->pid_unusable, true);
 		return 0;
 	}

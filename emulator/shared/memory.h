@@ -20,6 +20,7 @@ struct remote_memory {
 	struct memory_identity identity;
 	int fd; /* the process's own /proc/self/mem */
 	atomic_bool pid_unusable;
+	_Atomic uint64_t cookie_seen; /* on clock_rough() */
 };
 
 /*
