@@ -27,6 +27,35 @@ function(verbsim_python_test name file)
   verbsim_test(${name} ${Python3_EXECUTABLE} ${file} ${ARGN})
 endfunction()
 
+# verbsim_test_on_each_path(NAME PROGRAM [CONFIG FILE] [ENVIRONMENT NAME=VALUE] [PATHS PATH...]):
+# runs the target PROGRAM on a fabric of its own, as NAME.auto and NAME.packet.
+function(verbsim_test_on_each_path name program)
+  cmake_parse_arguments(PARSE_ARGV 2 test "" "CONFIG;ENVIRONMENT" PATHS)
+  if(NOT test_PATHS)
+    set(test_PATHS auto packet)
+  endif()
+  set(config_option)
+  if(test_CONFIG)
+    set(config_option --config ${CMAKE_CURRENT_SOURCE_DIR}/${test_CONFIG})
+  endif()
+  foreach(path IN LISTS test_PATHS)
+    verbsim_test(${name}.${path} $<TARGET_FILE:verbsim> run --fabric new --path ${path}
+                 ${config_option} -- $<TARGET_FILE:${program}>)
+    set_property(TEST ${name}.${path} APPEND PROPERTY ENVIRONMENT ${test_ENVIRONMENT})
+  endforeach()
+endfunction()
+
+# verbsim_suite(SOURCE LIBRARY [OPTION...]): builds FOLDER_NAME from SOURCE, which is NAME.c, and
+# runs it as above.
+function(verbsim_suite source library)
+  get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${folder}_${name} ${source})
+  target_link_libraries(${folder}_${name} PRIVATE ${library})
+  add_dependencies(${folder}_${name} verbsim verbsim_lib)
+  verbsim_test_on_each_path(${folder}.${name} ${folder}_${name} ${ARGN})
+endfunction()
+
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite IN LISTS suites)
   get_filename_component(folder ${suite} DIRECTORY)

@@ -2,29 +2,19 @@ add_library(events_test_support STATIC completions.c)
 # The library comes ahead of libibverbs, as the manual says.
 target_link_libraries(events_test_support PUBLIC verbsim_lib comp_test_support)
 
-# events_test(SUITE PATH...): a cmocka program, run on a fabric of its own on each path.
-function(events_test suite)
-  add_executable(events_${suite} ${suite}.c)
-  target_link_libraries(events_${suite} PRIVATE events_test_support)
-  foreach(path IN LISTS ARGN)
-    verbsim_test(events.${suite}.${path} $<TARGET_FILE:verbsim> run --fabric new --path ${path}
-                 --config ${CMAKE_CURRENT_SOURCE_DIR}/fabric.ini -- $<TARGET_FILE:events_${suite}>)
-  endforeach()
-endfunction()
-
 foreach(suite arming batches many_cqs port_events injected_errors)
-  events_test(${suite} auto packet)
+  verbsim_suite(${suite}.c events_test_support CONFIG fabric.ini)
 endforeach()
-events_test(unread_events auto)
+verbsim_suite(unread_events.c events_test_support CONFIG fabric.ini PATHS auto)
 
 foreach(suite verbs_channels reading cq_capacity dispatcher device_events)
-  events_test(${suite} auto packet)
+  verbsim_suite(${suite}.c events_test_support CONFIG fabric.ini)
   set_tests_properties(events.${suite}.auto events.${suite}.packet PROPERTIES LABELS threads)
 endforeach()
 
 # On the packet path the rival is the HCA process, which ThreadSanitizer cannot see.
-events_test(arm_against_complete auto packet)
-events_test(destroy_cq_against_wait auto)
+verbsim_suite(arm_against_complete.c events_test_support CONFIG fabric.ini)
+verbsim_suite(destroy_cq_against_wait.c events_test_support CONFIG fabric.ini PATHS auto)
 set_tests_properties(events.arm_against_complete.auto events.destroy_cq_against_wait.auto
                      PROPERTIES LABELS "threads;stress" PROCESSORS 2 TIMEOUT 900)
 set_tests_properties(events.arm_against_complete.packet

@@ -1,11 +1,10 @@
 # SPDX-License-Identifier: MIT
 # Plain libibverbs. All but the tests of limits can run on real devices, as tests/verbs describes.
-include(${PROJECT_SOURCE_DIR}/tests/memory/support/memory_test.cmake)
 
-memory_test(extended configured_limits --config ${CMAKE_CURRENT_SOURCE_DIR}/configured_limits.ini)
-memory_test(extended default_limits)
-memory_test(extended extended_cq)
-memory_test(extended fork)
-memory_test(extended threads)
-memory_test(extended work_builders)
+verbsim_suite(configured_limits.c memory_test_support CONFIG configured_limits.ini)
+verbsim_suite(default_limits.c memory_test_support)
+verbsim_suite(extended_cq.c memory_test_support)
+verbsim_suite(fork.c memory_test_support)
+verbsim_suite(threads.c memory_test_support)
+verbsim_suite(work_builders.c memory_test_support)
 set_tests_properties(extended.threads.auto extended.threads.packet PROPERTIES LABELS threads)

@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: MIT
 # Plain libibverbs, like tests/verbs/portable, and run on real devices in the same way.
-include(${PROJECT_SOURCE_DIR}/tests/memory/support/memory_test.cmake)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(memory_test_support STATIC ${support_sources})
@@ -8,5 +7,5 @@ target_link_libraries(memory_test_support PUBLIC verbs_test_support)
 
 foreach(name addressing device_memory domains invalidation on_demand reregistration window_types
         windows)
-  memory_test(memory ${name})
+  verbsim_suite(${name}.c memory_test_support)
 endforeach()

@@ -10,30 +10,13 @@ target_link_libraries(verbs_test_support PUBLIC PkgConfig::CMOCKA PkgConfig::IBV
 # cmocka passes every test a state, which few of them need.
 target_compile_options(verbs_test_support INTERFACE -Wno-unused-parameter)
 
-# verbs_test(SOURCE [CONFIG FILE]): a cmocka program, run on a fabric of its own on each path.
-function(verbs_test source)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" CONFIG "")
-  get_filename_component(name ${source} NAME_WE)
-  add_executable(verbs_${name} ${source})
-  target_link_libraries(verbs_${name} PRIVATE verbs_test_support)
-  add_dependencies(verbs_${name} verbsim verbsim_lib)
-  set(config_option)
-  if(test_CONFIG)
-    set(config_option --config ${CMAKE_CURRENT_SOURCE_DIR}/${test_CONFIG})
-  endif()
-  foreach(path auto packet)
-    verbsim_test(verbs.${name}.${path} $<TARGET_FILE:verbsim> run --fabric new --path ${path}
-                 ${config_option} -- $<TARGET_FILE:verbs_${name}>)
-  endforeach()
-endfunction()
-
 file(GLOB portable_sources CONFIGURE_DEPENDS portable/*.c)
 foreach(source IN LISTS portable_sources)
-  verbs_test(${source})
+  verbsim_suite(${source} verbs_test_support)
 endforeach()
 
-verbs_test(emulated/default_device.c)
-verbs_test(emulated/hca_death.c)
-verbs_test(emulated/limits.c CONFIG emulated/limits.ini)
-verbs_test(emulated/port_outage.c)
-verbs_test(emulated/unmapped_memory.c)
+verbsim_suite(emulated/default_device.c verbs_test_support)
+verbsim_suite(emulated/hca_death.c verbs_test_support)
+verbsim_suite(emulated/limits.c verbs_test_support CONFIG emulated/limits.ini)
+verbsim_suite(emulated/port_outage.c verbs_test_support)
+verbsim_suite(emulated/unmapped_memory.c verbs_test_support)
