@@ -41,6 +41,7 @@ struct context {
 	uint32_t async_tail;
 	int async_token_fd;
 	bool failed;
+	bool closing;
 };
 
 /*

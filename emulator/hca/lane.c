@@ -263,7 +263,10 @@ void lanes_free(struct qp *receiver)
 
 	list_for_each(struct lane, lane, &receiver->lanes_in, receiver_link) {
 		stragglers_forget_lane(receiver->hca, lane);
-		context->header->lanes[lane->index].offset = 0;
+		/* The library has yet to take the last messages out of a closing context's lanes.
+		 */
+		if (!context->closing)
+			context->header->lanes[lane->index].offset = 0;
 		table_remove(&context->lanes, lane->index);
 		table_remove(&receiver->hca->lanes, lane->id);
 		arena_free(&context->arena, lane->block);

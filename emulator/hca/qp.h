@@ -61,7 +61,8 @@ struct responder {
 	bool nak_sent;
 	bool heard_from_peer;
 
-	const struct pd *pd;  /* for remote access; on XRC, that of the packet's SRQ */
+	const struct pd *pd; /* for remote access; on XRC, that of the packet's SRQ */
+	uint32_t xrc_srq;
 	unsigned int message; /* IS_SEND or IS_WRITE while one is partly in */
 	struct ibv_sge write_target;
 	struct placement placement;

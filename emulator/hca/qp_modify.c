@@ -6,6 +6,7 @@
 #include "emulator/hca/migration.h"
 #include "emulator/hca/qp_state.h"
 #include "emulator/hca/qp_transitions.h"
+#include "emulator/hca/srq.h"
 
 #define MAX_TIMER_CODE 31
 #define MAX_RETRIES 7
@@ -94,13 +95,6 @@ static bool are_valid(struct device *device, const struct ibv_qp_attr *attr, uin
 	       attr->max_dest_rd_atomic <= limits->max_qp_rd_atom;
 }
 
-static void start_sending(struct requester *requester, const struct ibv_qp_attr *attr)
-{
-	requester_set_psn(requester, attr->sq_psn & PSN_MASK);
-	requester->retries_left = attr->retry_cnt;
-	requester->rnr_retries_left = attr->rnr_retry;
-}
-
 static void reset(struct qp *qp)
 {
 	qp_set_state(qp, IBV_QPS_RESET);
@@ -108,7 +102,7 @@ static void reset(struct qp *qp)
 	qp_device(qp)->responder_resources -= qp->attr.max_dest_rd_atomic;
 	qp->attr = (struct ibv_qp_attr){ .cap = qp->attr.cap };
 	qp->responder.expected_psn = 0;
-	start_sending(&qp->requester, &qp->attr);
+	requester_set_psn(&qp->requester, 0);
 }
 
 static void apply(struct qp *qp, const struct ibv_qp_attr *attr, uint32_t mask)
@@ -125,7 +119,11 @@ static void apply(struct qp *qp, const struct ibv_qp_attr *attr, uint32_t mask)
 	if (mask & IBV_QP_RQ_PSN)
 		qp->responder.expected_psn = attr->rq_psn & PSN_MASK;
 	if (mask & IBV_QP_SQ_PSN)
-		start_sending(&qp->requester, attr);
+		requester_set_psn(&qp->requester, attr->sq_psn & PSN_MASK);
+	if (mask & IBV_QP_RETRY_CNT)
+		qp->requester.retries_left = attr->retry_cnt;
+	if (mask & IBV_QP_RNR_RETRY)
+		qp->requester.rnr_retries_left = attr->rnr_retry;
 	if (migrates)
 		migration_switch(qp);
 	/* Requests that were flushed had been given PSNs. */
@@ -139,6 +137,13 @@ static void apply(struct qp *qp, const struct ibv_qp_attr *attr, uint32_t mask)
 	qp_set_state(qp, attr->qp_state);
 	if (attr->qp_state >= IBV_QPS_RTS)
 		qp_schedule(qp);
+}
+
+/* An XRC receive QP only borrows its queues, a message at a time. */
+static bool has_failed_queue(const struct qp *qp)
+{
+	return !qp->xrc_domain && (qp->send_cq->failed || (qp->recv_cq && qp->recv_cq->failed) ||
+				   (qp->srq && qp->srq->failed));
 }
 
 int qp_modify(struct qp *qp, const struct ibv_qp_attr *attr, uint32_t mask)
@@ -162,6 +167,8 @@ int qp_modify(struct qp *qp, const struct ibv_qp_attr *attr, uint32_t mask)
 		reset(qp);
 	else if (next.qp_state == IBV_QPS_ERR)
 		qp_enter_error(qp);
+	else if (has_failed_queue(qp))
+		return EIO;
 	else
 		apply(qp, &next, mask);
 	return 0;

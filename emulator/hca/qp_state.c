@@ -19,6 +19,14 @@ void qp_set_state(struct qp *qp, enum ibv_qp_state state)
 	full_fence();
 }
 
+void qp_drop_backlog(struct qp *qp)
+{
+	list_for_each(struct packet, packet, &qp->responder.backlog, link)
+		packet_free(packet);
+	qp->responder.backlog_length = 0;
+	qp->responder.reading = false;
+}
+
 static void stop_transport(struct qp *qp)
 {
 	struct responder *responder = &qp->responder;
@@ -27,10 +35,7 @@ static void stop_transport(struct qp *qp)
 	qp->requester.waiting_for_receiver = false;
 	qp->requester.retrying = false;
 
-	list_for_each(struct packet, packet, &responder->backlog, link)
-		packet_free(packet);
-	responder->backlog_length = 0;
-	responder->reading = false;
+	qp_drop_backlog(qp);
 	responder->message = 0;
 	placement_reset(&responder->placement);
 }

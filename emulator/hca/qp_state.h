@@ -22,6 +22,9 @@ void qp_fail_send(struct qp *qp, enum ibv_wc_status status);
 /* In ERR or SQE: completes what has been posted. */
 void qp_flush(struct qp *qp);
 
+/* Stops answering a read, and forgets the requests that wait behind it. */
+void qp_drop_backlog(struct qp *qp);
+
 /* Drops all work with no completions, and all that the transport remembers. */
 void qp_discard_work(struct qp *qp);
 

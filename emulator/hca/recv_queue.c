@@ -51,18 +51,22 @@ bool recv_queue_reserve(struct qp *qp)
 	return false;
 }
 
-void recv_queue_consume(struct qp *qp)
+void recv_queue_commit(struct qp *qp)
 {
 	struct recv_header *header = qp->receives.header;
-	uint32_t next = qp->responder.reserved_position + 1;
 	struct srq *srq = qp->srq;
 
-	if (srq && load_acquire(&header->tail) - next < srq->limit) {
+	if (srq && srq->limit &&
+	    load_acquire(&header->tail) - qp->responder.reserved_position <= srq->limit) {
 		srq->limit = 0;
 		store_relaxed(&header->limit, 0);
 		event_on_object(&srq->object, IBV_EVENT_SRQ_LIMIT_REACHED, srq->number);
 	}
-	store_release(&header->taken, next);
+}
+
+void recv_queue_move_on(struct qp *qp)
+{
+	store_release(&qp->receives.header->taken, (uint32_t)(qp->responder.reserved_position + 1));
 }
 
 void recv_queue_put_back(struct qp *qp)
@@ -73,8 +77,10 @@ void recv_queue_put_back(struct qp *qp)
 
 bool recv_queue_take(struct qp *qp)
 {
-	if (!qp->responder.has_receive && recv_queue_reserve(qp))
-		recv_queue_consume(qp);
+	if (!qp->responder.has_receive && recv_queue_reserve(qp)) {
+		recv_queue_commit(qp);
+		recv_queue_move_on(qp);
+	}
 	return qp->responder.has_receive;
 }
 

@@ -8,9 +8,13 @@
 /* Makes sure that the responder holds a receive. False if none is posted. */
 bool recv_queue_take(struct qp *qp);
 
-/* The same in two steps, for a responder that holds none. Direct senders wait in between. */
+/*
+ * The same in steps, for a responder that holds none: reserve, and then either put back, or commit
+ * and move on. Direct senders wait in between.
+ */
 bool recv_queue_reserve(struct qp *qp);
-void recv_queue_consume(struct qp *qp);
+void recv_queue_commit(struct qp *qp);
+void recv_queue_move_on(struct qp *qp);
 void recv_queue_put_back(struct qp *qp);
 
 /* Where the held receive's bytes go. */

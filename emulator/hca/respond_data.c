@@ -42,6 +42,7 @@ static enum outcome take_write(struct qp *qp, const struct packet *packet)
 		remote_buffer(qp, &responder->write_target, IBV_ACCESS_REMOTE_WRITE);
 	unsigned int traits = packet_traits(packet);
 	uint32_t remaining;
+	bool granted;
 
 	if (traits & IS_FIRST) {
 		if (!(qp->attr.qp_access_flags & IBV_ACCESS_REMOTE_WRITE) ||
@@ -54,11 +55,11 @@ static enum outcome take_write(struct qp *qp, const struct packet *packet)
 	    ((traits & IS_LAST) ? packet->payload.length != remaining :
 				  packet->payload.length >= remaining))
 		return OUTCOME_MALFORMED;
-	if ((traits & HAS_IMMEDIATE) && !recv_queue_take(qp))
+	granted = !(traits & IS_FIRST) || buffer_is_granted(&target);
+	/* RC reports a bad key through the receive. UC reports nothing, and so takes none. */
+	if ((traits & HAS_IMMEDIATE) && (granted || qp_is_reliable(qp)) && !recv_queue_take(qp))
 		return OUTCOME_NO_RECEIVE;
-	if ((traits & IS_FIRST) && !buffer_is_granted(&target))
-		return OUTCOME_BAD_RKEY;
-	return place(qp, &target, packet, OUTCOME_BAD_RKEY);
+	return granted ? place(qp, &target, packet, OUTCOME_BAD_RKEY) : OUTCOME_BAD_RKEY;
 }
 
 static bool has_fitting_length(const struct qp *qp, const struct packet *packet)

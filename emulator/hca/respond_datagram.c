@@ -37,8 +37,9 @@ void respond_to_datagram(struct qp *qp, const struct packet *packet)
 		recv_queue_put_back(qp);
 		return;
 	}
+	recv_queue_commit(qp);
 	if (place(qp, packet) != COPY_DONE) {
-		recv_queue_consume(qp);
+		recv_queue_move_on(qp);
 		qp_fail_receive(qp, IBV_WC_LOC_PROT_ERR);
 		return;
 	}
@@ -47,5 +48,5 @@ void respond_to_datagram(struct qp *qp, const struct packet *packet)
 	cqe.flags |= packet->envelope.global ? IBV_WC_GRH : 0;
 	/* Before the next receive is on offer, or a direct sender could complete that one first. */
 	recv_queue_complete(qp, cqe, packet->solicited);
-	recv_queue_consume(qp);
+	recv_queue_move_on(qp);
 }

@@ -71,6 +71,7 @@ static bool choose_srq(struct qp *qp, const struct packet *packet)
 	if (!srq || srq->failed || !srq->xrcd || srq->xrcd->domain != qp->xrc_domain)
 		return false;
 	qp->responder.pd = srq->pd;
+	qp->responder.xrc_srq = srq->number;
 	if (!qp->responder.message) {
 		qp->srq = srq;
 		qp->receives = srq->ring;
@@ -131,7 +132,7 @@ static void abandon_message(struct qp *qp)
 {
 	struct responder *responder = &qp->responder;
 
-	if (responder->has_receive && qp->srq && responder->message == IS_SEND)
+	if (responder->has_receive && qp->srq)
 		recv_queue_fail(qp, IBV_WC_LOC_LEN_ERR);
 	if (responder->has_receive)
 		lanes_close_qp(qp);
@@ -170,6 +171,11 @@ void responder_receive(struct qp *qp, const struct packet *packet)
 		take_unreliable(qp, packet);
 		return;
 	}
+	/* The requester has gone back. It ignores the rest of the answer, and resends all after it.
+	 */
+	if (responder->reading && (packet_traits(packet) & IS_READ) &&
+	    psn_diff(packet->psn, responder->read_psn) <= 0)
+		qp_drop_backlog(qp);
 	if (!responder->reading && !responder->backlog_length) {
 		take(qp, packet);
 		return;

@@ -89,7 +89,7 @@ static void evict_xrc_qps(struct srq *srq)
 		const struct responder *responder = &qp->responder;
 
 		if ((qp->srq == srq && responder->message) ||
-		    (responder->reading && responder->pd == srq->pd))
+		    (responder->reading && responder->xrc_srq == srq->number))
 			qp_fail(qp, IBV_EVENT_QP_FATAL);
 		if (qp->srq == srq) {
 			qp->srq = NULL;

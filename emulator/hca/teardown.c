@@ -68,6 +68,7 @@ void teardown_context(struct context *context)
 	/* The program may outlive the fabric, and should find its rings as they were. */
 	arena_pin(&context->arena);
 	store_release(&context->header->failed, true);
+	context->closing = true;
 
 	for (int kind = OBJECT_KINDS - 1; kind >= 0; kind--) {
 		table_for_each(struct object, object, &context->objects[kind]) {

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/server/requests.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include "emulator/hca/address.h"
 #include "emulator/hca/grant.h"
 #include "emulator/hca/lane.h"
@@ -32,6 +35,15 @@ static void *requested(const struct call *call, enum object_kind kind)
 	return object_find(call->context, kind, call->request->handle);
 }
 
+/* The HCA writes to it, so it must be nothing that could make it wait. */
+static bool is_fit_for_tokens(int fd)
+{
+	struct stat status;
+
+	return !fstat(fd, &status) && !S_ISFIFO(status.st_mode) && !S_ISSOCK(status.st_mode) &&
+	       !S_ISCHR(status.st_mode) && (fcntl(fd, F_GETFL) & O_NONBLOCK);
+}
+
 static int open_device(struct call *call)
 {
 	struct process *process = call->connection->process;
@@ -42,6 +54,8 @@ static int open_device(struct call *call)
 		return ENODEV;
 	if (!call->received.count)
 		return EMFILE;
+	if (!is_fit_for_tokens(call->received.fd[0]))
+		return EINVAL;
 	error = context_open(process, &process->hca->devices[call->request->handle],
 			     call->received.fd[0], &context);
 	if (error)
@@ -207,6 +221,8 @@ static int create_channel(struct call *call)
 
 	if (call->received.count != 2)
 		return EMFILE;
+	if (!is_fit_for_tokens(call->received.fd[0]))
+		return EINVAL;
 	channel = channel_create(call->context, call->received.fd[0], call->received.fd[1]);
 	if (!channel)
 		return ENOMEM;

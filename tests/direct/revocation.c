@@ -126,6 +126,33 @@ static void failure_on_command_is_in_force_at_once(void **state)
 	}
 }
 
+static void close_with_a_send_unpolled(struct peer *parent, void *argument)
+{
+	struct endpoint *endpoint = endpoint_open(NULL);
+
+	peer_connect(parent, endpoint);
+	post_receive(endpoint);
+	peer_meet(parent);
+	peer_meet(parent);
+	disown_cleanups();
+	assert_int_equal(ibv_close_device(endpoint->context), 0);
+	assert_holds_only(endpoint->buffer, SMALL_LENGTH, 1);
+}
+
+static void unpolled_send_lands_before_the_device_closes(void **state)
+{
+	struct peer *child = peer_start(close_with_a_send_unpolled, NULL);
+	struct endpoint *endpoint = endpoint_open(NULL);
+	struct work work =
+		work_at(endpoint, IBV_WR_SEND, SMALL_LENGTH, peer_connect(child, endpoint).buffer);
+
+	fill_pattern(endpoint->buffer->bytes, SMALL_LENGTH, 1);
+	peer_meet(child);
+	post_and_expect(endpoint, &work, IBV_WC_SUCCESS);
+	peer_meet(child);
+	peer_join(child);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -140,6 +167,7 @@ int main(void)
 		TEST_WITH(unpolled_sends_land_before_the_call_returns, DESTROY_QP),
 		TEST_WITH(failure_on_command_is_in_force_at_once, QP_FATAL),
 		TEST_WITH(failure_on_command_is_in_force_at_once, CQ_ERROR),
+		TEST(unpolled_send_lands_before_the_device_closes),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -280,6 +280,81 @@ static void fork_during_another_threads_call_leaves_no_lock_held(void **state)
 		peer_join(peer_start(use_inherited_and_own, endpoint));
 }
 
+static void destroy_a_qp_beside(struct peer *parent, void *endpoint)
+{
+	struct ibv_qp_init_attr blueprint = qp_blueprint(endpoint);
+	struct ibv_qp *qp;
+
+	peer_meet(parent);
+	qp = ibv_create_qp(((struct endpoint *)endpoint)->pd, &blueprint);
+	require(qp);
+	assert_int_equal(ibv_destroy_qp(qp), 0);
+}
+
+static void child_that_destroys_a_qp_takes_none_of_the_parents_completions(void **state)
+{
+	struct pair pair = pair_open_connected(NULL);
+	struct peer *child = peer_start(destroy_a_qp_beside, pair.responder);
+	struct work work = work_for(pair, IBV_WR_SEND, 64);
+	uint64_t receive = post_receive(pair.responder);
+
+	post_and_expect(pair.requester, &work, IBV_WC_SUCCESS);
+	peer_meet(child);
+	peer_join(child);
+	expect_receive(pair.responder, receive, IBV_WC_SUCCESS);
+	assert_traffic_flows(pair);
+}
+
+static void try_to_reshape(struct peer *parent, void *argument)
+{
+	struct endpoint *endpoint = argument;
+	struct ibv_qp_attr reset = { .qp_state = IBV_QPS_RESET };
+
+	assert_int_equal(ibv_resize_cq(endpoint->recv_cq, 4096), EPERM);
+	assert_int_equal(ibv_modify_qp(endpoint->qp, &reset, IBV_QP_STATE), EPERM);
+}
+
+static void child_may_not_resize_or_reset_the_parents_queues(void **state)
+{
+	struct pair pair = open_used_pair();
+
+	peer_join(peer_start(try_to_reshape, pair.responder));
+	assert_traffic_flows(pair);
+}
+
+struct cq_maker {
+	struct ibv_context *context;
+	atomic_bool stop;
+};
+
+static void make_a_cq(struct peer *parent, void *argument)
+{
+	struct ibv_cq *cq = ibv_create_cq(((struct cq_maker *)argument)->context, 1, NULL, NULL, 0);
+
+	require(cq);
+	assert_int_equal(ibv_destroy_cq(cq), 0);
+}
+
+static void *keep_making_cqs(void *maker)
+{
+	while (!((struct cq_maker *)maker)->stop)
+		make_a_cq(NULL, maker);
+	return NULL;
+}
+
+static void fork_while_another_thread_creates_leaves_the_context_unlocked(void **state)
+{
+	struct cq_maker *maker = allocate_for_test(sizeof(*maker));
+	pthread_t thread;
+
+	maker->context = device_open(FIRST_DEVICE);
+	require(pthread_create(&thread, NULL, keep_making_cqs, maker) == 0);
+	for (int i = 0; i < 30; i++)
+		peer_join(peer_start(make_a_cq, maker));
+	maker->stop = true;
+	pthread_join(thread, NULL);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -296,6 +371,9 @@ int main(void)
 		TEST(killed_child_leaves_the_inherited_context_working),
 		TEST(child_that_closes_an_inherited_context_leaves_it_open_in_the_parent),
 		TEST(fork_during_another_threads_call_leaves_no_lock_held),
+		TEST(child_that_destroys_a_qp_takes_none_of_the_parents_completions),
+		TEST(child_may_not_resize_or_reset_the_parents_queues),
+		TEST(fork_while_another_thread_creates_leaves_the_context_unlocked),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -18,6 +18,7 @@ struct async_entry {
 
 struct soft_context {
 	struct attachment link;
+	struct list fork_link;
 	char *arena;
 	struct context_header *header;
 	uint64_t secret;

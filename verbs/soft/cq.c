@@ -47,6 +47,7 @@ struct soft_cq *cq_make(struct ibv_context *ibv_context, struct cq_request wante
 	if (error)
 		goto free_cq;
 
+	cq->maker = link_process;
 	cq->cq.handle = cq->bell.cq_handle = reply.handle;
 	cq->bell.cq = (void *)(context->arena + reply.offset);
 	adopt_ring(cq, &reply.cq);
@@ -88,6 +89,8 @@ int soft_resize_cq(struct ibv_cq *ibv_cq, int cqe)
 	struct reply reply;
 	int error;
 
+	if (link_has_inherited(cq->maker))
+		return EPERM;
 	spin_lock(&cq->lock);
 	error = context_call(cq->context, &request, &reply, NULL);
 	if (!error)
@@ -114,7 +117,8 @@ int soft_destroy_cq(struct ibv_cq *ibv_cq)
 {
 	struct soft_cq *cq = to_soft_cq(ibv_cq);
 	uint32_t handle = cq->bell.cq_handle, comp_events = 0, async_events;
-	int error = cq->queues ? context_refuse_busy(cq->context, OBJECT_CQ, ibv_cq->handle) : context_destroy(cq->context, OBJECT_CQ, ibv_cq->handle);
+	int error = cq->queues ? context_refuse_busy(cq->context, OBJECT_CQ, ibv_cq->handle) :
+				 context_destroy(cq->context, OBJECT_CQ, ibv_cq->handle);
 
 	if (error)
 		return error;

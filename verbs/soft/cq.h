@@ -13,6 +13,7 @@ struct soft_cq {
 		struct ibv_cq_ex ex;
 	};
 	struct soft_context *context;
+	uint32_t maker; /* only that process may read it, since its place is private */
 	struct list link;
 	struct cq_bell bell;
 	struct subscription subscription;

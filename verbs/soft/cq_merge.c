@@ -103,7 +103,7 @@ void cq_add_local(struct soft_cq *cq, const struct cqe *cqe)
 
 void cq_deliver_pending(struct soft_cq *cq)
 {
-	if (!load_acquire(&cq->bell.cq->marked_lanes))
+	if (!load_acquire(&cq->bell.cq->marked_lanes) || link_has_inherited(cq->maker))
 		return;
 	spin_lock(&cq->lock);
 	cq_gather(cq);
@@ -112,8 +112,7 @@ void cq_deliver_pending(struct soft_cq *cq)
 
 void context_deliver_pending(struct soft_context *context)
 {
-	if (!load_acquire(&context->header->has_lanes) ||
-	    load_relaxed(&link_process) != context->link.process)
+	if (!load_acquire(&context->header->has_lanes))
 		return;
 	pthread_mutex_lock(&context->async->lock);
 	list_for_each(struct soft_cq, cq, &context->all_cqs, link)

@@ -57,6 +57,8 @@ static void purge(struct soft_cq *cq, bool (*is_doomed)(const struct cqe *, uint
 	struct cqe_fifo *gathered = &cq->gathered;
 	uint32_t kept;
 
+	if (link_has_inherited(cq->maker))
+		return;
 	spin_lock(&cq->lock);
 	cq_gather(cq);
 	kept = gathered->head;

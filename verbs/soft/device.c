@@ -9,7 +9,6 @@
 
 /* Only ever added to, since librdmacm tells devices apart by their addresses. */
 static _Atomic(struct soft_device *) known_devices;
-static pthread_mutex_t known_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* The stock library leaves this slot empty, so the function's address marks our devices. */
 static void owner_mark(struct ibv_context *context)
@@ -41,23 +40,28 @@ static struct soft_device *make_device(const struct device_listing *listing)
 		 listing->name);
 	made->guid = listing->guid;
 	made->index = listing->index;
-	made->next = known_devices;
-	known_devices = made;
 	return made;
 }
 
+/* Takes no lock, which a forked child might inherit held. */
 static struct ibv_device *device_for(const struct device_listing *listing)
 {
-	struct soft_device *found;
+	struct soft_device *newest = known_devices, *made = NULL;
 
-	pthread_mutex_lock(&known_lock);
-	found = known_devices;
-	while (found && found->index != listing->index)
-		found = found->next;
-	if (!found)
-		found = make_device(listing);
-	pthread_mutex_unlock(&known_lock);
-	return found ? &found->device : NULL;
+	do {
+		for (struct soft_device *known = newest; known; known = known->next) {
+			if (known->index == listing->index) {
+				free(made);
+				return &known->device;
+			}
+		}
+		if (!made)
+			made = make_device(listing);
+		if (!made)
+			return NULL;
+		made->next = newest;
+	} while (!atomic_compare_exchange_strong(&known_devices, &newest, made));
+	return &made->device;
 }
 
 static struct ibv_device **read_list(int fd, uint32_t count)

@@ -157,7 +157,7 @@ static struct ibv_send_wr *finish(struct soft_qp *qp, const struct batch *batch,
 struct ibv_send_wr *direct_post(struct soft_qp *qp, struct ibv_send_wr *wr, unsigned int count)
 {
 	/* In a forked child, an inherited QP's keys name the parent's memory. */
-	if (load_relaxed(&link_process) != qp->context->link.process)
+	if (link_has_inherited(qp->context->link.process))
 		return wr;
 	cq_note_posting();
 	while (count && may_go_direct(qp->qp.qp_type, wr->opcode)) {

@@ -26,6 +26,12 @@ void link_tell(struct request *request);
 extern _Atomic uint32_t link_process;
 extern atomic_bool link_known_broken;
 
+/* Whether something that @process made has come to this one by a fork. */
+static inline bool link_has_inherited(uint32_t process)
+{
+	return load_relaxed(&link_process) != process;
+}
+
 /* Whether the HCA has gone. It looks every few milliseconds at most, so it is cheap to poll. */
 bool link_is_broken(void);
 

@@ -8,6 +8,7 @@
 #include "verbs/soft/cq.h"
 #include "verbs/soft/cq_ex.h"
 #include "verbs/soft/device.h"
+#include "verbs/soft/fork.h"
 #include "verbs/soft/mr.h"
 #include "verbs/soft/pd.h"
 #include "verbs/soft/post.h"
@@ -115,6 +116,7 @@ struct ibv_context *soft_open_device(struct ibv_device *device)
 	/* Programs only expect it to be a descriptor, and nothing that they do to this one hurts.
 	 */
 	context->verbs.context.cmd_fd = context->link.doorbell;
+	fork_guard_add(context);
 	return &context->verbs.context;
 
 close_async:
@@ -137,6 +139,7 @@ int soft_close_device(struct ibv_context *ibv_context)
 {
 	struct soft_context *context = to_soft_context(ibv_context);
 
+	fork_guard_remove(context);
 	/* Other objects that the program left are leaked, as by the stock library. */
 	list_for_each(struct soft_channel, channel, &context->channels, link)
 		channel_close(channel);

@@ -30,6 +30,9 @@ static int reset(struct soft_qp *qp, const struct ibv_qp_attr *attr, int mask)
 {
 	int error;
 
+	/* The parent would never learn that its queues are empty. */
+	if (link_has_inherited(qp->maker))
+		return EPERM;
 	spin_lock(&qp->send_lock);
 	spin_lock(&qp->receives.lock);
 	error = modify_in_hca(qp, attr, mask);

@@ -33,6 +33,7 @@ struct soft_qp {
 	struct ibv_qp_cap cap;
 	uint32_t handle; /* these two are safe from the program */
 	uint32_t number;
+	uint32_t maker;
 	uint32_t domain;
 	uint32_t max_read_sge;
 	bool signal_all;

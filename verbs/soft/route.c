@@ -23,6 +23,7 @@ struct datagram_way {
 struct datagram_ways {
 	struct datagram_way *buckets[DESTINATION_BUCKETS];
 	unsigned int count;
+	uint32_t pruned_epoch;
 };
 
 static void free_route(struct route *route)
@@ -50,6 +51,25 @@ void routes_drop(struct soft_qp *qp)
 	qp->datagram_ways = NULL;
 	qp->connection = (struct way){ 0 };
 	qp->draining = (struct backoff){ 0 };
+}
+
+/* Or peers that have gone would keep their places in the cache. */
+static void prune_datagram_routes(struct soft_qp *qp)
+{
+	struct datagram_ways *ways = qp->datagram_ways;
+	uint32_t epoch = load_relaxed(&qp->header->epoch);
+
+	if (!ways || ways->pruned_epoch == epoch)
+		return;
+	ways->pruned_epoch = epoch;
+	for (unsigned int i = 0; i < DESTINATION_BUCKETS; i++) {
+		for (struct datagram_way *each = ways->buckets[i]; each; each = each->next) {
+			if (each->way.route && !route_is_current(qp, each->way.route)) {
+				free_route(each->way.route);
+				each->way.route = NULL;
+			}
+		}
+	}
 }
 
 static bool is_same_destination(const struct destination *a, const struct destination *b)
@@ -219,6 +239,7 @@ struct route *route_search(struct soft_qp *qp, const struct ibv_send_wr *wr)
 		return NULL;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	prune_datagram_routes(qp);
 	ask(qp, &destination, way);
 	pthread_setcancelstate(cancel_state, NULL);
 	return way->route;

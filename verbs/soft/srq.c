@@ -60,6 +60,7 @@ struct ibv_srq *soft_create_srq_ex(struct ibv_context *ibv_context,
 	}
 
 	srq->srq.handle = reply.handle;
+	srq->maker = link_process;
 	srq->number = reply.srq.number;
 	srq->receives = (struct recv_queue){
 		.ring = recv_ring_view(context->arena + reply.offset, reply.srq.depth,
@@ -101,6 +102,9 @@ int soft_modify_srq(struct ibv_srq *ibv_srq, struct ibv_srq_attr *attr, int mask
 	struct reply reply;
 	int error;
 
+	if (link_has_inherited(srq->maker))
+		return mask & IBV_SRQ_MAX_WR ? EPERM :
+					       context_call(srq->context, &request, &reply, NULL);
 	spin_lock(&queue->lock);
 	request.modify_srq.outstanding = queue->posted - load_relaxed(&queue->retired);
 	error = context_call(srq->context, &request, &reply, NULL);
@@ -144,7 +148,8 @@ int soft_destroy_srq(struct ibv_srq *ibv_srq)
 {
 	struct soft_srq *srq = to_soft_srq(ibv_srq);
 	uint32_t handle = srq->receives.owner;
-	int error = srq->qps ? context_refuse_busy(srq->context, OBJECT_SRQ, ibv_srq->handle) : context_destroy(srq->context, OBJECT_SRQ, ibv_srq->handle);
+	int error = srq->qps ? context_refuse_busy(srq->context, OBJECT_SRQ, ibv_srq->handle) :
+			       context_destroy(srq->context, OBJECT_SRQ, ibv_srq->handle);
 
 	if (error)
 		return error;

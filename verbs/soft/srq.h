@@ -19,6 +19,7 @@ struct soft_srq {
 	struct soft_context *context;
 	struct ibv_cq *cq; /* only on XRC */
 	struct recv_queue receives;
+	uint32_t maker;
 	uint32_t number;
 	atomic_uint qps;
 	struct async_entry events[SRQ_EVENT_SLOTS];

@@ -89,6 +89,18 @@ static void other_srqs_are_spared(void **state)
 	assert_int_equal(try_post_shared(elsewhere, 1, NULL, 0), 0);
 }
 
+static void qp_cannot_come_back_on_a_failed_srq(void **state)
+{
+	struct flow flow = flow_open_on_srq(IBV_QPT_RC);
+	struct endpoint_address remote = endpoint_address(flow.sender);
+
+	fail_srq_of(flow.receiver);
+	move_qp(flow.receiver, IBV_QPS_RESET);
+	assert_int_equal(try_transition(flow.receiver,
+					typed_transition(flow.receiver, IBV_QPS_INIT, &remote)),
+			 EIO);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -96,6 +108,7 @@ int main(void)
 		TEST(failed_srq_refuses_receives),
 		TEST_WITH_EACH_SENDER(no_byte_lands_in_a_failed_srq),
 		TEST(other_srqs_are_spared),
+		TEST(qp_cannot_come_back_on_a_failed_srq),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -136,6 +136,26 @@ static void retry_count_changed_in_sqd_governs_held_work(void **state)
 	expect_completion(flow.sender, &held, IBV_WC_RNR_RETRY_EXC_ERR);
 }
 
+static void rnr_retries_raised_in_sqd_apply_to_the_next_send(void **state)
+{
+	struct flow flow = flow_create(IBV_QPT_RC, NULL);
+	struct work work;
+
+	flow.sender->link.rnr_retry = 0;
+	flow.receiver->link.min_rnr_timer = 0; /* 655 ms */
+	flow_connect(flow);
+	start_draining(flow.sender);
+	expect_qp_event(flow.sender, IBV_EVENT_SQ_DRAINED);
+	modify_qp(flow.sender, (struct ibv_qp_attr){ .rnr_retry = 6 }, IBV_QP_RNR_RETRY);
+	modify_qp(flow.sender, (struct ibv_qp_attr){ .qp_state = IBV_QPS_RTS }, IBV_QP_STATE);
+
+	work = flow_work(flow, IBV_WR_SEND, 8);
+	flow_post(flow, &work);
+	let_device_settle(flow.sender);
+	expect_message(flow, flow_receive(flow), message_of(&work));
+	expect_completion(flow.sender, &work, IBV_WC_SUCCESS);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -150,6 +170,7 @@ int main(void)
 		TEST_WITH_EACH_SENDER(receives_go_on_in_sqd),
 		TEST_WITH_EACH_SENDER(held_send_flushes_in_err),
 		TEST(retry_count_changed_in_sqd_governs_held_work),
+		TEST(rnr_retries_raised_in_sqd_apply_to_the_next_send),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -142,6 +142,19 @@ static void send_longer_than_the_receive_fails_only_the_receiver(void **state)
 	assert_qp_state(flow.sender, IBV_QPS_RTS);
 }
 
+static void dropped_write_with_immediate_leaves_an_srq_its_receive(void **state)
+{
+	struct flow flow = flow_open_on_srq(IBV_QPT_UC);
+	struct flow other = flow_open_beside(flow);
+	struct work work = flow_work(flow, IBV_WR_RDMA_WRITE_WITH_IMM, 8);
+	uint64_t receive = flow_receive(other);
+
+	work.remote.rkey ^= 1;
+	flow_run(flow, &work);
+	wait_for_arrival(flow);
+	assert_next_message_gets(other, receive);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -161,6 +174,7 @@ int main(void)
 		TEST(psn_wraps_inside_a_message),
 		TEST_WITH(send_longer_than_the_receive_fails_only_the_receiver, 100),
 		TEST_WITH(send_longer_than_the_receive_fails_only_the_receiver, 10000),
+		TEST(dropped_write_with_immediate_leaves_an_srq_its_receive),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -167,6 +167,24 @@ static void outage_in_mid_stream_neither_loses_nor_repeats_work(void **state)
 	assert_holds_only(pair.responder->buffer, bulk, 1);
 }
 
+/* The answer takes far longer to send than the retries last, and loses packets again and again. */
+static void long_read_resumes_after_each_brief_outage(void **state)
+{
+	const size_t length = 64 * MIB;
+	struct pair pair = pair_open(&(struct endpoint_options){ .buffer_size = length });
+	struct work work = work_for(pair, IBV_WR_RDMA_READ, length);
+
+	pair.requester->link.timeout = 6;
+	pair.requester->link.retry_cnt = 7;
+	pair_connect(pair);
+	fill_pattern(pair.responder->buffer->bytes, length, 1);
+	take_port_down(pair.responder->context);
+	run_control("port flap %s/%d for 50us every 3ms", pair.responder->context->device->name,
+		    TEST_PORT);
+	post_and_expect(pair.requester, &work, IBV_WC_SUCCESS);
+	assert_holds_only(pair.requester->buffer, length, 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -179,6 +197,7 @@ int main(void)
 		TEST_WITH(outage_beyond_the_retry_budget_fails_the_requester, SECOND_DEVICE),
 		TEST(progress_restores_the_retry_budget),
 		TEST(outage_in_mid_stream_neither_loses_nor_repeats_work),
+		TEST(long_read_resumes_after_each_brief_outage),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
