@@ -16,8 +16,8 @@
 #define MAX_FILE_SIZE (1 << 20)
 #define INIH_LINE_OVERHEAD 3 /* its buffer must also have room for CR, LF and NUL */
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define NO_BREAK_SPACE "\xc2\xa0" /* comes with pasted text, and looks like a blank in a message \
-				   */
+/* It comes with pasted text, and looks like a blank in a message. */
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 struct reader {
 	const struct config_file_ops *ops;

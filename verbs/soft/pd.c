@@ -19,7 +19,8 @@ int soft_dealloc_pd(struct ibv_pd *ibv_pd)
 	struct soft_pd *pd = to_soft_pd(ibv_pd);
 
 	if (pd->users)
-		return context_refuse_busy(to_soft_context(ibv_pd->context), OBJECT_PD, ibv_pd->handle);
+		return context_refuse_busy(to_soft_context(ibv_pd->context), OBJECT_PD,
+					   ibv_pd->handle);
 	if (!pd->base)
 		return context_destroy_plain(ibv_pd->context, OBJECT_PD, ibv_pd->handle, pd);
 	pd->base->users--;

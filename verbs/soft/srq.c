@@ -96,7 +96,7 @@ int soft_modify_srq(struct ibv_srq *ibv_srq, struct ibv_srq_attr *attr, int mask
 {
 	struct request request = { .op = OP_MODIFY_SRQ,
 				   .handle = ibv_srq->handle,
-				   .modify_srq = { *attr, (uint32_t)mask } };
+				   .modify_srq = { .attr = *attr, .mask = (uint32_t)mask } };
 	struct soft_srq *srq = to_soft_srq(ibv_srq);
 	struct recv_queue *queue = &srq->receives;
 	struct reply reply;
