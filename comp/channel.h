@@ -12,6 +12,7 @@
 #include <sys/epoll.h>
 #include <verbsim/comp.h>
 
+#include "comp/contention.h"
 #include "comp/list.h"
 
 /* What the opaque part of a public entry holds. */
@@ -51,6 +52,7 @@ struct vsim_comp_channel {
 	unsigned int monitors;
 	bool closed;
 	atomic_bool brisk; /* its last blocking read was short */
+	struct contention contention;
 };
 
 /* A channel that only @feed posts to. It reports EIO once @source_fd, a socket, has hung up. */

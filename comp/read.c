@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -116,10 +115,10 @@ static int sleep_once(struct reader *reader)
 
 	if (!reader->masked)
 		hold_signals_back(reader);
-	for (; now < reader->sleep_time; now = clock_now()) {
+	while (now < reader->sleep_time) {
 		if (poll(&readable, 1, 0))
 			return 0;
-		sched_yield();
+		now = contention_yield(&reader->channel->contention, now);
 	}
 	if (now < reader->sort_time) {
 		const struct timespec left = clock_timespec(reader->sort_time - now);
@@ -141,7 +140,8 @@ static int keep_reading(struct reader *reader, struct vsim_comp_entry **entry)
 	if (error != EAGAIN || (fcntl(channel->epoll_fd, F_GETFL) & O_NONBLOCK))
 		return error;
 	start = clock_now();
-	reader->sleep_time = channel->brisk ? start + LINGER_NS : 0;
+	if (channel->brisk && !is_contended(&channel->contention, start))
+		reader->sleep_time = start + LINGER_NS;
 	reader->sort_time = start + UNSORTED_WAIT_NS;
 	do {
 		error = sleep_once(reader);

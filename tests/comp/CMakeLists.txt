@@ -1,7 +1,7 @@
 add_library(comp_test_support STATIC fixtures.c race.c sleeper.c)
 target_link_libraries(comp_test_support PUBLIC verbs_test_support)
 
-foreach(suite channels sets manager)
+foreach(suite channels contention manager sets)
   add_executable(comp_${suite} ${suite}.c)
   target_link_libraries(comp_${suite} PRIVATE verbsim_lib comp_test_support)
   verbsim_test(comp.${suite} $<TARGET_FILE:comp_${suite}>)

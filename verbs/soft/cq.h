@@ -2,6 +2,7 @@
 #ifndef VSIM_SOFT_CQ_H
 #define VSIM_SOFT_CQ_H
 
+#include "comp/contention.h"
 #include "verbs/soft/channel.h"
 #include "verbs/soft/cqe_fifo.h"
 #include "verbs/soft/lane_reader.h"
@@ -64,6 +65,7 @@ struct poll_habits {
 	unsigned int empty_polls;
 	unsigned int streak; /* of polls that found something, with no send of its own between */
 	uint64_t last_look;
+	struct contention contention;
 };
 
 extern _Thread_local __attribute__((tls_model("initial-exec"))) struct poll_habits poll_habits;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Taking completions out of a CQ. */
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "comp/clock.h"
 #include "verbs/soft/cq.h"
 #include "verbs/soft/qp.h"
@@ -158,6 +161,19 @@ static void keep_pace(struct soft_cq *cq)
 	poll_habits.last_look = clock_rough();
 }
 
+static void give_way(void)
+{
+	/* The timer's slack, 50 microseconds by default, sets the real length. */
+	static const struct timespec nap = { .tv_nsec = NS_PER_US };
+	uint64_t now = clock_now();
+
+	/* nanosleep() would make polling a cancellation point. */
+	if (is_contended(&poll_habits.contention, now))
+		syscall(SYS_nanosleep, &nap, NULL);
+	else
+		contention_yield(&poll_habits.contention, now);
+}
+
 int cq_poll(struct soft_cq *cq, int count, struct ibv_wc *wc, uint64_t *timestamp)
 {
 	int filled;
@@ -178,7 +194,7 @@ int cq_poll(struct soft_cq *cq, int count, struct ibv_wc *wc, uint64_t *timestam
 		return filled ? filled : -EIO;
 	}
 	if (++poll_habits.empty_polls % EMPTY_POLLS_BEFORE_YIELD == 0)
-		sched_yield();
+		give_way();
 	return 0;
 }
 
