@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/transfer.h"
 
+#include "emulator/shared/sge.h"
+
 static bool resolve(const struct buffer *buffer, struct ibv_sge range, struct key_target *target)
 {
 	const struct key_entry *keys = buffer->pd->object.context->hca->key_entries;
@@ -51,13 +53,8 @@ enum copy_result buffer_copy(const struct buffer *buffer, uint32_t offset, void 
 		struct ibv_sge range = buffer->sge[i];
 		struct key_target target;
 
-		if (offset >= range.length) {
-			offset -= range.length;
+		if (!sge_clip(&range, &offset, length))
 			continue;
-		}
-		range.addr += offset;
-		range.length = range.length - offset < length ? range.length - offset : length;
-		offset = 0;
 		if (!resolve(buffer, range, &target))
 			return COPY_FAULT;
 		/* A forked child's region may stand beside its parent's. */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "verbs/soft/lane_reader.h"
 
+#include "emulator/shared/sge.h"
+
 /* Shared among the watched lanes, so that many idle ones are soon parked. */
 #define EMPTY_LOOKS 8192
 #define LOOK_AHEAD 4
@@ -170,13 +172,8 @@ static bool scatter(const struct soft_qp *qp, const struct receive *receive, uin
 		struct ibv_sge range = receive->sge[i];
 		struct key_target target;
 
-		if (skipped >= range.length) {
-			skipped -= range.length;
+		if (!sge_clip(&range, &skipped, length))
 			continue;
-		}
-		range.addr += skipped;
-		range.length = range.length - skipped < length ? range.length - skipped : length;
-		skipped = 0;
 		if (key_check_accepted(link->keys, qp->inbox->domain, range,
 				       KEY_PLAIN | IBV_ACCESS_LOCAL_WRITE, &target) ||
 		    target.process != link->process)
