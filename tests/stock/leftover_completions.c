@@ -23,6 +23,9 @@ static void print_leftovers(void)
 		found = ibv_poll_cq(watched, 1, &wc);
 	while (!found && time(NULL) < deadline);
 
+	/* The HCA has one thread, so it answers only when the flush that it began is whole. */
+	ibv_dealloc_pd(ibv_alloc_pd(watched->context));
+
 	for (; found > 0; found = ibv_poll_cq(watched, 1, &wc))
 		printf("leftover completion: status %d\n", wc.status);
 }
