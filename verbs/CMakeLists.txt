@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c evd/*.c hook/*.c hook/*.S soft/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c */*.c hook/*.S)
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libverbsim.map)
 
 add_library(verbsim_lib SHARED ${sources})

@@ -14,6 +14,7 @@
 #define SECTION_KEYWORD "device"
 #define DEFAULT_SWITCH "switch0"
 #define LOOPBACK_NETWORK 0x7f000000U
+#define NODE_NETWORK 0x7f010000U
 #define GUID_BASE UINT64_C(0x0200000000000000) /* locally administered */
 #define GUID_SPACING 256		       /* a port's GUID is the node's plus its number */
 
@@ -95,14 +96,14 @@ static int connect_ports(struct device_section *section, uint16_t *last_lid, con
 	return 0;
 }
 
-/* The first device with a port, other than @port, that has its address on its switch. */
-static const struct device_section *find_address_clash(const struct draft *draft,
+/* The first device of the same link with another port that has @port's address on its switch. */
+static const struct device_section *find_address_clash(const struct draft *draft, bool roce,
 						       const struct port_spec *port)
 {
 	for (size_t i = 0; i < draft->count; i++) {
 		const struct device_spec *spec = &draft->sections[i].spec;
 
-		for (unsigned int j = 0; spec->roce && j < spec->attr.phys_port_cnt; j++) {
+		for (unsigned int j = 0; spec->roce == roce && j < spec->attr.phys_port_cnt; j++) {
 			const struct port_spec *other = &spec->ports[j];
 
 			if (other != port && gid_equal(&other->address, &port->address) &&
@@ -113,6 +114,14 @@ static const struct device_section *find_address_clash(const struct draft *draft
 	return NULL;
 }
 
+/* 127.0.0.1 is left free where it can be, so that on each node it means that node. */
+static union ibv_gid default_address(const struct device_spec *spec, const struct port_spec *port)
+{
+	uint32_t network = spec->node[0] && !spec->roce ? NODE_NETWORK : LOOPBACK_NETWORK;
+
+	return gid_from_ipv4(htobe32(network + port->lid));
+}
+
 /* Every port has its switch by now. */
 static int assign_addresses(const struct draft *draft, struct device_section *section,
 			    const char *path, struct problem *problem)
@@ -120,19 +129,17 @@ static int assign_addresses(const struct draft *draft, struct device_section *se
 	unsigned int count = section->spec.attr.phys_port_cnt;
 	unsigned int line = config_key_line(section, "address");
 
-	if (line && !section->spec.roce)
-		return problem_set(problem, "%s:%u: address needs link = roce", path, line);
 	if (line && section->address_count != count)
 		return problem_set(
 			problem, "%s:%u: address: %u given, but ports = %u; give one for each port",
 			path, line, section->address_count, count);
-	for (unsigned int i = 0; section->spec.roce && i < count; i++) {
+	for (unsigned int i = 0; i < count; i++) {
 		struct port_spec *port = &section->spec.ports[i];
 		const struct device_section *other;
 
 		if (!line)
-			port->address = gid_from_ipv4(htobe32(LOOPBACK_NETWORK + port->lid));
-		other = find_address_clash(draft, port);
+			port->address = default_address(&section->spec, port);
+		other = find_address_clash(draft, section->spec.roce, port);
 		if (other)
 			return problem_set(
 				problem,

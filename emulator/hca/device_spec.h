@@ -12,7 +12,7 @@
 struct port_spec {
 	char switch_name[MAX_NAME_SIZE];
 	uint16_t lid;	       /* unique in the fabric, counted from 1 */
-	union ibv_gid address; /* on RoCE */
+	union ibv_gid address; /* for rdma_cm, and on RoCE also a GID */
 };
 
 struct device_spec {

@@ -98,3 +98,32 @@ int serve_list_devices(struct call *call)
 	free(list);
 	return error;
 }
+
+int serve_list_ports(struct call *call)
+{
+	const struct hca *hca = call->connection->service->hca;
+	struct port_listing *list = calloc(hca->device_count * MAX_PORTS, sizeof(*list));
+	struct port_listing *next = list;
+	int error;
+
+	if (!list)
+		return ENOMEM;
+	for (size_t i = 0; i < hca->device_count; i++) {
+		const struct device *device = &hca->devices[i];
+		const struct device_spec *spec = &device->spec;
+
+		for (uint8_t j = 0; device->state != DEVICE_REMOVED && j < spec->attr.phys_port_cnt;
+		     j++) {
+			memcpy(next->node, spec->node, MAX_NAME_SIZE);
+			memcpy(next->device, spec->name, MAX_NAME_SIZE);
+			next->address = spec->ports[j].address;
+			next->number = device->ports[j].number;
+			next->roce = spec->roce;
+			next++->up = device->ports[j].wire.up;
+		}
+	}
+	call->reply.id = (uint32_t)(next - list);
+	error = reply_with_file(call, list, call->reply.id * sizeof(*list));
+	free(list);
+	return error;
+}

@@ -308,6 +308,7 @@ static const struct {
 	[OP_FACTS] = { serve_facts, NEEDS_NOTHING },
 	[OP_STOP] = { serve_stop, NEEDS_NOTHING },
 	[OP_LIST_DEVICES] = { serve_list_devices, NEEDS_NOTHING },
+	[OP_LIST_PORTS] = { serve_list_ports, NEEDS_NOTHING },
 	[OP_OPEN_DEVICE] = { open_device, NEEDS_PROCESS },
 	[OP_CLOSE_DEVICE] = { close_device, NEEDS_CONTEXT },
 	[OP_LOOK_UP] = { look_up, NEEDS_CONTEXT },

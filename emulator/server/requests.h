@@ -12,5 +12,10 @@ int serve_command(struct call *call);
 int serve_facts(struct call *call);
 int serve_stop(struct call *call);
 int serve_list_devices(struct call *call);
+int serve_list_ports(struct call *call);
+
+/* Those for the connection manager. */
+int serve_cm_open(struct call *call);
+int serve_cm_command(struct call *call);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include <infiniband/verbs.h>
 
+#include "emulator/shared/cm_message.h"
 #include "emulator/shared/context_layout.h"
 #include "emulator/shared/endpoint.h"
 #include "emulator/shared/envelope.h"
@@ -12,7 +13,7 @@
 #include "emulator/shared/send_ring.h"
 
 /* Raise it with any change to this folder's layouts. */
-#define PROTOCOL_VERSION 2
+#define PROTOCOL_VERSION 3
 
 enum op {
 	/* From anybody. */
@@ -20,10 +21,13 @@ enum op {
 	OP_FACTS,   /* the reply may bring a file with the cause of a refusal */
 	OP_STOP,
 	OP_LIST_DEVICES, /* the reply brings a file of struct device_listing */
+	OP_LIST_PORTS,	 /* the reply brings a file of struct port_listing, for every node */
 	OP_ATTACH,	 /* brings memory and /proc/self; the reply, the doorbell and the keys */
 
 	/* From an attached process. */
 	OP_OPEN_DEVICE, /* brings the async channel's tokens; the reply, the arena */
+	OP_CM_OPEN,	/* the reply brings the channel */
+	OP_CM_COMMAND,
 
 	/* On a context. */
 	OP_CLOSE_DEVICE,
@@ -62,6 +66,15 @@ struct device_listing {
 	char name[MAX_NAME_SIZE];
 	__be64 guid;
 	uint32_t index;
+};
+
+struct port_listing {
+	char node[MAX_NAME_SIZE];
+	char device[MAX_NAME_SIZE];
+	union ibv_gid address;
+	uint8_t number;
+	bool roce;
+	bool up;
 };
 
 struct attach_request {
@@ -157,6 +170,7 @@ struct request {
 		struct ibv_moderate_cq moderation;
 		struct qp_request qp;
 		struct modify_qp_request modify_qp;
+		struct cm_request cm;
 	};
 };
 
@@ -242,6 +256,7 @@ struct reply {
 		struct qp_reply qp;
 		struct ibv_qp_attr qp_attr;
 		struct route_reply route;
+		struct cm_reply cm;
 	};
 };
 

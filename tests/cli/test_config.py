@@ -113,7 +113,7 @@ class MistakeTest(ConfigTestCase):
             ("mtu =", "no value"),
             ("mtu = 1500", "none of 256"),
             ("link = ethernet", "neither infiniband nor roce"),
-            ("address = 10.0.0.1", "needs link = roce"),
+            ("address = 10.0.0.1, 10.0.0.1\nports = 2", "same address and switch"),
             ("address = 10.0.0.256", "not a unicast"),
             ("address = 224.0.0.1\nlink = roce", "not a unicast"),
             ("address = 10.0.0.1, 10.0.0.2\nlink = roce", "2 given, but ports = 1"),

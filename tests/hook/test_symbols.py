@@ -8,8 +8,9 @@ from pathlib import Path
 
 import harness
 
-SOURCE = Path(__file__).resolve().parents[2]
-HOOKS = {"dlsym", "dlvsym", "__asan_default_options"}
+HERE = Path(__file__).resolve().parent
+SOURCE = HERE.parents[1]
+HOOKS = {name for path in HERE.glob("hooks/*.txt") for name in path.read_text().split()}
 
 # Exports of libibverbs that read no private data of a device or of its objects.
 SAFE_IN_STOCK = re.compile(

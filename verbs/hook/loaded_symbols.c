@@ -16,6 +16,7 @@ struct gnu_hash_table {
 };
 
 #define END_OF_CHAIN 1u
+#define NOT_DEFAULT_VERSION 0x8000u
 
 static uint32_t gnu_hash(const char *name)
 {
@@ -52,6 +53,7 @@ static void *find_symbol(const struct link_map *object, const char *name)
 	const struct gnu_hash_table *table = dynamic_table(object, DT_GNU_HASH);
 	const ElfW(Sym) *symbols = dynamic_table(object, DT_SYMTAB);
 	const char *names = dynamic_table(object, DT_STRTAB);
+	const ElfW(Versym) *versions = dynamic_table(object, DT_VERSYM);
 	const uint32_t *buckets, *chains;
 
 	if (!table || !symbols || !names)
@@ -60,7 +62,9 @@ static void *find_symbol(const struct link_map *object, const char *name)
 	chains = &buckets[table->bucket_count];
 
 	for (uint32_t i = buckets[gnu_hash(name) % table->bucket_count]; i != STN_UNDEF; i++) {
-		if (symbols[i].st_shndx != SHN_UNDEF && same_name(names + symbols[i].st_name, name))
+		if (symbols[i].st_shndx != SHN_UNDEF &&
+		    !(versions && (versions[i] & NOT_DEFAULT_VERSION)) &&
+		    same_name(names + symbols[i].st_name, name))
 			return (void *)(object->l_addr + symbols[i].st_value);
 		if (chains[i - table->first_symbol] & END_OF_CHAIN)
 			break;

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The kernel's ucma commands, as the library relays them to the HCA.
+ *
+ * A channel is one end of a socket pair, so the kernel tracks its copies and its last close. The
+ * HCA sends it a token for each event, and says in each reply how many tokens are now stale.
+ */
+#ifndef VSIM_SHARED_CM_MESSAGE_H
+#define VSIM_SHARED_CM_MESSAGE_H
+
+#include <stdint.h>
+
+#include <rdma/rdma_user_cm.h>
+
+/* A channel's abstract address is this prefix and then its struct cm_channel_name. */
+#define CM_CHANNEL_PREFIX "\0verbsim rdma_cm "
+
+struct cm_channel_name {
+	uint32_t number;
+	uint32_t nonce[2];
+};
+
+union cm_command {
+	struct rdma_ucm_create_id create;
+	struct rdma_ucm_destroy_id destroy;
+	struct rdma_ucm_bind bind;
+	struct rdma_ucm_resolve_addr resolve_addr;
+	struct rdma_ucm_resolve_route resolve_route;
+	struct rdma_ucm_query query;
+	struct rdma_ucm_connect connect;
+	struct rdma_ucm_listen listen;
+	struct rdma_ucm_accept accept;
+	struct rdma_ucm_reject reject;
+	struct rdma_ucm_disconnect disconnect;
+	struct rdma_ucm_init_qp_attr qp_attr;
+	struct rdma_ucm_notify notify;
+	struct rdma_ucm_join_mcast join;
+	struct {
+		struct rdma_ucm_set_option set;
+		union {
+			int32_t flag;
+			uint8_t byte;
+			struct ib_path_rec_data path; /* the primary one of those given */
+		};
+	} option;
+	struct {
+		struct rdma_ucm_migrate_id id;
+		struct cm_channel_name from;
+	} migrate;
+};
+
+struct cm_request {
+	struct cm_channel_name channel;
+	uint32_t code; /* RDMA_USER_CM_CMD_* */
+	union cm_command command;
+};
+
+union cm_response {
+	uint32_t number; /* of a new id or group, or of the events reported */
+	struct rdma_ucm_query_addr_resp addresses;
+	struct {
+		uint32_t count;
+		uint32_t reserved;
+		struct ib_path_rec_data primary;
+	} paths;
+	struct ib_uverbs_qp_attr qp_attr;
+	struct rdma_ucm_event_resp event;
+};
+
+struct cm_reply {
+	uint32_t stale_tokens; /* after a migration, of the channel that the id left */
+	uint32_t length;
+	union cm_response response;
+};
+
+#endif

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* Defining a hook on a libc function. It is written with EXPORT(), and has no version. */
+#ifndef VSIM_HOOK_LIBC_H
+#define VSIM_HOOK_LIBC_H
+
+#include "verbs/hook/export.h"
+#include "verbs/hook/loaded_symbols.h"
+
+/* The function that the hook @name stands in front of. Finding it takes no lock. */
+#define NEXT(name)                                    \
+	({                                            \
+		static void *_Atomic address;         \
+		if (!address)                         \
+			address = next_symbol(#name); \
+		(__typeof__(&export_##name))address;  \
+	})
+
+#endif
