@@ -4,7 +4,6 @@
 #define VSIM_CM_UCMA_H
 
 #include <stdbool.h>
-#include <sys/stat.h>
 #include <sys/types.h>
 
 #define UCMA_PATH "/dev/infiniband/rdma_cm"
@@ -15,8 +14,11 @@ int ucma_open(int flags);
 /* Whether @fd is one of its channels. It takes no lock and leaves errno alone. */
 bool ucma_owns(int fd);
 
-/* Whether a write of these bytes could be a command. It makes no system call. */
-bool ucma_may_be_command(const void *bytes, size_t count);
+/* The device number that librdmacm expects of a channel. */
+dev_t ucma_device_number(void);
+
+/* After dup() or its like has returned @copy. */
+void ucma_note_copy(int original, int copy);
 
 /* As write() on a channel. */
 ssize_t ucma_write(int fd, const void *bytes, size_t count);
