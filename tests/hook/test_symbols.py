@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """What libverbsim.so brings into other people's processes."""
 
+import os
 import re
 import subprocess
 import unittest
@@ -12,17 +13,13 @@ HERE = Path(__file__).resolve().parent
 SOURCE = HERE.parents[1]
 HOOKS = {name for path in HERE.glob("hooks/*.txt") for name in path.read_text().split()}
 
-# Exports of libibverbs that read no private data of a device or of its objects.
-SAFE_IN_STOCK = re.compile(
-    r"""ibv_(
-        \w+_str | rate_to_\w+ | copy_\w+_kern
-        | get_device_name | get_sysfs_path | read_sysfs_file
-        | fork_init | is_fork_initialized | dofork_range | dontfork_range
-        | ack_cq_events | ack_async_event
-        | free_buf | export_buf_dmabuf_fd  # no emulated device makes an ibv_buf
-    )""",
-    re.VERBOSE,
-)
+# The libibverbs to compare with. Name another to see whether a new release needs work.
+STOCK_VARIABLE = "VERBSIM_TEST_LIBIBVERBS"
+LEFT_STOCK = {
+    name
+    for line in (HERE / "left_stock.txt").read_text().splitlines()
+    for name in line.partition("#")[0].split()
+}
 
 
 def output_of(*command):
@@ -42,12 +39,17 @@ def exports(library):
     return result
 
 
-def public_stock_verbs():
+def stock_library():
     folder = output_of("pkg-config", "--variable=libdir", "libibverbs").strip()
+    return os.environ.get(STOCK_VARIABLE) or Path(folder, "libibverbs.so.1")
+
+
+def unhandled(stock, ours):
+    """The public exports that would meet an emulated object in the stock library."""
     return {
-        name: version
-        for name, version in exports(Path(folder, "libibverbs.so.1")).items()
-        if re.match("_?ibv_", name) and "PRIVATE" not in version
+        f"{name}@{version}"
+        for name, version in stock.items()
+        if "PRIVATE" not in version and name not in LEFT_STOCK and ours.get(name) != version
     }
 
 
@@ -71,13 +73,19 @@ class Symbols(unittest.TestCase):
         self.assertEqual([name for name in needed if not of_libc_or_sanitizers.match(name)], [])
 
     def test_every_stock_verb_is_replaced_at_its_version_or_is_safe(self):
-        unsafe = {
-            name: version
-            for name, version in public_stock_verbs().items()
-            if not SAFE_IN_STOCK.fullmatch(name)
-        }
-        self.assertIn("ibv_open_device", unsafe)
-        self.assertEqual({name: self.ours.get(name) for name in unsafe}, unsafe)
+        stock = exports(stock_library())
+        self.assertIn("ibv_open_device", stock)
+        advice = "define these in verbs/hook/ and libverbsim.map, or list them in left_stock.txt"
+        self.assertEqual(unhandled(stock, self.ours), set(), advice)
+
+    def test_a_new_verb_or_a_new_version_of_one_would_be_noticed(self):
+        future = {"ibv_new_verb": "IBVERBS_2.0", "ibv_alloc_pd": "IBVERBS_2.0"}
+        self.assertEqual(
+            unhandled(future, self.ours), {"ibv_new_verb@IBVERBS_2.0", "ibv_alloc_pd@IBVERBS_2.0"}
+        )
+
+    def test_no_verb_is_both_replaced_and_left_stock(self):
+        self.assertEqual(LEFT_STOCK & self.ours.keys(), set())
 
     def test_only_the_private_verb_has_no_version(self):
         bare = {name for name, version in self.ours.items() if "ibv_" in name and not version}
