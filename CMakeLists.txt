@@ -33,11 +33,12 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(IBVERBS REQUIRED IMPORTED_TARGET libibverbs)
 pkg_check_modules(RDMACM REQUIRED IMPORTED_TARGET librdmacm)
+pkg_check_modules(VALGRIND REQUIRED valgrind) # only its headers
 pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 include_directories(${PROJECT_SOURCE_DIR} comp/include verbs/include)
-include_directories(SYSTEM ${IBVERBS_INCLUDE_DIRS})
+include_directories(SYSTEM ${IBVERBS_INCLUDE_DIRS} ${VALGRIND_INCLUDE_DIRS})
 
 # verbsim_part(NAME FOLDER [USES...]): the sources of a folder, as the static library NAME.
 function(verbsim_part name folder)

@@ -19,7 +19,7 @@ static uint64_t page_size(void)
 
 static bool use_up_to(struct arena *arena, uint64_t end)
 {
-	if (end > ARENA_SIZE) {
+	if (end > arena->limit) {
 		errno = ENOMEM;
 		return false;
 	}
@@ -38,14 +38,14 @@ int arena_open(struct arena *arena, uint64_t header_size)
 {
 	int error;
 
-	*arena = (struct arena){ 0 };
+	*arena = (struct arena){ .limit = ARENA_SIZE };
 	arena->fd = memfd_create("verbsim-arena", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	if (arena->fd < 0)
 		return errno;
 	/* If a client could shrink it, the HCA would fault. */
 	if (!fcntl(arena->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) &&
 	    use_up_to(arena, header_size)) {
-		arena->base = arena_map(arena->fd);
+		arena->base = arena_map(arena->fd, ARENA_SIZE);
 		if (arena->base)
 			return 0;
 	}
@@ -69,7 +69,7 @@ void arena_close(struct arena *arena)
 	forget_blocks(arena->freed_while_pinned);
 	for (unsigned int order = 0; order < ARENA_ORDERS; order++)
 		forget_blocks(arena->free[order]);
-	arena_unmap(arena->base);
+	arena_unmap(arena->base, ARENA_SIZE);
 	close(arena->fd);
 }
 

@@ -18,6 +18,7 @@ struct block {
 struct arena {
 	char *base;
 	uint64_t used;
+	uint64_t limit; /* how much of it its client has mapped */
 	uint64_t file_size;
 	int fd;
 	unsigned int pins;

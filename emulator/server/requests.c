@@ -61,6 +61,8 @@ static int open_device(struct call *call)
 	if (error)
 		return error;
 	fd_bundle_take(&call->received, 0);
+	if (call->request->length < context->arena.limit)
+		context->arena.limit = call->request->length;
 	call->reply.handle = context->id;
 	call->reply.secret = context->secret;
 	call->lent = (struct fd_bundle){ 1, { context->arena.fd } };

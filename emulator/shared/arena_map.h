@@ -7,21 +7,20 @@
 
 #include "emulator/shared/layout.h"
 
-/* Maps all that the arena may grow to, so that nothing in it ever moves. NULL with errno. */
-static inline char *arena_map(int fd)
+/* Maps the first @span bytes for good, so that nothing in them ever moves. NULL with errno. */
+static inline char *arena_map(int fd, uint64_t span)
 {
-	void *base =
-		mmap(NULL, ARENA_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, fd, 0);
+	void *base = mmap(NULL, span, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, fd, 0);
 
 	if (base == MAP_FAILED)
 		return NULL;
-	madvise(base, ARENA_SIZE, MADV_DONTDUMP);
+	madvise(base, span, MADV_DONTDUMP);
 	return base;
 }
 
-static inline void arena_unmap(char *base)
+static inline void arena_unmap(char *base, uint64_t span)
 {
-	munmap(base, ARENA_SIZE);
+	munmap(base, span);
 }
 
 #endif

@@ -13,7 +13,7 @@
 #include "emulator/shared/send_ring.h"
 
 /* Raise it with any change to this folder's layouts. */
-#define PROTOCOL_VERSION 3
+#define PROTOCOL_VERSION 4
 
 enum op {
 	/* From anybody. */
@@ -158,7 +158,7 @@ struct request {
 		struct attach_request attach;
 		uint32_t kind; /* enum object_kind */
 		uint32_t open_flags;
-		uint64_t length;
+		uint64_t length; /* of device memory, or of what will be mapped of an arena */
 		struct mr_request mr;
 		struct mw_request mw;
 		struct ah_request ah;
@@ -217,6 +217,7 @@ struct route_reply {
 	struct envelope envelope;
 
 	uint64_t peer_serial; /* of its context; never reused */
+	uint64_t arena_used;
 	struct memory_identity memory;
 	uint32_t process;
 	uint32_t domain;

@@ -19,12 +19,14 @@ else()
   target_link_options(hook_forwarding PRIVATE LINKER:--enable-new-dtags)
 endif()
 
-add_executable(hook_sanitized_client sanitized_client.c)
-target_link_libraries(hook_sanitized_client PRIVATE PkgConfig::IBVERBS)
-if(NOT VERBSIM_SANITIZE)
-  target_compile_options(hook_sanitized_client PRIVATE -fsanitize=address)
-  target_link_options(hook_sanitized_client PRIVATE -fsanitize=address)
-endif()
+add_executable(hook_watched_client watched_client.c)
+target_link_libraries(hook_watched_client PRIVATE PkgConfig::IBVERBS PkgConfig::RDMACM
+                      Threads::Threads)
 
 verbsim_python_test(hook.symbols test_symbols.py)
 verbsim_python_test(hook.clients test_clients.py)
+# A sanitized library cannot be loaded beside another sanitizer's runtime, or under valgrind.
+if(NOT VERBSIM_SANITIZE)
+  verbsim_python_test(hook.sanitizers test_tools.py Sanitizers)
+  verbsim_python_test(hook.debuggers test_tools.py Debuggers)
+endif()

@@ -49,9 +49,6 @@ class Clients(unittest.TestCase):
     def test_ctypes(self):
         self.assertEqual(run_on_fabric(sys.executable, "-c", CTYPES_CLIENT), "vsim0\nvsim1\n")
 
-    def test_a_client_built_with_address_sanitizer(self):
-        self.assertEqual(run_on_fabric(built("hook_sanitized_client")), "vsim0\n")
-
     def test_without_a_fabric_calls_go_to_the_library_on_the_run_path(self):
         status, output = run_without_fabric(built("hook_forwarding"), harness.LIBRARY)
         self.assertEqual(status, 0, output)

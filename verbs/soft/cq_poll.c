@@ -7,6 +7,7 @@
 #include "verbs/soft/cq.h"
 #include "verbs/soft/qp.h"
 #include "verbs/soft/srq.h"
+#include "verbs/soft/written.h"
 
 /* Whoever has to complete the work may be waiting for this very core. */
 #define EMPTY_POLLS_BEFORE_YIELD 64
@@ -22,6 +23,14 @@
 
 _Thread_local __attribute__((tls_model("initial-exec"))) struct poll_habits poll_habits;
 
+static void retire_receive(const struct soft_cq *cq, struct recv_queue *queue,
+			   const struct cqe *cqe)
+{
+	if (tools.valgrind && cqe->status == IBV_WC_SUCCESS && cqe->opcode == IBV_WC_RECV)
+		written_in_receive(cq->context, queue, cqe->retire, cqe->byte_len);
+	recv_queue_retire(queue, cqe->retire);
+}
+
 /* As on ConnectX, a queue's slots come free only now. False if the queue is no more. */
 static bool retire(const struct soft_cq *cq, const struct cqe *cqe)
 {
@@ -31,7 +40,7 @@ static bool retire(const struct soft_cq *cq, const struct cqe *cqe)
 		struct soft_srq *srq = handle_map_get(&cq->context->srqs, cqe->owner);
 
 		if (srq)
-			recv_queue_retire(&srq->receives, cqe->retire);
+			retire_receive(cq, &srq->receives, cqe);
 		return srq;
 	}
 	qp = handle_map_get(&cq->context->qps, cqe->owner);
@@ -40,7 +49,7 @@ static bool retire(const struct soft_cq *cq, const struct cqe *cqe)
 	if (cqe->queue == CQE_SEND)
 		store_release(&qp->sends_retired, cqe->retire + 1);
 	else
-		recv_queue_retire(&qp->receives, cqe->retire);
+		retire_receive(cq, &qp->receives, cqe);
 	return true;
 }
 
@@ -120,6 +129,7 @@ static int drain(struct soft_cq *cq, int count, struct ibv_wc *wc, uint64_t *tim
 	spin_lock(&cq->lock);
 	polled = cq->polled;
 	while (filled < count && cq_take(cq, &cqe)) {
+		tools_acquire(THE_FABRIC);
 		/* Room in the CQ first: the program may refill the slot at once. */
 		store_release(&cq->bell.cq->polled, ++polled);
 		if (retire(cq, &cqe))

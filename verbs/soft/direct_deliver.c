@@ -191,6 +191,7 @@ static void write_record(const struct shortcut *shortcut, const struct message *
 	struct lane_record *record = next_record(shortcut->route, message);
 	bool has_immediate = wr->opcode != IBV_WR_SEND;
 
+	tools_acquire(shortcut->route->lane);
 	*record = (struct lane_record){
 		.timestamp = grant->timestamps ? clock_now() : 0,
 		.ticket = ticket,
@@ -210,6 +211,8 @@ static void write_record(const struct shortcut *shortcut, const struct message *
 	};
 	if (message->carried)
 		write_data(shortcut->route, message, (char *)(record + 1));
+	tools_define(record, (size_t)record_cells(message) * CACHE_LINE);
+	tools_release(THE_FABRIC);
 }
 
 static void wake_consumer(struct route *route, struct cq_news news)

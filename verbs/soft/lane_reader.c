@@ -234,7 +234,11 @@ void lanes_take(struct lane_readers *lanes, struct cqe *cqe)
 {
 	struct lane_reader *lane = lanes->heap[0];
 	uint32_t left = (lane->tail - lane->head) & LANE_TAIL_MASK;
-	uint32_t used = read_record(lane, cqe);
+	uint32_t used;
+
+	tools_acquire(THE_FABRIC);
+	used = read_record(lane, cqe);
+	tools_release(lane->header);
 
 	/* Whatever the words say, one look never yields more than a laneful. */
 	if (used >= left || left > lane->cells) {

@@ -13,6 +13,7 @@
 
 #include "emulator/shared/problem.h"
 #include "verbs/soft/soft.h"
+#include "verbs/soft/tools.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int hca_socket = -1;
@@ -50,8 +51,9 @@ static void after_fork_in_child(void)
 	pthread_mutex_unlock(&lock);
 }
 
-static void watch_forks(void)
+static void first_use(void)
 {
+	tools_detect();
 	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
@@ -95,6 +97,7 @@ static int call_locked(struct request *request, struct reply *reply, struct fd_b
 	int error;
 
 	reply->error = 0;
+	tools_define(request, sizeof(*request));
 	error = message_call(hca_socket, request, sizeof(*request), reply, fds);
 	if (error == EPROTO)
 		return complain(error, "use", "it runs another version of verbsim");
@@ -174,7 +177,7 @@ static int enter(void)
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	int cancel_state;
 
-	pthread_once(&once, watch_forks);
+	pthread_once(&once, first_use);
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	pthread_mutex_lock(&lock);
 	return cancel_state;
@@ -214,6 +217,7 @@ void link_tell(struct request *request)
 	int cancel_state = enter();
 
 	request->version = PROTOCOL_VERSION;
+	tools_define(request, sizeof(*request));
 	if (link_process != NO_HANDLE)
 		endpoint_send(hca_socket, request, sizeof(*request), NULL);
 	leave(cancel_state);

@@ -7,6 +7,7 @@
 
 #include "verbs/soft/cq.h"
 #include "verbs/soft/pd.h"
+#include "verbs/soft/written.h"
 
 #define NEEDS_LOCAL_WRITE (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
 #define KNOWN_ACCESS                                                                              \
@@ -66,6 +67,7 @@ struct ibv_mr *mr_register(struct ibv_pd *pd, struct mr_request wanted, void *pu
 	mr = pd_create_object(pd, &request, &reply, sizeof(*mr));
 	if (!mr)
 		return NULL;
+	written_in_region(&request.mr);
 	mr->registered = request.mr;
 	mr->mr = (struct ibv_mr){
 		.context = pd->context,
@@ -149,6 +151,7 @@ int soft_rereg_mr(struct ibv_mr *ibv_mr, int flags, struct ibv_pd *pd, void *add
 		errno = error;
 		return IBV_REREG_MR_ERR_CMD;
 	}
+	written_in_region(&request.mr);
 	pd_hold(pd);
 	pd_put(ibv_mr->pd);
 	mr->registered = request.mr;

@@ -69,7 +69,9 @@ static void close_in_hca(const struct soft_context *context)
 
 static int open_in_hca(struct soft_context *context, const struct soft_device *device)
 {
-	struct request request = { .op = OP_OPEN_DEVICE, .handle = device->index };
+	struct request request = { .op = OP_OPEN_DEVICE,
+				   .handle = device->index,
+				   .length = tools_arena_span() };
 	struct fd_bundle fds = { 1, { context->async->token_fd } };
 	struct reply reply;
 	int error = link_call(&request, &reply, &fds);
@@ -78,7 +80,7 @@ static int open_in_hca(struct soft_context *context, const struct soft_device *d
 		return error;
 	context->id = reply.handle;
 	context->secret = reply.secret;
-	context->arena = fds.count ? arena_map(fds.fd[0]) : fail_with(EMFILE);
+	context->arena = fds.count ? arena_map(fds.fd[0], request.length) : fail_with(EMFILE);
 	context->header = (void *)context->arena;
 	if (!context->arena) {
 		error = errno;
@@ -147,7 +149,7 @@ int soft_close_device(struct ibv_context *ibv_context)
 	context_deliver_pending(context);
 	drop_routes(context);
 	comp_channel_close(context->async);
-	arena_unmap(context->arena);
+	arena_unmap(context->arena, tools_arena_span());
 	handle_map_free(&context->lanes);
 	handle_map_free(&context->cqs);
 	handle_map_free(&context->srqs);

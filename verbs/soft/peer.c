@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "emulator/shared/arena_map.h"
+#include "verbs/soft/tools.h"
 
 /* Descriptors are the program's to spend, and it may want its own to fit select(). */
 #define MOST_PEERS 256
@@ -52,7 +53,7 @@ static struct peer *add(uint64_t serial, const struct route_reply *route, struct
 	if (!peer)
 		return NULL;
 	if (kept == FD_MEMORY) {
-		peer->arena = arena_map(fds->fd[FD_ARENA]);
+		peer->arena = arena_map(fds->fd[FD_ARENA], tools_arena_span());
 		if (!peer->arena) {
 			free(peer);
 			return NULL;
@@ -112,7 +113,7 @@ void peer_put(struct peer *peer)
 	if (!last)
 		return;
 	if (peer->arena)
-		arena_unmap(peer->arena);
+		arena_unmap(peer->arena, tools_arena_span());
 	close(peer->memory.fd);
 	free(peer);
 }

@@ -3,6 +3,7 @@
 
 #include "verbs/soft/ah.h"
 #include "verbs/soft/direct.h"
+#include "verbs/soft/written.h"
 
 #define KNOWN_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED | IBV_SEND_INLINE)
 
@@ -16,6 +17,11 @@ static bool is_send(enum ibv_wr_opcode opcode)
 	return opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_IMM;
 }
 
+static bool fetches(enum ibv_wr_opcode opcode)
+{
+	return opcode == IBV_WR_RDMA_READ || is_atomic(opcode);
+}
+
 static bool has_data(enum ibv_wr_opcode opcode)
 {
 	return opcode != IBV_WR_BIND_MW && opcode != IBV_WR_LOCAL_INV;
@@ -25,7 +31,7 @@ static int check_inline(const struct soft_qp *qp, const struct ibv_send_wr *wr)
 {
 	uint64_t length = 0;
 
-	if (wr->opcode == IBV_WR_RDMA_READ || is_atomic(wr->opcode))
+	if (fetches(wr->opcode))
 		return EINVAL;
 	for (int i = 0; i < wr->num_sge; i++)
 		length += wr->sg_list[i].length;
@@ -133,6 +139,17 @@ static void write_to_ring(struct soft_qp *qp, const struct ibv_send_wr *wr)
 	write_target(qp, wqe, wr);
 	if (has_data(wr->opcode))
 		write_data(wqe, wr);
+	tools_define(wqe, qp->send_ring.stride);
+}
+
+static void announce(const struct soft_qp *qp, const struct ibv_send_wr *wr,
+		     const struct ibv_send_wr *end)
+{
+	tools_release(THE_FABRIC);
+	for (; tools.valgrind && wr != end; wr = wr->next) {
+		if (fetches(wr->opcode))
+			written_by_request(qp->context, qp->domain, wr);
+	}
 }
 
 static int check_state(const struct soft_qp *qp, enum ibv_qp_state earliest)
@@ -159,13 +176,17 @@ int post_sends(struct soft_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **
 	}
 	if (error && manner == POST_WHOLE_LIST)
 		wr = end;
-	else
+	announce(qp, wr, end);
+	if (wr != end)
 		wr = direct_post(qp, wr, count);
 	for_hca = wr != end;
 	for (; wr != end; wr = wr->next)
 		write_to_ring(qp, wr);
-	if (for_hca)
+	if (for_hca) {
+		/* Again, now that inline data has been read. */
+		tools_release(THE_FABRIC);
 		store_release(&qp->header->send_tail, qp->ring_tail);
+	}
 	spin_unlock(&qp->send_lock);
 
 	if (for_hca)

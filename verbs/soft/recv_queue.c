@@ -40,6 +40,7 @@ static int post_one(struct recv_queue *queue, const struct ibv_recv_wr *wr)
 	wqe->sge_count = (uint32_t)wr->num_sge;
 	for (int i = 0; i < wr->num_sge; i++)
 		wqe->sge[i] = wr->sg_list[i];
+	tools_define(wqe, recv_wqe_size(wqe->sge_count));
 	queue->posted++;
 	return 0;
 }
@@ -56,6 +57,7 @@ int recv_queue_post(struct recv_queue *queue, struct ibv_recv_wr *wr, struct ibv
 			break;
 		}
 	}
+	tools_release(THE_FABRIC);
 	store_release(&queue->ring.header->tail, queue->posted);
 	spin_unlock(&queue->lock);
 	return error;

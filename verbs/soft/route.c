@@ -153,6 +153,8 @@ static bool locate(const struct soft_context *own, struct route *route, struct f
 	const struct route_reply *grant = &route->grant;
 	char *arena;
 
+	if (grant->arena_used > tools_arena_span())
+		return false;
 	route->peer = peer_get_context(grant, fds);
 	if (!route->peer)
 		return false;

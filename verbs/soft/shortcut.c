@@ -93,7 +93,9 @@ bool shortcut_flush(struct shortcut *shortcut)
 		return !shortcut->failed;
 	/* This publishes the list. If the HCA aborts after it, it also zeroes the lengths. */
 	if (!shortcut->aborted_in_copy && change_state(shortcut->slot, shortcut->busy, copying)) {
+		tools_mute(true);
 		moved = copy_attempt(copy, &shortcut->route->peer->memory, shortcut->direction);
+		tools_mute(false);
 		shortcut->aborted_in_copy = !change_state(shortcut->slot, copying, shortcut->busy);
 	}
 	shortcut->moved += moved;

@@ -6,6 +6,7 @@
 #include <sched.h>
 
 #include "emulator/shared/layout.h"
+#include "verbs/soft/tools.h"
 
 #define SPINS_BEFORE_YIELD 200
 
@@ -21,10 +22,12 @@ static inline void spin_lock(struct spinlock *lock)
 				sched_yield();
 		}
 	}
+	tools_acquire(lock);
 }
 
 static inline void spin_unlock(struct spinlock *lock)
 {
+	tools_release(lock);
 	store_release(&lock->held, false);
 }
 

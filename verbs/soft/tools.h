@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: MIT */
+/* Telling the tools that watch a program what they cannot see: the device is another process. */
+#ifndef VSIM_SOFT_TOOLS_H
+#define VSIM_SOFT_TOOLS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct tools {
+	bool valgrind;
+	bool thread_sanitizer; /* and this library is not built with it */
+};
+
+/* Valid from the process's first request to the HCA. */
+extern struct tools tools;
+
+void tools_detect(void);
+
+/* How much of each arena this process maps. */
+uint64_t tools_arena_span(void);
+
+void memcheck_define(const void *bytes, size_t length);
+void memcheck_mute(bool muted);
+void tsan_release(const void *object);
+void tsan_acquire(const void *object);
+
+/* For bytes that the device writes, and for those that go to it, padding and all. */
+static inline void tools_define(const void *bytes, size_t length)
+{
+	if (__builtin_expect(tools.valgrind, false))
+		memcheck_define(bytes, length);
+}
+
+/* Around a system call that does what a card would do by DMA. */
+static inline void tools_mute(bool muted)
+{
+	if (__builtin_expect(tools.valgrind, false))
+		memcheck_mute(muted);
+}
+
+/*
+ * What a thread did before it released an object comes before what another does once it has
+ * acquired it. Any request may be the cause of any later completion, by way of other processes,
+ * so one object stands for all that lies outside.
+ */
+#define THE_FABRIC NULL
+
+static inline void tools_release(const void *object)
+{
+	if (__builtin_expect(tools.thread_sanitizer, false))
+		tsan_release(object);
+}
+
+static inline void tools_acquire(const void *object)
+{
+	if (__builtin_expect(tools.thread_sanitizer, false))
+		tsan_acquire(object);
+}
+
+#endif
