@@ -8,11 +8,13 @@
 #include "emulator/cli/pair.h"
 #include "emulator/cli/report.h"
 #include "emulator/cli/run.h"
+#include "emulator/cli/ssh.h"
 
 static int (*const subcommand_mains[])(const struct options *options) = {
 	[SUBCOMMAND_RUN] = run_main,	 [SUBCOMMAND_PAIR] = pair_main,
 	[SUBCOMMAND_START] = start_main, [SUBCOMMAND_STOP] = stop_main,
 	[SUBCOMMAND_ENV] = env_main,	 [SUBCOMMAND_CONTROL] = control_main,
+	[SUBCOMMAND_SSH] = ssh_main,
 };
 
 /* Keeps our sockets off a standard descriptor that the caller closed. Programs see it closed. */
@@ -38,6 +40,13 @@ static int perform(const struct options *options)
 	return EXIT_SUCCESS;
 }
 
+static int failure_status(const struct options *options)
+{
+	if (options->subcommand == SUBCOMMAND_SSH)
+		return EXIT_SSH_FAILURE;
+	return options_run_a_program(options) ? EXIT_OWN_FAILURE : EXIT_USAGE;
+}
+
 int main(int argc, char **argv)
 {
 	struct options options;
@@ -50,7 +59,7 @@ int main(int argc, char **argv)
 	detach_init(argc, argv);
 
 	result = options_parse(&options, argc, argv, &problem);
-	failure = options_run_a_program(&options) ? EXIT_OWN_FAILURE : EXIT_USAGE;
+	failure = failure_status(&options);
 	status = result ? report_failure(failure, &problem) : perform(&options);
 	options_free(&options);
 

@@ -26,6 +26,8 @@ static const struct subcommand_spec {
 	[SUBCOMMAND_START] = { "start", "[OPTION]...", "start a fabric, and print its directory" },
 	[SUBCOMMAND_STOP] = { "stop", "", "stop a fabric" },
 	[SUBCOMMAND_ENV] = { "env", "[--prefix]", "print the variables that programs need" },
+	[SUBCOMMAND_SSH] = { "ssh", "[OPTION]... NODE [COMMAND]...",
+			     "run COMMAND on a node, as ssh would" },
 };
 
 enum option_kind {
@@ -76,6 +78,12 @@ static void add_word(struct word_list *list, const char *word)
 	list->words[list->count++] = word;
 }
 
+static void add_remaining_words(struct parser *parser)
+{
+	while (*parser->next)
+		add_word(&parser->options->command, *parser->next++);
+}
+
 static const struct option_spec *find_option(const char *word)
 {
 	size_t length;
@@ -121,6 +129,8 @@ static int take_subcommand(struct parser *parser, const char *word, struct probl
 	for (enum subcommand i = SUBCOMMAND_RUN; i < SUBCOMMAND_CONTROL; i++) {
 		if (!strcmp(word, subcommands[i].name)) {
 			parser->options->subcommand = i;
+			if (i == SUBCOMMAND_SSH)
+				add_word(&parser->options->command, word);
 			return 0;
 		}
 	}
@@ -146,8 +156,12 @@ static int take_word(struct parser *parser, struct problem *problem)
 	if (options_run_a_program(options) && (*word != '-' || !strcmp(word, "--"))) {
 		if (*word != '-')
 			add_word(&options->command, word);
-		while (*parser->next)
-			add_word(&options->command, *parser->next++);
+		add_remaining_words(parser);
+		return 0;
+	}
+	if (options->subcommand == SUBCOMMAND_SSH && (strncmp(word, "--", 2) != 0 || !word[2])) {
+		add_word(&options->command, word);
+		add_remaining_words(parser);
 		return 0;
 	}
 	if (*word == '-')
@@ -249,6 +263,7 @@ void options_print_help(FILE *output)
 		print_entry(output, option_specs[i].name, option_specs[i].argument, 18,
 			    option_specs[i].help);
 	fputs("\nrun and pair exit with the command's status, 124 on a time-out, and 125 when verbsim\n"
-	      "itself fails. The others exit with 2 on a usage or file error.\n",
+	      "itself fails. ssh exits with the command's status, or 255. The others exit with 2 on a\n"
+	      "usage or file error.\n",
 	      output);
 }

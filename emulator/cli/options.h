@@ -16,6 +16,7 @@ enum subcommand {
 	SUBCOMMAND_START,
 	SUBCOMMAND_STOP,
 	SUBCOMMAND_ENV,
+	SUBCOMMAND_SSH,
 	SUBCOMMAND_CONTROL, /* whatever the grammar knows */
 };
 
@@ -27,7 +28,7 @@ struct word_list {
 
 struct options {
 	enum subcommand subcommand;
-	struct word_list command; /* the program to run, or the control command */
+	struct word_list command; /* the program to run, ssh's arguments or the control command */
 	struct word_list setup;	  /* from --do */
 	const char *fabric;
 	const char *config;

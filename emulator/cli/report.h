@@ -12,6 +12,7 @@ enum exit_status {
 	EXIT_CANNOT_EXECUTE = 126,
 	EXIT_NOT_FOUND = 127,
 	EXIT_SIGNAL_BASE = 128,
+	EXIT_SSH_FAILURE = 255,
 };
 
 /* Prints one line on standard error, with control characters replaced. */

@@ -112,13 +112,13 @@ int serve_list_ports(struct call *call)
 		const struct device *device = &hca->devices[i];
 		const struct device_spec *spec = &device->spec;
 
-		for (uint8_t j = 0; device->state != DEVICE_REMOVED && j < spec->attr.phys_port_cnt;
-		     j++) {
+		for (uint8_t j = 0; j < spec->attr.phys_port_cnt; j++) {
 			memcpy(next->node, spec->node, MAX_NAME_SIZE);
 			memcpy(next->device, spec->name, MAX_NAME_SIZE);
 			next->address = spec->ports[j].address;
 			next->number = device->ports[j].number;
 			next->roce = spec->roce;
+			next->removed = device->state == DEVICE_REMOVED;
 			next++->up = device->ports[j].wire.up;
 		}
 	}

@@ -75,6 +75,7 @@ struct port_listing {
 	uint8_t number;
 	bool roce;
 	bool up;
+	bool removed; /* its device is, for now */
 };
 
 struct attach_request {

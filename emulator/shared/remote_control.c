@@ -114,6 +114,14 @@ int remote_facts(const char *directory, const char *node, struct fabric_facts *f
 	return error;
 }
 
+int remote_ports(const char *directory, FILE *output, struct problem *problem)
+{
+	struct command_request message = { .request.op = OP_LIST_PORTS };
+	struct reply reply;
+
+	return call(directory, &message, &reply, output, problem);
+}
+
 int remote_stop(const char *directory, struct problem *problem)
 {
 	struct request request = { .op = OP_STOP };

@@ -27,6 +27,9 @@ int remote_command(const char *directory, const char *text, FILE *output, struct
 int remote_facts(const char *directory, const char *node, struct fabric_facts *facts,
 		 struct problem *problem);
 
+/* Writes a struct port_listing for each port of every node to @output. */
+int remote_ports(const char *directory, FILE *output, struct problem *problem);
+
 /* Makes server_run() return, and waits until the HCA process has exited. */
 int remote_stop(const char *directory, struct problem *problem);
 

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: MIT */
+/* verbsim ssh: runs a command on a node, on this machine. */
+#ifndef VSIM_CLI_SSH_H
+#define VSIM_CLI_SSH_H
+
+#include "emulator/cli/options.h"
+
+int ssh_main(const struct options *options);
+
+#endif

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* OpenSSH's command line. */
+#ifndef VSIM_CLI_SSH_ARGUMENTS_H
+#define VSIM_CLI_SSH_ARGUMENTS_H
+
+#include <netdb.h>
+
+#include "emulator/cli/options.h"
+
+struct ssh_arguments {
+	char host[NI_MAXHOST];
+	const char *const *command; /* ends in NULL, and may be empty */
+	bool no_input;
+	bool background;
+	bool version;
+};
+
+/* Returns 0, or -1 with @problem. */
+int ssh_arguments_parse(struct ssh_arguments *arguments, const struct word_list *words,
+			struct problem *problem);
+
+#endif

@@ -1,0 +1,13 @@
+add_executable(nodes_host_calls host_calls.c)
+target_link_libraries(nodes_host_calls PRIVATE vsim_shared PkgConfig::CMOCKA)
+verbsim_test(nodes.host_calls $<TARGET_FILE:verbsim> run --fabric new --node alpha
+             --config ${CMAKE_CURRENT_SOURCE_DIR}/hosts.ini -- $<TARGET_FILE:nodes_host_calls>)
+verbsim_python_test(nodes.hosts test_hosts.py)
+verbsim_python_test(nodes.ssh test_ssh.py)
+
+# verbsim builds without Open MPI. The tests that need it then fail.
+pkg_check_modules(OPENMPI IMPORTED_TARGET ompi-c)
+if(OPENMPI_FOUND)
+  add_executable(checked_job checked_job.c)
+  target_link_libraries(checked_job PRIVATE PkgConfig::OPENMPI)
+endif()

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: MIT
+#include "verbs/node/interfaces.h"
+
+#include <linux/if_link.h>
+#include <net/if.h>
+#include <netinet/in.h>
+#include <netpacket/packet.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "verbs/node/node.h"
+
+/* The kernel takes such a label for lo, so if_nametoindex() and most ioctls work on it. */
+#define PORT_LABEL "lo:rdma%hu"
+
+union socket_address {
+	struct sockaddr any;
+	struct sockaddr_in ipv4;
+	struct sockaddr_in6 ipv6;
+	struct sockaddr_ll link;
+};
+
+/* A list is one array of these, since freeifaddrs() frees only its head. */
+struct interface {
+	struct ifaddrs entry;
+	char name[IFNAMSIZ];
+	union socket_address address, netmask, peer;
+	struct rtnl_link_stats statistics;
+};
+
+static struct sockaddr *copy_address(union socket_address *copy, const struct sockaddr *address)
+{
+	if (!address)
+		return NULL;
+	return memcpy(copy, address,
+		      address->sa_family == AF_INET  ? sizeof(copy->ipv4) :
+		      address->sa_family == AF_INET6 ? sizeof(copy->ipv6) :
+						       sizeof(copy->link));
+}
+
+static void copy_interface(struct interface *copy, const struct ifaddrs *original)
+{
+	snprintf(copy->name, sizeof(copy->name), "%s", original->ifa_name);
+	copy->entry = (struct ifaddrs){
+		.ifa_name = copy->name,
+		.ifa_flags = original->ifa_flags,
+		.ifa_addr = copy_address(&copy->address, original->ifa_addr),
+		.ifa_netmask = copy_address(&copy->netmask, original->ifa_netmask),
+		.ifa_dstaddr = copy_address(&copy->peer, original->ifa_dstaddr),
+	};
+	if (original->ifa_data)
+		copy->entry.ifa_data =
+			memcpy(&copy->statistics, original->ifa_data, sizeof(copy->statistics));
+}
+
+static void set_address(struct interface *interface, const union ibv_gid *address)
+{
+	if (gid_is_ipv4(address)) {
+		bool on_loopback = address->raw[12] == IN_LOOPBACKNET;
+
+		interface->address.any.sa_family = interface->netmask.any.sa_family = AF_INET;
+		memcpy(&interface->address.ipv4.sin_addr, &address->raw[12],
+		       sizeof(struct in_addr));
+		interface->netmask.ipv4.sin_addr.s_addr =
+			htonl(on_loopback ? IN_CLASSB_NET : IN_CLASSC_NET);
+	} else {
+		interface->address.any.sa_family = interface->netmask.any.sa_family = AF_INET6;
+		memcpy(&interface->address.ipv6.sin6_addr, address, sizeof(*address));
+		memset(&interface->netmask.ipv6.sin6_addr, 0xff,
+		       sizeof(address->global.subnet_prefix));
+	}
+}
+
+/* It is not flagged as loopback, or libfabric would pass it over. */
+static void describe_port(struct interface *interface, const struct port_listing *port,
+			  uint16_t number)
+{
+	snprintf(interface->name, sizeof(interface->name), PORT_LABEL, number);
+	set_address(interface, &port->address);
+	interface->entry = (struct ifaddrs){
+		.ifa_name = interface->name,
+		.ifa_flags = IFF_UP | IFF_MULTICAST | (port->up ? IFF_RUNNING : 0),
+		.ifa_addr = &interface->address.any,
+		.ifa_netmask = &interface->netmask.any,
+	};
+}
+
+/* Only counts them if @list is NULL. */
+static size_t list_interfaces(struct interface *list, const char *node,
+			      const struct ifaddrs *machine, const struct port_list *ports)
+{
+	uint16_t number = 0;
+	size_t count = 0;
+
+	for (; machine; machine = machine->ifa_next) {
+		if (!(machine->ifa_flags & IFF_LOOPBACK))
+			continue;
+		if (list)
+			copy_interface(&list[count], machine);
+		count++;
+	}
+	for (size_t i = 0; i < ports->count; i++) {
+		const struct port_listing *port = &ports->ports[i];
+
+		if (strcmp(port->node, node) != 0)
+			continue;
+		if (list && !port->removed)
+			describe_port(&list[count], port, number);
+		count += !port->removed;
+		number++;
+	}
+	return count;
+}
+
+struct ifaddrs *interfaces_of_node(const char *node, const struct ifaddrs *machine)
+{
+	struct port_list ports = { 0 };
+	struct interface *list;
+	size_t count;
+
+	/* A fabric that has gone has taken its ports with it. */
+	node_fetch_ports(&ports);
+	count = list_interfaces(NULL, node, machine, &ports);
+	list = count ? calloc(count, sizeof(*list)) : NULL;
+	if (list) {
+		list_interfaces(list, node, machine, &ports);
+		for (size_t i = 1; i < count; i++)
+			list[i - 1].entry.ifa_next = &list[i].entry;
+	}
+	free(ports.ports);
+	return (struct ifaddrs *)list;
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+/* The network interfaces of a named node. */
+#ifndef VSIM_NODE_INTERFACES_H
+#define VSIM_NODE_INTERFACES_H
+
+#include <ifaddrs.h>
+
+/* The loopback entries of @machine, then one for each of @node's ports. NULL without memory. */
+struct ifaddrs *interfaces_of_node(const char *node, const struct ifaddrs *machine);
+
+#endif
