@@ -2,6 +2,7 @@
 #include "emulator/cli/listener.h"
 
 #include <dirent.h>
+#include <jansson.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #include "emulator/cli/process_tree.h"
+#include "emulator/shared/remote_control.h"
 
 /* In /proc/net/tcp and tcp6, counted from 0. */
 #define STATE_COLUMN 3
@@ -86,7 +88,7 @@ static void add_listeners(struct inode_list *list, const char *path)
 	fclose(table);
 }
 
-bool listener_exists_under(pid_t root)
+static bool tcp_listener_exists_under(pid_t root)
 {
 	struct inode_list listeners = { 0 };
 	bool found;
@@ -95,5 +97,49 @@ bool listener_exists_under(pid_t root)
 	add_listeners(&listeners, "/proc/net/tcp6");
 	found = listeners.count && process_tree_search(root, holds_any_socket, &listeners);
 	free(listeners.inodes);
+	return found;
+}
+
+static bool listens_on_fabric(pid_t pid, void *ids)
+{
+	const json_t *id;
+	size_t i;
+
+	json_array_foreach((json_t *)ids, i, id) {
+		if (json_integer_value(json_object_get(id, "pid")) == pid &&
+		    !strcmp(json_string_value(json_object_get(id, "state")), "listening"))
+			return true;
+	}
+	return false;
+}
+
+static json_t *fetch_status(const char *directory)
+{
+	struct problem ignored;
+	char *text = NULL;
+	size_t size = 0;
+	FILE *output = open_memstream(&text, &size);
+	json_t *status;
+
+	if (!output)
+		return NULL;
+	remote_command(directory, "status --json", output, &ignored);
+	fclose(output);
+	status = json_loadb(text, size, 0, NULL);
+	free(text);
+	return status;
+}
+
+bool listener_exists_under(pid_t root, const char *directory)
+{
+	json_t *status, *ids;
+	bool found;
+
+	if (tcp_listener_exists_under(root))
+		return true;
+	status = fetch_status(directory);
+	ids = json_object_get(status, "cm_ids");
+	found = json_array_size(ids) && process_tree_search(root, listens_on_fabric, ids);
+	json_decref(status);
 	return found;
 }

@@ -161,7 +161,7 @@ static bool await_listener(struct pair *pair)
 		await_end(pair, server, deadline_after(interval));
 		if (pair->status)
 			return false;
-		if (listener_exists_under(server->job->keeper))
+		if (listener_exists_under(server->job->keeper, pair->run->session.directory))
 			return true;
 		if (server->ended) {
 			report("the server exited without listening, so the client never started");
@@ -169,7 +169,7 @@ static bool await_listener(struct pair *pair)
 			return false;
 		}
 		if (deadline_has_passed(notice_time)) {
-			report("still waiting for the server to listen on a TCP port");
+			report("still waiting for the server to listen on a TCP or rdma_cm port");
 			notice_time = DEADLINE_NEVER;
 		}
 		interval = interval * 2 < SLOWEST_LOOK_MS ? interval * 2 : SLOWEST_LOOK_MS;

@@ -24,6 +24,7 @@ enum command_kind {
 	COMMAND_SRQ_ERROR,
 	COMMAND_PATH_AUTO,
 	COMMAND_PATH_PACKET,
+	COMMAND_TIMER_SCALE,
 };
 
 /* [NODE:]DEV[/PORT] */
@@ -63,6 +64,7 @@ struct command {
 	struct place place;
 	union {
 		bool json;
+		double timer_scale;
 		struct match match;
 		struct {
 			uint64_t down_ns;

@@ -181,6 +181,9 @@ int control_execute(struct hca *hca, const char *text, FILE *output, struct prob
 	case COMMAND_PATH_PACKET:
 		grant_allow(hca, command.kind == COMMAND_PATH_AUTO);
 		return 0;
+	case COMMAND_TIMER_SCALE:
+		hca->timer_scale = command.timer_scale;
+		return 0;
 	case COMMAND_QP_FATAL:
 	case COMMAND_CQ_ERROR:
 	case COMMAND_SRQ_ERROR:

@@ -152,6 +152,11 @@ static int parse_match(struct words *words, struct command *command)
 	return 0;
 }
 
+static int parse_timer_scale(struct words *words, struct command *command)
+{
+	return words_decimal(words, "a factor", 1e-6, 1000, &command->timer_scale);
+}
+
 static const struct form forms[] = {
 	{ "status", NULL, "[--json]", COMMAND_STATUS, parse_format },
 	{ "events", NULL, "[--json]", COMMAND_EVENTS, parse_format },
@@ -170,6 +175,7 @@ static const struct form forms[] = {
 	{ "srq", "error", "MATCH...", COMMAND_SRQ_ERROR, parse_match },
 	{ "path", "auto", "", COMMAND_PATH_AUTO, NULL },
 	{ "path", "packet", "", COMMAND_PATH_PACKET, NULL },
+	{ "timer-scale", NULL, "X", COMMAND_TIMER_SCALE, parse_timer_scale },
 };
 
 static const struct form *const forms_end = forms + ARRAY_SIZE(forms);

@@ -12,6 +12,9 @@
 int report_status(const struct hca *hca, bool json, FILE *output, struct problem *problem);
 int report_events(const struct hca *hca, bool json, FILE *output, struct problem *problem);
 
+json_t *cm_ids_json(const struct hca *hca);
+void print_cm_ids(const struct hca *hca, FILE *output);
+
 /* Prints and frees @document, which is NULL if memory ran out. */
 static inline int report_json(json_t *document, FILE *output, struct problem *problem)
 {

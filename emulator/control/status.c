@@ -125,9 +125,9 @@ static json_t *status_json(const struct hca *hca)
 		json_array_append_new(devices, device_json(&hca->devices[i]));
 	table_for_each(struct process, process, &hca->processes)
 		json_array_append_new(processes, process_json(process));
-	return json_pack("{s:i, s:s, s:o, s:o}", "pid", getpid(), "path",
+	return json_pack("{s:i, s:s, s:o, s:o, s:o}", "pid", getpid(), "path",
 			 hca->direct_allowed ? "auto" : "packet", "devices", devices, "processes",
-			 processes);
+			 processes, "cm_ids", cm_ids_json(hca));
 }
 
 static void print_device(const struct device *device, FILE *output)
@@ -188,5 +188,6 @@ int report_status(const struct hca *hca, bool json, FILE *output, struct problem
 		print_device(&hca->devices[i], output);
 	table_for_each(struct process, process, &hca->processes)
 		print_process(process, output);
+	print_cm_ids(hca, output);
 	return 0;
 }

@@ -82,6 +82,22 @@ int words_number(struct words *words, const char *what, uint32_t min, uint32_t m
 	return words_expected(words, range);
 }
 
+int words_decimal(struct words *words, const char *what, double min, double max, double *value)
+{
+	char range[128];
+	char *end;
+
+	if (words->current) {
+		*value = strtod(words->current, &end);
+		if (!*end && *value >= min && *value <= max) {
+			advance(words);
+			return 0;
+		}
+	}
+	snprintf(range, sizeof(range), "%s from %g to %g", what, min, max);
+	return words_expected(words, range);
+}
+
 int words_time(struct words *words, uint64_t *ns)
 {
 	const char *number = words->current;

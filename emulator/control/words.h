@@ -23,6 +23,7 @@ int words_expected(struct words *words, const char *what);
 int words_name(struct words *words, const char *what, char name[MAX_NAME_SIZE]);
 int words_number(struct words *words, const char *what, uint32_t min, uint32_t max,
 		 uint32_t *value);
+int words_decimal(struct words *words, const char *what, double min, double max, double *value);
 int words_time(struct words *words, uint64_t *ns);
 int words_address(struct words *words, union ibv_gid *gid);
 

@@ -65,7 +65,7 @@ int fabric_port_find_gid(const struct fabric_port *port, const union ibv_gid *gi
 	return -1;
 }
 
-static bool are_linked(const struct fabric_port *a, const struct fabric_port *b)
+bool fabric_are_linked(const struct fabric_port *a, const struct fabric_port *b)
 {
 	return a->up && b->up && a->attached_to == b->attached_to && a->roce == b->roce;
 }
@@ -76,7 +76,7 @@ static struct fabric_port *owner_of_address(struct fabric_port *sender, const un
 	    fabric_port_find_gid(sender->last_reached, gid) >= 0)
 		return sender->last_reached;
 	list_for_each(struct fabric_port, port, &sender->attached_to->ports, link) {
-		if (are_linked(sender, port) && fabric_port_find_gid(port, gid) >= 0) {
+		if (fabric_are_linked(sender, port) && fabric_port_find_gid(port, gid) >= 0) {
 			sender->last_reached = port;
 			return port;
 		}
@@ -93,7 +93,7 @@ struct fabric_port *fabric_resolve(struct fabric *fabric, struct fabric_port *se
 		port = owner_of_address(sender, &envelope->dgid);
 	else if (!sender->roce && envelope->dlid <= MAX_UNICAST_LID)
 		port = fabric->by_lid[envelope->dlid];
-	if (!port || !are_linked(sender, port))
+	if (!port || !fabric_are_linked(sender, port))
 		return NULL;
 	return !envelope->global || fabric_port_find_gid(port, &envelope->dgid) >= 0 ? port : NULL;
 }
@@ -125,7 +125,7 @@ static void arrive(struct fabric *fabric, struct fabric_port *port, const struct
 static void flood(struct fabric *fabric, const struct packet *packet)
 {
 	list_for_each(struct fabric_port, port, &packet->sender->attached_to->ports, link) {
-		if (are_linked(packet->sender, port))
+		if (fabric_are_linked(packet->sender, port))
 			arrive(fabric, port, packet);
 	}
 }

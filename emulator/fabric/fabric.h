@@ -51,6 +51,9 @@ bool fabric_attach(struct fabric *fabric, struct fabric_port *port, const char *
 /* False if another port has that LID. */
 bool fabric_set_lid(struct fabric *fabric, struct fabric_port *port, uint16_t lid);
 
+/* Whether packets can pass between the two now. */
+bool fabric_are_linked(const struct fabric_port *a, const struct fabric_port *b);
+
 /* The port that a unicast packet would reach now, or NULL. */
 struct fabric_port *fabric_resolve(struct fabric *fabric, struct fabric_port *sender,
 				   const struct envelope *envelope);

@@ -98,7 +98,8 @@ static void wait_for_receiver(struct qp *qp, uint8_t timer_code)
 	/* The peer has answered, so the path works. */
 	requester->retries_left = qp->attr.retry_cnt;
 	requester->waiting_for_receiver = true;
-	timer_start(&qp->hca->timers, &requester->timer, rnr_delay_us[timer_code] * NS_PER_US);
+	timer_start(&qp->hca->timers, &requester->timer,
+		    hca_scale_time(qp->hca, rnr_delay_us[timer_code] * NS_PER_US));
 }
 
 void completer_timer_expired(struct timer *timer)

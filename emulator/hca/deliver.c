@@ -52,12 +52,15 @@ static bool deliver_to_group(struct port *port, const struct packet *packet)
 bool deliver_packet(struct fabric_port *wire, const struct packet *packet)
 {
 	struct port *port = container_of(wire, struct port, wire);
+	struct hca *hca = port->device->hca;
 	struct qp *qp;
 
 	if (envelope_is_multicast(&packet->envelope))
 		return deliver_to_group(port, packet);
-	qp = qp_by_number(port->device->hca, packet->dest_qp);
+	qp = qp_by_number(hca, packet->dest_qp);
 	if (qp)
 		offer(qp, port, packet);
+	else if (packet->dest_qp == MANAGEMENT_QPN)
+		hca->management->receive(hca->management, port, packet);
 	return true;
 }

@@ -46,6 +46,10 @@ void device_set_state(struct device *device, enum device_state state)
 {
 	bool was_working = device->state == DEVICE_WORKING;
 
+	if (state == DEVICE_REMOVED) {
+		device->hca->management->lose_device(device->hca->management, device);
+		fabric_drain(&device->hca->fabric);
+	}
 	device->state = state;
 	for (uint8_t i = 0; i < device->spec.attr.phys_port_cnt; i++)
 		port_follow_device(&device->ports[i]);

@@ -72,7 +72,18 @@ struct past_event {
 	int32_t pid;	  /* of the object's owner */
 };
 
+#define MANAGEMENT_QPN 1
+
+/* Whoever serves QP 1. */
+struct management {
+	void (*receive)(struct management *management, struct port *port,
+			const struct packet *packet);
+	/* The device can still send. */
+	void (*lose_device)(struct management *management, struct device *device);
+};
+
 struct hca {
+	struct management *management;
 	struct device *devices;
 	size_t device_count;
 	struct table processes;
@@ -87,6 +98,7 @@ struct hca {
 	uint64_t started;
 
 	struct timers timers;
+	double timer_scale;
 	struct list runnable_qps;
 	struct list failed_cqs; /* whose QPs have yet to be told */
 
@@ -103,5 +115,24 @@ struct hca {
 	struct past_event history[EVENT_HISTORY];
 	struct fabric fabric;
 };
+
+/* For the times that the protocols wait before they try again or give up. */
+static inline uint64_t hca_scale_time(const struct hca *hca, uint64_t ns)
+{
+	return (uint64_t)((double)ns * hca->timer_scale);
+}
+
+static inline struct port *port_after(const struct hca *hca, struct port *port)
+{
+	struct device *device = port->device;
+
+	if (port->number < device->spec.attr.phys_port_cnt)
+		return port + 1;
+	return device + 1 < hca->devices + hca->device_count ? device[1].ports : NULL;
+}
+
+/* Declares @each. */
+#define for_each_port(each, hca) \
+	for (struct port *each = (hca)->devices->ports; each; each = port_after(hca, each))
 
 #endif

@@ -16,7 +16,7 @@ void requester_restart_timer(struct qp *qp)
 
 	if (qp->attr.timeout && requester->oldest_psn != requester->cursor_psn)
 		timer_start(&qp->hca->timers, &requester->timer,
-			    ACK_TIMEOUT_UNIT_NS << qp->attr.timeout);
+			    hca_scale_time(qp->hca, ACK_TIMEOUT_UNIT_NS << qp->attr.timeout));
 	else
 		timer_stop(&qp->hca->timers, &requester->timer);
 }

@@ -35,6 +35,7 @@ struct hca *hca_create(const struct device_spec *specs, size_t count)
 	hca->srqs.quarantine = ID_QUARANTINE;
 	hca->lanes.quarantine = ID_QUARANTINE;
 	hca->direct_allowed = true;
+	hca->timer_scale = 1;
 	fabric_init(&hca->fabric, deliver_packet);
 
 	error = keys_open(hca);
@@ -122,7 +123,9 @@ void hca_run(struct hca *hca)
 		list_remove(&qp->run_link);
 		give_turn(qp);
 	}
+	fabric_drain(&hca->fabric);
 	timers_expire(&hca->timers, start);
+	fabric_drain(&hca->fabric);
 
 	list_move_all(&round, &hca->unflushed_qps);
 	while ((qp = list_first(&round, struct qp, run_link))) {

@@ -11,6 +11,7 @@ struct service {
 	struct hca *hca;
 	struct list connections;
 	struct list waiting; /* connections with a reply held back */
+	struct list cm_channels;
 	bool stopping;
 };
 

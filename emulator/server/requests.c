@@ -312,6 +312,8 @@ static const struct {
 	[OP_LIST_DEVICES] = { serve_list_devices, NEEDS_NOTHING },
 	[OP_LIST_PORTS] = { serve_list_ports, NEEDS_NOTHING },
 	[OP_OPEN_DEVICE] = { open_device, NEEDS_PROCESS },
+	[OP_CM_OPEN] = { serve_cm_open, NEEDS_PROCESS },
+	[OP_CM_COMMAND] = { serve_cm_command, NEEDS_PROCESS },
 	[OP_CLOSE_DEVICE] = { close_device, NEEDS_CONTEXT },
 	[OP_LOOK_UP] = { look_up, NEEDS_CONTEXT },
 	[OP_DESTROY] = { destroy, NEEDS_CONTEXT },

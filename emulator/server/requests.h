@@ -17,5 +17,6 @@ int serve_list_ports(struct call *call);
 /* Those for the connection manager. */
 int serve_cm_open(struct call *call);
 int serve_cm_command(struct call *call);
+void close_cm_channels(struct service *service);
 
 #endif

@@ -8,8 +8,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "emulator/cm/manager.h"
 #include "emulator/hca/run.h"
-#include "emulator/server/connection.h"
+#include "emulator/server/requests.h"
 
 struct server {
 	struct service service;
@@ -103,9 +104,10 @@ int server_run(const struct server_options *options, struct problem *problem)
 	raise_descriptor_limit();
 	list_init(&service->connections);
 	list_init(&service->waiting);
+	list_init(&service->cm_channels);
 	if (start_watching(&server))
 		service->hca = hca_create(options->config->devices, options->config->device_count);
-	if (service->hca) {
+	if (service->hca && cm_start(service->hca)) {
 		while (!service->stopping) {
 			loop_step(&service->loop, hca_next_work(service->hca));
 			hca_run(service->hca);
@@ -113,10 +115,13 @@ int server_run(const struct server_options *options, struct problem *problem)
 		}
 		list_for_each(struct connection, connection, &service->connections, link)
 			connection_close(connection);
-		hca_destroy(service->hca);
+		close_cm_channels(service);
+		cm_stop(service->hca);
 	} else {
 		result = problem_set(problem, "cannot start the HCA process: %s", strerror(errno));
 	}
+	if (service->hca)
+		hca_destroy(service->hca);
 	close(server.spare_fd);
 	loop_unwatch(&service->loop, &server.signals);
 	loop_close(&service->loop);

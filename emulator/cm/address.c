@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/cm/address.h"
+
+#include <endian.h>
+#include <ifaddrs.h>
+#include <infiniband/ib.h>
+
+#define PORT_BITS 16
+#define IPV4_IN_GID 12
+
+static const union ibv_gid ipv6_loopback = { .raw[15] = 1 };
+
+union socket_address {
+	struct __kernel_sockaddr_storage storage;
+	struct sockaddr any;
+	struct sockaddr_in ipv4;
+	struct sockaddr_in6 ipv6;
+	struct sockaddr_ib ib;
+};
+
+static uint16_t size_of_family(uint16_t family)
+{
+	switch (family) {
+	case AF_INET:
+		return sizeof(struct sockaddr_in);
+	case AF_INET6:
+		return sizeof(struct sockaddr_in6);
+	case AF_IB:
+		return sizeof(struct sockaddr_ib);
+	default:
+		return 0;
+	}
+}
+
+static struct cm_address decode(const struct sockaddr *from)
+{
+	struct cm_address address = { .family = from->sa_family };
+	union socket_address given = { 0 };
+
+	memcpy(&given, from, size_of_family(address.family));
+	if (address.family == AF_INET) {
+		address.host = gid_from_ipv4(given.ipv4.sin_addr.s_addr);
+		address.port = be16toh(given.ipv4.sin_port);
+	} else if (address.family == AF_INET6) {
+		memcpy(&address.host, &given.ipv6.sin6_addr, sizeof(address.host));
+		address.port = be16toh(given.ipv6.sin6_port);
+		address.scope = given.ipv6.sin6_scope_id;
+	} else {
+		memcpy(&address.host, &given.ib.sib_addr, sizeof(address.host));
+		address.port = (uint16_t)be64toh(given.ib.sib_sid & given.ib.sib_sid_mask);
+		address.space = be64toh(given.ib.sib_sid) >> PORT_BITS;
+		address.space_mask = be64toh(given.ib.sib_sid_mask) >> PORT_BITS;
+		address.pkey = be16toh(given.ib.sib_pkey);
+	}
+	return address;
+}
+
+bool cm_address_read(struct cm_address *address, const struct __kernel_sockaddr_storage *from,
+		     size_t size)
+{
+	const union socket_address given = { *from };
+
+	*address = decode(&given.any);
+	return size && size == size_of_family(address->family);
+}
+
+uint16_t cm_address_write(const struct cm_address *address, struct __kernel_sockaddr_storage *to)
+{
+	union socket_address result = { .storage.ss_family = address->family };
+
+	if (address->family == AF_INET) {
+		memcpy(&result.ipv4.sin_addr, &address->host.raw[IPV4_IN_GID],
+		       sizeof(result.ipv4.sin_addr));
+		result.ipv4.sin_port = htobe16(address->port);
+	} else if (address->family == AF_INET6) {
+		memcpy(&result.ipv6.sin6_addr, &address->host, sizeof(address->host));
+		result.ipv6.sin6_port = htobe16(address->port);
+		result.ipv6.sin6_scope_id = address->scope;
+	} else if (address->family == AF_IB) {
+		memcpy(&result.ib.sib_addr, &address->host, sizeof(address->host));
+		result.ib.sib_sid = htobe64(address->space << PORT_BITS | address->port);
+		result.ib.sib_sid_mask = UINT64_MAX;
+		result.ib.sib_pkey = htobe16(address->pkey);
+	}
+	*to = result.storage;
+	return size_of_family(address->family);
+}
+
+struct cm_address cm_address_any(uint16_t family)
+{
+	struct cm_address address = { .family = family };
+
+	if (family == AF_INET)
+		address.host = gid_from_ipv4(INADDR_ANY);
+	return address;
+}
+
+bool cm_address_same_host(const struct cm_address *a, const struct cm_address *b)
+{
+	return a->family == b->family && gid_equal(&a->host, &b->host);
+}
+
+bool cm_address_is_any(const struct cm_address *address)
+{
+	const struct cm_address any = cm_address_any(address->family);
+
+	return cm_address_same_host(address, &any);
+}
+
+bool cm_address_is_multicast(const struct cm_address *address)
+{
+	return gid_is_multicast(&address->host);
+}
+
+/* In the header, an IPv4 address has only zeroes before it. */
+static union ibv_gid header_form(const struct cm_address *address)
+{
+	union ibv_gid host = address->host;
+
+	if (address->family == AF_INET)
+		memset(&host, 0, IPV4_IN_GID);
+	return host;
+}
+
+struct ip_header ip_header_for(const struct cm_address *source,
+			       const struct cm_address *destination)
+{
+	return (struct ip_header){
+		.ip_version = (source->family == AF_INET ? 4 : 6) << 4,
+		.source_port = htobe16(source->port),
+		.source = header_form(source),
+		.destination = header_form(destination),
+	};
+}
+
+static struct cm_address from_header_form(union ibv_gid host, uint16_t family)
+{
+	struct cm_address address = cm_address_any(family);
+	size_t start = family == AF_INET ? IPV4_IN_GID : 0;
+
+	memcpy(&address.host.raw[start], &host.raw[start], sizeof(host) - start);
+	return address;
+}
+
+bool ip_header_read(const void *bytes, struct cm_address *source, struct cm_address *destination)
+{
+	struct ip_header header;
+	unsigned int ip_version;
+
+	memcpy(&header, bytes, sizeof(header));
+	ip_version = header.ip_version >> 4;
+	if (header.version || (ip_version != 4 && ip_version != 6))
+		return false;
+	*source = from_header_form(header.source, ip_version == 4 ? AF_INET : AF_INET6);
+	*destination = from_header_form(header.destination, source->family);
+	source->port = be16toh(header.source_port);
+	return true;
+}
+
+bool port_is_on_node(const struct port *port, const char *node)
+{
+	return !strcmp(port->device->spec.node, node);
+}
+
+struct port *node_first_port(const struct hca *hca, const char *node)
+{
+	for_each_port(port, hca) {
+		if (port_is_on_node(port, node))
+			return port;
+	}
+	return NULL;
+}
+
+static const union ibv_gid *configured_address(const struct port *port)
+{
+	return &port->device->spec.ports[port->number - 1].address;
+}
+
+static bool has_address(const struct port *port, const struct cm_address *address)
+{
+	if (port->wire.roce || address->family == AF_IB)
+		return fabric_port_find_gid(&port->wire, &address->host) >= 0;
+	return gid_equal(configured_address(port), &address->host);
+}
+
+static bool is_localhost(const struct cm_address *address)
+{
+	const union ibv_gid ipv4_loopback = gid_from_ipv4(htobe32(INADDR_LOOPBACK));
+
+	return gid_equal(&address->host, &ipv4_loopback) ||
+	       gid_equal(&address->host, &ipv6_loopback);
+}
+
+static bool is_of_this_host(const struct cm_address *address)
+{
+	struct ifaddrs *interfaces;
+	bool found = false;
+
+	if (is_localhost(address) ||
+	    (gid_is_ipv4(&address->host) && address->host.raw[IPV4_IN_GID] == IN_LOOPBACKNET))
+		return true;
+	if (getifaddrs(&interfaces))
+		return false;
+	for (const struct ifaddrs *each = interfaces; each && !found; each = each->ifa_next) {
+		if (each->ifa_addr && each->ifa_addr->sa_family == address->family) {
+			const struct cm_address own = decode(each->ifa_addr);
+
+			found = cm_address_same_host(&own, address);
+		}
+	}
+	freeifaddrs(interfaces);
+	return found;
+}
+
+struct port *port_with_address(const struct hca *hca, const char *node,
+			       const struct cm_address *address, const struct port *neighbour)
+{
+	struct port *best = NULL;
+	int best_rank = -1;
+
+	/* Separate switches may reuse an address. */
+	for_each_port(port, hca) {
+		int rank;
+
+		if (!has_address(port, address))
+			continue;
+		rank = 2 * (neighbour && neighbour->wire.attached_to == port->wire.attached_to) +
+		       port_is_on_node(port, node);
+		if (rank > best_rank) {
+			best = port;
+			best_rank = rank;
+		}
+	}
+	return best || !is_of_this_host(address) ? best : node_first_port(hca, node);
+}
+
+struct port *local_port_with_address(const struct hca *hca, const char *node,
+				     const struct cm_address *address)
+{
+	struct port *port = port_with_address(hca, node, address, NULL);
+
+	if (port && !port_is_on_node(port, node))
+		port = is_localhost(address) ? node_first_port(hca, node) : NULL;
+	return port && port->device->state != DEVICE_REMOVED ? port : NULL;
+}
+
+/* GID 0 is link-local, and so the last resort. */
+static const union ibv_gid *roce_gid_of_version(const struct port *port, bool ipv4)
+{
+	for (unsigned int i = 1; i <= MAX_GIDS; i++) {
+		const union ibv_gid *gid = &port->wire.gids[i % MAX_GIDS];
+
+		if (!gid_is_zero(gid) && gid_is_ipv4(gid) == ipv4)
+			return gid;
+	}
+	return NULL;
+}
+
+union ibv_gid port_address(const struct port *port, uint16_t family)
+{
+	const bool ipv4 = family == AF_INET;
+	const union ibv_gid *own =
+		port->wire.roce ? roce_gid_of_version(port, ipv4) : configured_address(port);
+
+	if (family == AF_IB)
+		return port->wire.gids[0];
+	if (own && gid_is_ipv4(own) == ipv4)
+		return *own;
+	return ipv4 ? gid_from_ipv4(htobe32(INADDR_LOOPBACK)) : ipv6_loopback;
+}
+
+union ibv_gid port_gid_for(const struct port *port, const struct cm_address *address,
+			   const union ibv_gid *peer)
+{
+	const bool ipv4 = gid_is_ipv4(peer ? peer : &address->host);
+	const union ibv_gid *gid = NULL;
+
+	if (fabric_port_find_gid(&port->wire, &address->host) >= 0 &&
+	    gid_is_ipv4(&address->host) == ipv4)
+		return address->host;
+	if (port->wire.roce)
+		gid = roce_gid_of_version(port, ipv4);
+	return gid ? *gid : port->wire.gids[0];
+}

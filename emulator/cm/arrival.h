@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef VSIM_CM_ARRIVAL_H
+#define VSIM_CM_ARRIVAL_H
+
+#include "emulator/cm/cm.h"
+
+/* A datagram that has reached a port. */
+struct arrival {
+	struct cm *cm;
+	struct port *port;
+	struct path way_back;
+	struct mad mad;
+};
+
+static inline uint32_t arrival_field(const struct arrival *arrival, enum mad_field field)
+{
+	return (uint32_t)mad_get(&arrival->mad, field);
+}
+
+/* The start of an answer that needs no connection. */
+static inline struct mad arrival_answer(const struct arrival *arrival, enum mad_kind kind)
+{
+	struct mad mad = mad_start(kind, mad_get(&arrival->mad, MAD_TRANSACTION));
+
+	mad_set(&mad, MAD_RECEIVER_ID, arrival_field(arrival, MAD_SENDER_ID));
+	return mad;
+}
+
+#endif

@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The connection manager's objects. It does for every node what Linux's ucma, cma and cm modules do
+ * for one host. Functions that can fail return 0 or an errno value.
+ */
+#ifndef VSIM_CM_CM_H
+#define VSIM_CM_CM_H
+
+#include "emulator/cm/address.h"
+#include "emulator/cm/mad.h"
+#include "emulator/cm/path.h"
+
+#define MAX_CM_IDS (1 << 20) /* a fabric */
+#define SERVICE_PORT_BITS 16
+#define MANAGEMENT_QKEY 0x80010000
+
+struct cm {
+	struct management management;
+	struct hca *hca;
+	struct table channels;
+	struct table ids;
+	struct table connections;
+	struct table memberships;
+	struct table groups;
+
+	/* Trees for tsearch(). */
+	void *bindings;
+	void *by_peer_id;
+	void *by_peer_qp;
+
+	uint64_t next_transaction;
+	uint32_t next_psn; /* of QP 1 */
+	uint32_t id_salt;  /* keeps another run's datagrams from matching */
+};
+
+static inline struct cm *cm_of(const struct hca *hca)
+{
+	return container_of(hca->management, struct cm, management);
+}
+
+struct cm_channel {
+	struct cm *cm;
+	struct cm_channel_name name;
+	struct list ids;
+	struct list events;
+	uint32_t pending;
+	uint32_t tokens;
+	int fd; /* the HCA's end; the opener's to close */
+	int32_t pid;
+	char process[MAX_NAME_SIZE];
+	char node[MAX_NAME_SIZE];
+};
+
+enum cm_id_state {
+	ID_IDLE,
+	ID_BOUND,
+	ID_LISTENING,
+	ID_RESOLVING_ADDRESS,
+	ID_ADDRESS_RESOLVED,
+	ID_RESOLVING_ROUTE,
+	ID_ROUTE_RESOLVED,
+	ID_CONNECTING, /* or connected: its connection knows */
+	ID_DISCONNECTED,
+	ID_DEVICE_REMOVED,
+};
+
+struct cm_id {
+	struct cm *cm;
+	struct cm_channel *channel;
+	struct list channel_link;
+	struct list events;
+	struct list memberships;
+	uint64_t user_id; /* 0 for a request that has not been accepted, which gets no events */
+	uint32_t handle;
+	uint32_t events_reported;
+	enum cm_id_state state;
+	enum ibv_qp_type qp_type;
+	uint16_t space; /* enum rdma_ucm_port_space */
+
+	struct cm_address source;
+	struct cm_address destination;
+	struct port *port; /* NULL until an address chooses one */
+	struct path path;
+	bool has_route;
+	struct binding *binding;
+	struct list binding_link;
+	uint32_t backlog_room;
+
+	struct timer resolution_timer;
+	uint64_t resolution_time_left;
+
+	struct cm_connection *connection;
+	uint32_t qkey;
+
+	int16_t ack_timeout; /* -1 unless set */
+	int8_t family_only;  /* the same */
+	uint8_t type_of_service;
+	bool reuses_address;
+};
+
+static inline bool id_is_datagram(const struct cm_id *id)
+{
+	return id->qp_type == IBV_QPT_UD;
+}
+
+/* The service ID that @address, one of the id's two, stands for. */
+static inline uint64_t id_service(const struct cm_id *id, const struct cm_address *address)
+{
+	return (address->space ? address->space : id->space) << SERVICE_PORT_BITS | address->port;
+}
+
+static inline size_t id_header_size(const struct cm_id *id)
+{
+	return id->source.family == AF_IB ? 0 : sizeof(struct ip_header);
+}
+
+enum connection_state {
+	CONNECTION_IDLE,
+	CONNECTION_REQ_SENT,
+	CONNECTION_REQ_RECEIVED,
+	CONNECTION_REP_SENT,
+	CONNECTION_REP_RECEIVED,
+	CONNECTION_ESTABLISHED,
+	CONNECTION_DREQ_SENT,
+	CONNECTION_DREQ_RECEIVED,
+	CONNECTION_TIMEWAIT,
+	CONNECTION_SIDR_SENT,
+	CONNECTION_SIDR_RECEIVED,
+};
+
+/* One end of the protocol. In timewait it outlives its id. */
+struct cm_connection {
+	struct cm *cm;
+	struct cm_id *id;
+	struct port *port;
+	struct path path;
+	enum connection_state state;
+	uint32_t number;
+	uint32_t own_id;
+	uint64_t transaction; /* of the latest request, which its answers repeat */
+
+	uint64_t peer_guid;
+	uint32_t peer_id;
+	uint32_t peer_qpn;
+	bool known_by_peer_id;
+	bool known_by_peer_qp;
+
+	enum ibv_qp_type qp_type;
+	uint32_t own_qpn;
+	uint32_t receive_psn;
+	uint32_t send_psn;
+	uint8_t responder_resources;
+	uint8_t initiator_depth;
+	uint8_t retry_count;
+	uint8_t rnr_retry_count;
+	uint8_t ack_timeout;
+
+	struct mad unanswered;
+	struct timer timer;
+	uint64_t patience;
+	uint8_t most_retries;
+	uint8_t retries_left;
+};
+
+/* An id's place in a multicast group. */
+struct cm_membership {
+	struct list link;
+	struct cm_id *id;
+	struct cm_group *group; /* NULL on RoCE, which has no LIDs to give out */
+	uint64_t user_id;
+	uint32_t handle;
+	uint32_t events_reported;
+};
+
+#endif

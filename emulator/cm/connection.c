@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/cm/connection.h"
+
+#include <search.h>
+#include <stdlib.h>
+
+#include "comp/clock.h"
+#include "emulator/cm/event.h"
+
+#define MILLISECOND_EXPONENT 8
+#define LONGEST_EXPONENT 31
+
+uint64_t protocol_time(unsigned int exponent)
+{
+	exponent = exponent < LONGEST_EXPONENT ? exponent : LONGEST_EXPONENT;
+	return NS_PER_MS << (exponent > MILLISECOND_EXPONENT ? exponent - MILLISECOND_EXPONENT : 0);
+}
+
+static int compare_peers(const struct cm_connection *a, const struct cm_connection *b,
+			 uint32_t number_a, uint32_t number_b)
+{
+	if (number_a != number_b)
+		return number_a < number_b ? -1 : 1;
+	if (a->peer_guid != b->peer_guid)
+		return a->peer_guid < b->peer_guid ? -1 : 1;
+	return strcmp(a->port->device->spec.node, b->port->device->spec.node);
+}
+
+static int compare_peer_ids(const void *left, const void *right)
+{
+	const struct cm_connection *a = left, *b = right;
+
+	return compare_peers(a, b, a->peer_id, b->peer_id);
+}
+
+static int compare_peer_qps(const void *left, const void *right)
+{
+	const struct cm_connection *a = left, *b = right;
+
+	return compare_peers(a, b, a->peer_qpn, b->peer_qpn);
+}
+
+static struct cm_connection *item_of(void *node)
+{
+	return node ? *(struct cm_connection **)node : NULL;
+}
+
+struct cm_connection *connection_by_own_id(struct cm *cm, const struct port *port, uint32_t id)
+{
+	struct cm_connection *connection = table_get(&cm->connections, id ^ cm->id_salt);
+
+	return connection && port_is_on_node(port, connection->port->device->spec.node) ?
+		       connection :
+		       NULL;
+}
+
+struct cm_connection *connection_by_peer_id(struct cm *cm, struct port *port, uint64_t guid,
+					    uint32_t id)
+{
+	const struct cm_connection key = { .port = port, .peer_guid = guid, .peer_id = id };
+
+	return item_of(tfind(&key, &cm->by_peer_id, compare_peer_ids));
+}
+
+struct cm_connection *connection_by_peer_qp(struct cm *cm, struct port *port, uint64_t guid,
+					    uint32_t qpn)
+{
+	const struct cm_connection key = { .port = port, .peer_guid = guid, .peer_qpn = qpn };
+
+	return item_of(tfind(&key, &cm->by_peer_qp, compare_peer_qps));
+}
+
+void connection_learn_peer(struct cm_connection *connection, uint64_t guid, uint32_t id,
+			   uint32_t qpn)
+{
+	struct cm *cm = connection->cm;
+
+	connection->peer_guid = guid;
+	connection->peer_id = id;
+	connection->peer_qpn = qpn;
+	connection->known_by_peer_id =
+		item_of(tsearch(connection, &cm->by_peer_id, compare_peer_ids)) == connection;
+	connection->known_by_peer_qp = qpn && item_of(tsearch(connection, &cm->by_peer_qp,
+							      compare_peer_qps)) == connection;
+}
+
+static void forget_peer(struct cm_connection *connection)
+{
+	if (connection->known_by_peer_id)
+		tdelete(connection, &connection->cm->by_peer_id, compare_peer_ids);
+	if (connection->known_by_peer_qp)
+		tdelete(connection, &connection->cm->by_peer_qp, compare_peer_qps);
+	connection->known_by_peer_id = connection->known_by_peer_qp = false;
+}
+
+static void start_timer(struct cm_connection *connection, uint64_t ns)
+{
+	struct hca *hca = connection->cm->hca;
+
+	timer_start(&hca->timers, &connection->timer, hca_scale_time(hca, ns));
+}
+
+void connection_enter(struct cm_connection *connection, enum connection_state state)
+{
+	timer_stop(&connection->cm->hca->timers, &connection->timer);
+	connection->state = state;
+}
+
+void connection_end(struct cm_connection *connection, bool with_timewait)
+{
+	connection_enter(connection, with_timewait ? CONNECTION_TIMEWAIT : CONNECTION_IDLE);
+	if (with_timewait)
+		start_timer(connection, protocol_time(connection->path.lifetime + 1));
+	else
+		forget_peer(connection);
+}
+
+void connection_report_disconnect(struct cm_connection *connection, int status)
+{
+	if (!connection->id || connection->id->state != ID_CONNECTING)
+		return;
+	connection->id->state = ID_DISCONNECTED;
+	cm_event_raise(connection->id, RDMA_CM_EVENT_DISCONNECTED, status);
+}
+
+void connection_free(struct cm_connection *connection)
+{
+	connection_end(connection, false);
+	table_remove(&connection->cm->connections, connection->number);
+	if (connection->id)
+		connection->id->connection = NULL;
+	free(connection);
+}
+
+void connection_release(struct cm_connection *connection)
+{
+	connection->id->connection = NULL;
+	connection->id = NULL;
+	if (connection->state != CONNECTION_TIMEWAIT)
+		connection_free(connection);
+}
+
+static void leave_timewait(struct cm_connection *connection)
+{
+	connection_end(connection, false);
+	if (!connection->id)
+		connection_free(connection);
+	else if (connection->id->state == ID_DISCONNECTED)
+		cm_event_raise(connection->id, RDMA_CM_EVENT_TIMEWAIT_EXIT, 0);
+}
+
+static void timer_expired(struct timer *timer)
+{
+	struct cm_connection *connection = container_of(timer, struct cm_connection, timer);
+
+	if (connection->state == CONNECTION_TIMEWAIT) {
+		leave_timewait(connection);
+	} else if (connection->retries_left) {
+		connection->retries_left--;
+		connection_send(connection, &connection->unanswered);
+		start_timer(connection, connection->patience);
+	} else if (connection->state == CONNECTION_DREQ_SENT) {
+		connection_end(connection, true);
+		connection_report_disconnect(connection, -ETIMEDOUT);
+	} else {
+		connection_end(connection, false);
+		cm_event_raise(connection->id, RDMA_CM_EVENT_UNREACHABLE, -ETIMEDOUT);
+	}
+}
+
+struct cm_connection *connection_create(struct cm_id *id)
+{
+	struct cm_connection *connection = malloc(sizeof(*connection));
+	struct cm *cm = id->cm;
+
+	if (!connection)
+		return NULL;
+	*connection = (struct cm_connection){
+		.cm = cm,
+		.id = id,
+		.port = id->port,
+		.path = id->path,
+		.qp_type = id->qp_type,
+		.receive_psn = (uint32_t)random() & PSN_MASK,
+		.timer.expire = timer_expired,
+		.patience = protocol_time(RESPONSE_TIMEOUT) + 2 * protocol_time(id->path.lifetime),
+		.most_retries = MOST_CM_RETRIES,
+	};
+	if (!table_insert(&cm->connections, connection, 2 * MAX_CM_IDS, &connection->number)) {
+		free(connection);
+		return NULL;
+	}
+	connection->own_id = connection->number ^ cm->id_salt;
+	id->connection = connection;
+	return connection;
+}
+
+struct mad connection_mad(const struct cm_connection *connection, enum mad_kind kind)
+{
+	struct mad mad = mad_start(kind, connection->transaction);
+
+	mad_set(&mad, MAD_SENDER_ID, connection->own_id);
+	mad_set(&mad, MAD_RECEIVER_ID, connection->peer_id);
+	return mad;
+}
+
+void cm_transmit(struct cm *cm, struct port *port, const struct path *path, const struct mad *mad)
+{
+	struct packet packet = {
+		.sender = &port->wire,
+		.envelope = path->envelope,
+		.transport = TRANSPORT_UD,
+		.op = PACKET_SEND_ONLY,
+		.dest_qp = MANAGEMENT_QPN,
+		.src_qp = MANAGEMENT_QPN,
+		.psn = cm->next_psn++ & PSN_MASK,
+		.pkey = path->pkey,
+		.qkey = MANAGEMENT_QKEY,
+	};
+
+	packet.envelope.slid = port->wire.lid;
+	if (!payload_alloc(&cm->hca->fabric.payloads, MAD_SIZE, &packet.payload))
+		return;
+	memcpy(packet.payload.data, mad->bytes, MAD_SIZE);
+	fabric_send(&cm->hca->fabric, &packet);
+	payload_release(&packet.payload);
+}
+
+void connection_send(struct cm_connection *connection, const struct mad *mad)
+{
+	cm_transmit(connection->cm, connection->port, &connection->path, mad);
+}
+
+void connection_ask(struct cm_connection *connection, enum connection_state state,
+		    const struct mad *mad)
+{
+	connection->state = state;
+	connection->unanswered = *mad;
+	connection->retries_left = connection->most_retries;
+	connection_send(connection, mad);
+	start_timer(connection, connection->patience);
+}
+
+void connection_extend_wait(struct cm_connection *connection, uint8_t timeout)
+{
+	start_timer(connection,
+		    protocol_time(timeout) + protocol_time(connection->path.lifetime + 1));
+}

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/* A connection's life, and sending its datagrams until they are answered. */
+#ifndef VSIM_CM_CONNECTION_H
+#define VSIM_CM_CONNECTION_H
+
+#include "emulator/cm/cm.h"
+
+#define RESPONSE_TIMEOUT 20
+#define MOST_CM_RETRIES 15
+
+/* Idle, on the id's port and path. NULL if memory ran out. */
+struct cm_connection *connection_create(struct cm_id *id);
+
+/* Its id lets go of it. It is freed, unless it is in timewait. */
+void connection_release(struct cm_connection *connection);
+void connection_free(struct cm_connection *connection);
+
+/* These two stop any retries. */
+void connection_enter(struct cm_connection *connection, enum connection_state state);
+void connection_end(struct cm_connection *connection, bool with_timewait);
+
+/* Tells its id, once. */
+void connection_report_disconnect(struct cm_connection *connection, int status);
+
+/* Each gives NULL unless the connection is one of @port's node. */
+struct cm_connection *connection_by_own_id(struct cm *cm, const struct port *port, uint32_t id);
+struct cm_connection *connection_by_peer_id(struct cm *cm, struct port *port, uint64_t guid,
+					    uint32_t id);
+struct cm_connection *connection_by_peer_qp(struct cm *cm, struct port *port, uint64_t guid,
+					    uint32_t qpn);
+
+/* Lets those two find it. A @qpn of 0 is none. */
+void connection_learn_peer(struct cm_connection *connection, uint64_t guid, uint32_t id,
+			   uint32_t qpn);
+
+/* A datagram with both ends' ids. */
+struct mad connection_mad(const struct cm_connection *connection, enum mad_kind kind);
+
+void cm_transmit(struct cm *cm, struct port *port, const struct path *path, const struct mad *mad);
+void connection_send(struct cm_connection *connection, const struct mad *mad);
+
+/* Enters @state, and repeats @mad until the state changes. In the end its id gets an error. */
+void connection_ask(struct cm_connection *connection, enum connection_state state,
+		    const struct mad *mad);
+
+/* The peer has asked for more time before the next retry. */
+void connection_extend_wait(struct cm_connection *connection, uint8_t timeout);
+
+/* In nanoseconds, rounded as Linux rounds it. */
+uint64_t protocol_time(unsigned int exponent);
+
+#endif

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/cm/event.h"
+
+#include <stdlib.h>
+
+/* Each token is an edge for epoll. So many fit any socket, and the last stays for the rest. */
+#define MOST_TOKENS 64
+
+static void enqueue(struct cm_channel *channel, struct cm_event *event)
+{
+	list_append(&channel->events, &event->channel_link);
+	channel->pending++;
+	if (channel->tokens < MOST_TOKENS &&
+	    send(channel->fd, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL) == 1)
+		channel->tokens++;
+}
+
+struct cm_event *cm_event_raise(struct cm_id *id, enum rdma_cm_event_type type, int status)
+{
+	struct cm_event *event = id && id->user_id ? calloc(1, sizeof(*event)) : NULL;
+
+	if (!event)
+		return NULL;
+	event->id = id;
+	event->report.uid = id->user_id;
+	event->report.id = id->handle;
+	event->report.event = type;
+	event->report.status = (uint32_t)status;
+	list_append(&id->events, &event->id_link);
+	enqueue(id->channel, event);
+	return event;
+}
+
+void cm_event_add_private(struct cm_event *event, const struct mad *mad, size_t offset)
+{
+	const uint8_t length = (uint8_t)(mad_private_size(mad) - offset);
+	struct rdma_ucm_event_resp *report = &event->report;
+
+	if (id_is_datagram(event->id)) {
+		memcpy(report->param.ud.private_data, mad_private(mad) + offset, length);
+		report->param.ud.private_data_len = length;
+	} else {
+		memcpy(report->param.conn.private_data, mad_private(mad) + offset, length);
+		report->param.conn.private_data_len = length;
+	}
+}
+
+void cm_event_drop(struct cm_event *event)
+{
+	event->id->channel->pending--;
+	list_remove(&event->channel_link);
+	list_remove(&event->id_link);
+	free(event);
+}
+
+int cm_event_take(struct cm_channel *channel, struct rdma_ucm_event_resp *report)
+{
+	struct cm_event *event = list_first(&channel->events, struct cm_event, channel_link);
+
+	if (!event)
+		return EAGAIN;
+	*report = event->report;
+	event->id->events_reported++;
+	if (event->membership)
+		event->membership->events_reported++;
+	if (event->request) {
+		event->id->backlog_room++;
+		list_append(&channel->ids, &event->request->channel_link);
+	}
+	cm_event_drop(event);
+	return 0;
+}
+
+void cm_event_move(struct cm_event *event, struct cm_channel *from, struct cm_channel *to)
+{
+	list_remove(&event->channel_link);
+	from->pending--;
+	enqueue(to, event);
+}
+
+uint32_t cm_channel_recall_tokens(struct cm_channel *channel)
+{
+	uint32_t stale =
+		channel->tokens > channel->pending ? channel->tokens - channel->pending : 0;
+
+	channel->tokens -= stale;
+	return stale;
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+/* The events that wait on a channel. */
+#ifndef VSIM_CM_EVENT_H
+#define VSIM_CM_EVENT_H
+
+#include "emulator/cm/cm.h"
+
+/* As in rdma_cma.h, which clashes with the kernel's header. */
+enum rdma_cm_event_type {
+	RDMA_CM_EVENT_ADDR_RESOLVED,
+	RDMA_CM_EVENT_ADDR_ERROR,
+	RDMA_CM_EVENT_ROUTE_RESOLVED,
+	RDMA_CM_EVENT_ROUTE_ERROR,
+	RDMA_CM_EVENT_CONNECT_REQUEST,
+	RDMA_CM_EVENT_CONNECT_RESPONSE,
+	RDMA_CM_EVENT_CONNECT_ERROR,
+	RDMA_CM_EVENT_UNREACHABLE,
+	RDMA_CM_EVENT_REJECTED,
+	RDMA_CM_EVENT_ESTABLISHED,
+	RDMA_CM_EVENT_DISCONNECTED,
+	RDMA_CM_EVENT_DEVICE_REMOVAL,
+	RDMA_CM_EVENT_MULTICAST_JOIN,
+	RDMA_CM_EVENT_MULTICAST_ERROR,
+	RDMA_CM_EVENT_ADDR_CHANGE,
+	RDMA_CM_EVENT_TIMEWAIT_EXIT,
+};
+
+struct cm_event {
+	struct list channel_link;
+	struct list id_link;
+	struct cm_id *id;
+	struct cm_id *request;		  /* the new id that a listener's event brings */
+	struct cm_membership *membership; /* that it is about */
+	struct rdma_ucm_event_resp report;
+};
+
+/* Queues an event, for the caller to add details to. NULL if nobody would get it. */
+struct cm_event *cm_event_raise(struct cm_id *id, enum rdma_cm_event_type type, int status);
+
+/* Copies the datagram's private data, less its first @offset bytes. */
+void cm_event_add_private(struct cm_event *event, const struct mad *mad, size_t offset);
+
+/* Hands the oldest event to the program. EAGAIN if there is none. */
+int cm_event_take(struct cm_channel *channel, struct rdma_ucm_event_resp *report);
+void cm_event_move(struct cm_event *event, struct cm_channel *from, struct cm_channel *to);
+void cm_event_drop(struct cm_event *event);
+
+/* How many tokens no longer stand for an event. The library takes them off the channel. */
+uint32_t cm_channel_recall_tokens(struct cm_channel *channel);
+
+#endif

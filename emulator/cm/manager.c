@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/cm/manager.h"
+
+#include <stdlib.h>
+
+#include "emulator/cm/connection.h"
+#include "emulator/cm/id.h"
+#include "emulator/cm/receive.h"
+
+#define NUMBER_QUARANTINE 4096
+#define NEVER_ZERO (UINT32_C(1) << 31)
+
+static void lose_device(struct management *management, struct device *device)
+{
+	struct cm *cm = container_of(management, struct cm, management);
+
+	table_for_each(struct cm_id, id, &cm->ids) {
+		if (id->port && id->port->device == device && id->state != ID_DEVICE_REMOVED)
+			cm_id_lose_device(id);
+	}
+}
+
+bool cm_start(struct hca *hca)
+{
+	struct cm *cm = calloc(1, sizeof(*cm));
+
+	if (!cm)
+		return false;
+	srandom((unsigned int)hca->started);
+	cm->hca = hca;
+	cm->id_salt = (uint32_t)random() | NEVER_ZERO;
+	cm->ids.quarantine = cm->memberships.quarantine = NUMBER_QUARANTINE;
+	cm->connections.quarantine = NUMBER_QUARANTINE;
+	cm->management = (struct management){ cm_receive, lose_device };
+	hca->management = &cm->management;
+	return true;
+}
+
+void cm_stop(struct hca *hca)
+{
+	struct cm *cm = cm_of(hca);
+
+	table_for_each(struct cm_connection, connection, &cm->connections)
+		connection_free(connection);
+	table_free(&cm->channels);
+	table_free(&cm->ids);
+	table_free(&cm->connections);
+	table_free(&cm->memberships);
+	table_free(&cm->groups);
+	hca->management = NULL;
+	free(cm);
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+/* The way from a port to a peer, in the forms that packets, QPs and programs need. */
+#ifndef VSIM_CM_PATH_H
+#define VSIM_CM_PATH_H
+
+#include "emulator/hca/hca.h"
+#include "emulator/shared/cm_message.h"
+
+/* Times in the protocol are 4.096 µs times a power of two. */
+#define PACKET_LIFETIME 16
+#define ROCE_HOP_LIMIT 64
+
+struct path {
+	struct envelope envelope; /* with GIDs even where packets carry none */
+	enum ibv_mtu mtu;
+	uint16_t pkey;
+	uint8_t lifetime;
+};
+
+/* It has no destination yet. */
+struct path path_from(const struct port *port);
+
+/* Back to where @packet came from. */
+struct path path_of_reply(const struct port *port, const struct packet *packet);
+
+/* -1 if the port is not in that partition. */
+int port_find_pkey(const struct port *port, uint16_t pkey);
+
+struct ib_uverbs_ah_attr path_address_vector(const struct path *path, const struct port *port);
+
+/* @service is what the record is for. */
+struct ib_path_rec_data path_record(const struct path *path, uint64_t service);
+struct path path_from_record(const struct port *port, const struct ib_path_rec_data *data);
+
+#endif

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+/* Bringing a peer's request to a listener. */
+#ifndef VSIM_CM_REQUEST_H
+#define VSIM_CM_REQUEST_H
+
+#include "emulator/cm/arrival.h"
+
+void cm_take_request(const struct arrival *arrival);
+
+/* A request for the number of a datagram QP. */
+void cm_take_lookup(const struct arrival *arrival);
+
+/* The peer has repeated itself, so it is told that the program is still deciding. */
+void cm_ask_for_patience(struct cm_connection *connection);
+
+#endif

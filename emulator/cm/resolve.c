@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/cm/resolve.h"
+
+#include <infiniband/ib.h>
+
+#include "comp/clock.h"
+#include "emulator/cm/binding.h"
+#include "emulator/cm/event.h"
+
+/* How often a silent neighbour or subnet manager is asked again. */
+#define RETRY_INTERVAL_NS (50 * NS_PER_MS)
+
+static struct port *port_towards(const struct cm_id *id, struct port *peer)
+{
+	if (id->port)
+		return id->port;
+	if (port_is_on_node(peer, id->channel->node))
+		return peer;
+	for_each_port(port, id->cm->hca) {
+		if (port_is_on_node(port, id->channel->node) &&
+		    fabric_are_linked(&port->wire, &peer->wire))
+			return port;
+	}
+	return NULL;
+}
+
+static void leave_from(struct cm_id *id, struct port *port, const union ibv_gid *peer_gid)
+{
+	if (cm_address_is_any(&id->source))
+		id->source.host = port_address(port, id->source.family);
+	id->port = port;
+	id->path = path_from(port);
+	id->path.envelope.sgid = port_gid_for(port, &id->source, peer_gid);
+	id->path.envelope.dgid = *peer_gid;
+	if (id->source.pkey && port_find_pkey(port, id->source.pkey) >= 0)
+		id->path.pkey = id->source.pkey;
+}
+
+/* Nobody has to answer for these. */
+static bool resolve_locally(struct cm_id *id)
+{
+	struct port *port = id->port ? id->port : node_first_port(id->cm->hca, id->channel->node);
+	union ibv_gid peer_gid = id->destination.host;
+
+	if (port->device->state == DEVICE_REMOVED)
+		return false;
+	if (cm_address_is_any(&id->destination))
+		peer_gid = port_gid_for(port, &id->destination, NULL);
+	leave_from(id, port, &peer_gid);
+	return true;
+}
+
+static bool find_address(struct cm_id *id)
+{
+	const struct cm_address *destination = &id->destination;
+	struct port *peer, *port;
+	union ibv_gid peer_gid;
+
+	if (cm_address_is_any(destination) || cm_address_is_multicast(destination))
+		return resolve_locally(id);
+	peer = port_with_address(id->cm->hca, id->channel->node, destination, id->port);
+	port = peer ? port_towards(id, peer) : NULL;
+	if (!port || !fabric_are_linked(&port->wire, &peer->wire))
+		return false;
+	peer_gid = port_gid_for(peer, destination, NULL);
+	leave_from(id, port, &peer_gid);
+	return true;
+}
+
+/* RoCE asks nobody. On InfiniBand the subnet manager knows the ports that can be reached. */
+static bool find_route(struct cm_id *id)
+{
+	struct envelope *envelope = &id->path.envelope;
+
+	id->path.mtu = id->port->mtu;
+	if (envelope->roce) {
+		envelope->traffic_class = id->type_of_service;
+		return true;
+	}
+	for_each_port(peer, id->cm->hca) {
+		if (fabric_are_linked(&id->port->wire, &peer->wire) &&
+		    fabric_port_find_gid(&peer->wire, &envelope->dgid) >= 0) {
+			envelope->slid = id->port->wire.lid;
+			envelope->dlid = peer->wire.lid;
+			if (peer->mtu < id->path.mtu)
+				id->path.mtu = peer->mtu;
+			return true;
+		}
+	}
+	return false;
+}
+
+static void finish_route(struct cm_id *id)
+{
+	id->has_route = true;
+	id->state = ID_ROUTE_RESOLVED;
+	cm_event_raise(id, RDMA_CM_EVENT_ROUTE_RESOLVED, 0);
+}
+
+static void attempt(struct timer *timer)
+{
+	struct cm_id *id = container_of(timer, struct cm_id, resolution_timer);
+	const bool of_address = id->state == ID_RESOLVING_ADDRESS;
+	uint64_t *left = &id->resolution_time_left;
+
+	if (of_address && find_address(id)) {
+		id->state = ID_ADDRESS_RESOLVED;
+		cm_event_raise(id, RDMA_CM_EVENT_ADDR_RESOLVED, 0);
+	} else if (!of_address && find_route(id)) {
+		finish_route(id);
+	} else if (*left) {
+		uint64_t pause = *left < RETRY_INTERVAL_NS ? *left : RETRY_INTERVAL_NS;
+
+		*left -= pause;
+		timer_start(&id->cm->hca->timers, timer, pause);
+	} else {
+		id->state = of_address ? ID_BOUND : ID_ADDRESS_RESOLVED;
+		cm_event_raise(id,
+			       of_address ? RDMA_CM_EVENT_ADDR_ERROR : RDMA_CM_EVENT_ROUTE_ERROR,
+			       -ETIMEDOUT);
+	}
+}
+
+static void start(struct cm_id *id, enum cm_id_state state, uint32_t timeout_ms)
+{
+	id->state = state;
+	id->resolution_time_left = hca_scale_time(id->cm->hca, timeout_ms * NS_PER_MS);
+	id->resolution_timer.expire = attempt;
+	attempt(&id->resolution_timer);
+}
+
+int cm_resolve_address(struct cm_id *id, const struct cm_address *source,
+		       const struct cm_address *destination, uint32_t timeout_ms)
+{
+	struct cm_address any = cm_address_any(destination->family);
+
+	any.scope = destination->scope;
+	any.pkey = destination->pkey;
+	if (id->state == ID_IDLE) {
+		int error = cm_bind(id, source ? source : &any);
+
+		if (error)
+			return error;
+	}
+	if (id->state != ID_BOUND || id->source.family != destination->family)
+		return EINVAL;
+	id->destination = *destination;
+	start(id, ID_RESOLVING_ADDRESS, timeout_ms);
+	return 0;
+}
+
+int cm_resolve_route(struct cm_id *id, uint32_t timeout_ms)
+{
+	if (id->state != ID_ADDRESS_RESOLVED || !timeout_ms)
+		return EINVAL;
+	start(id, ID_RESOLVING_ROUTE, timeout_ms);
+	return 0;
+}
+
+int cm_set_route(struct cm_id *id, const struct ib_path_rec_data *record)
+{
+	struct path path;
+
+	if (id->state != ID_ADDRESS_RESOLVED || !record->flags)
+		return EINVAL;
+	path = path_from_record(id->port, record);
+	if (path.mtu < IBV_MTU_256 || path.mtu > IBV_MTU_4096)
+		return EINVAL;
+	id->path = path;
+	finish_route(id);
+	return 0;
+}

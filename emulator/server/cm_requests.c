@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: MIT
+/* Gives the connection manager's channels their descriptors. */
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "emulator/cm/commands.h"
+#include "emulator/cm/id.h"
+#include "emulator/server/requests.h"
+
+struct channel_watch {
+	struct list link;
+	struct watch watch;
+	struct loop *loop;
+	struct cm_channel *channel;
+};
+
+static void close_channel(struct watch *watch)
+{
+	struct channel_watch *held = container_of(watch, struct channel_watch, watch);
+
+	if (held->channel)
+		cm_channel_close(held->channel);
+	loop_unwatch(held->loop, watch);
+	list_remove(&held->link);
+	free(held);
+}
+
+void close_cm_channels(struct service *service)
+{
+	list_for_each(struct channel_watch, held, &service->cm_channels, link)
+		close_channel(&held->watch);
+}
+
+static int name_socket(int fd, const struct cm_channel_name *name)
+{
+	const size_t prefix = sizeof(CM_CHANNEL_PREFIX) - 1;
+	struct sockaddr_un address = { .sun_family = AF_UNIX, .sun_path = CM_CHANNEL_PREFIX };
+
+	memcpy(address.sun_path + prefix, name, sizeof(*name));
+	return bind(fd, (struct sockaddr *)&address,
+		    offsetof(struct sockaddr_un, sun_path) + prefix + sizeof(*name));
+}
+
+int serve_cm_open(struct call *call)
+{
+	struct service *service = call->connection->service;
+	const struct process *process = call->connection->process;
+	struct channel_watch *held = malloc(sizeof(*held));
+	char node[MAX_NAME_SIZE] = "";
+	int ends[2], error;
+
+	if (!held || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends)) {
+		error = errno;
+		free(held);
+		return error;
+	}
+	*held = (struct channel_watch){ .watch = { close_channel, ends[0] },
+					.loop = &service->loop };
+	list_append(&service->cm_channels, &held->link);
+	memcpy(node, call->request->node.name, sizeof(node) - 1);
+	error = cm_channel_open(cm_of(service->hca), node, ends[0], &held->channel);
+	/* With no events asked for, only the last close wakes the loop. */
+	if (!error && (name_socket(ends[1], &held->channel->name) ||
+		       !loop_watch(&service->loop, &held->watch, 0)))
+		error = errno;
+	if (error) {
+		close(ends[1]);
+		close_channel(&held->watch);
+		return error;
+	}
+	held->channel->pid = process->memory.identity.pid;
+	memcpy(held->channel->process, process->name, sizeof(process->name));
+	call->file = ends[1];
+	return 0;
+}
+
+int serve_cm_command(struct call *call)
+{
+	return cm_execute(cm_of(call->connection->service->hca), &call->request->cm,
+			  &call->reply.cm);
+}
