@@ -5,7 +5,9 @@ add_library(verbsim_lib SHARED ${sources})
 set_target_properties(verbsim_lib PROPERTIES OUTPUT_NAME verbsim LINK_DEPENDS ${version_script})
 
 # A sanitizer's runtime calls these while it is still starting.
-set_source_files_properties(hook/asan_options.c hook/dlsym.c hook/loaded_symbols.c hook/path_open.c
+file(GLOB path_hooks CONFIGURE_DEPENDS hook/path_*.c)
+set_source_files_properties(${path_hooks} sysfs/sieve.c
+                            hook/asan_options.c hook/dlsym.c hook/loaded_symbols.c
                             PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-fno-builtin;-fno-lto")
 
 # All of comp goes in, because it has public calls that the library itself never makes.

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "emulator/cli/fabric_directory.h"
 #include "emulator/cli/report.h"
 #include "emulator/shared/endpoint.h"
 
@@ -19,6 +20,9 @@
 #define PRELOAD_SEPARATORS " :"
 #define SEARCH_PATH "LD_LIBRARY_PATH"
 #define SEARCH_PATH_SEPARATORS ":;"
+
+#define COMMAND_PATH "PATH"
+#define USUAL_COMMAND_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 static bool uses_search_path;
 
@@ -81,6 +85,31 @@ static int preload(char *library)
 	return list_add(PRELOAD, PRELOAD_SEPARATORS, LIBRARY_NAME);
 }
 
+/* Ours goes first, to come before iproute2's. */
+static int offer_stand_ins(const char *directory)
+{
+	const char *list = getenv(COMMAND_PATH);
+	char *longer;
+	size_t added;
+	int result = 0;
+
+	if (strchr(directory, ':')) {
+		report("warning: " COMMAND_PATH
+		       " cannot hold the \":\" in %s, so programs do not get verbsim's " RDMA_STAND_IN,
+		       directory);
+		return 0;
+	}
+	if (!list)
+		list = USUAL_COMMAND_PATH;
+	if (asprintf(&longer, "%s/" STAND_IN_FOLDER ":%s", directory, list) < 0)
+		return -1;
+	added = strlen(longer) - strlen(list);
+	if (strncmp(list, longer, added) != 0)
+		result = setenv(COMMAND_PATH, longer, true);
+	free(longer);
+	return result;
+}
+
 int environment_enter(const char *directory, const char *node, struct problem *problem)
 {
 	char library[PATH_MAX + sizeof("/lib/" LIBRARY_NAME)];
@@ -88,7 +117,8 @@ int environment_enter(const char *directory, const char *node, struct problem *p
 	if (find_library(library, sizeof(library), problem))
 		return -1;
 	if (setenv(ENDPOINT_FABRIC_VARIABLE, directory, true) ||
-	    setenv(ENDPOINT_NODE_VARIABLE, node, true) || preload(library))
+	    setenv(ENDPOINT_NODE_VARIABLE, node, true) || preload(library) ||
+	    offer_stand_ins(directory))
 		return problem_from_errno(problem, "set the environment");
 	return 0;
 }
@@ -119,19 +149,31 @@ static void print_shell_word(FILE *output, const char *text)
 	fputc('\'', output);
 }
 
+static void print_variable(FILE *output, bool as_prefix, const char *name)
+{
+	const char *value = getenv(name);
+
+	fprintf(output, "%s %s=", as_prefix ? "" : "export", name);
+	print_shell_word(output, value ? value : "");
+	if (!as_prefix)
+		fputc('\n', output);
+}
+
 void environment_print(FILE *output, bool as_prefix)
 {
-	const char *const names[] = { ENDPOINT_FABRIC_VARIABLE, ENDPOINT_NODE_VARIABLE, PRELOAD,
-				      uses_search_path ? SEARCH_PATH : NULL, NULL };
+	const char *commands = getenv(COMMAND_PATH);
 
 	if (as_prefix)
 		fputs("env", output);
-	for (const char *const *name = names; *name; name++) {
-		const char *value = getenv(*name);
-
-		fprintf(output, "%s %s=", as_prefix ? "" : "export", *name);
-		print_shell_word(output, value ? value : "");
-		if (!as_prefix || !name[1])
-			fputc('\n', output);
-	}
+	print_variable(output, as_prefix, ENDPOINT_FABRIC_VARIABLE);
+	print_variable(output, as_prefix, ENDPOINT_NODE_VARIABLE);
+	print_variable(output, as_prefix, PRELOAD);
+	if (uses_search_path)
+		print_variable(output, as_prefix, SEARCH_PATH);
+	/* A space in some folder of the user's must not be why a prefix needs eval. */
+	if (commands && (!as_prefix || !needs_quotes(commands) ||
+			 needs_quotes(getenv(ENDPOINT_FABRIC_VARIABLE))))
+		print_variable(output, as_prefix, COMMAND_PATH);
+	if (as_prefix)
+		fputc('\n', output);
 }

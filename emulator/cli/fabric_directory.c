@@ -11,9 +11,13 @@
 #include <unistd.h>
 
 #include "emulator/shared/endpoint.h"
+#include "emulator/view/store.h"
 
 /* On disk, so that whoever takes over from a killed HCA process knows too. */
 #define MADE_MARK "made-by-verbsim"
+
+/* Tells verbsim's view folder from a namesake of the user's. */
+#define VIEW_MARK VIEW_FOLDER "/" MADE_MARK
 
 static int refuse(const char *path, const char *action, struct problem *problem)
 {
@@ -58,6 +62,7 @@ static int lock(struct fabric_directory *directory, const char *path, struct pro
 
 	if (error)
 		return error;
+	directory->view_fd = -1;
 	directory->fd = open(directory->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (directory->fd < 0)
 		return refuse(path, "open", problem);
@@ -92,6 +97,30 @@ static bool remove_socket(const struct fabric_directory *directory)
 	       S_ISSOCK(info.st_mode) && !unlinkat(directory->fd, ENDPOINT_SOCKET_NAME, 0);
 }
 
+static void remove_view(const struct fabric_directory *directory)
+{
+	if (!faccessat(directory->fd, VIEW_MARK, F_OK, AT_SYMLINK_NOFOLLOW))
+		store_remove(directory->fd, VIEW_FOLDER);
+}
+
+static int make_view(struct fabric_directory *directory, struct problem *problem)
+{
+	char program[PATH_MAX];
+
+	if (!mkdirat(directory->fd, VIEW_FOLDER, S_IRWXU) &&
+	    !mknodat(directory->fd, VIEW_MARK, S_IFREG | S_IRUSR, 0) &&
+	    realpath("/proc/self/exe", program) &&
+	    !mkdirat(directory->fd, STAND_IN_FOLDER, S_IRWXU) &&
+	    !symlinkat(program, directory->fd, STAND_IN_FOLDER "/" RDMA_STAND_IN))
+		directory->view_fd = openat(directory->fd, VIEW_FOLDER, O_PATH | O_CLOEXEC);
+	if (directory->view_fd >= 0)
+		return 0;
+	problem_set(problem, "cannot make %s/" VIEW_FOLDER ": %s", directory->path,
+		    strerror(errno));
+	fabric_directory_release(directory);
+	return EINVAL;
+}
+
 int fabric_directory_claim(struct fabric_directory *directory, const char *path,
 			   struct problem *problem)
 {
@@ -115,14 +144,19 @@ int fabric_directory_claim(struct fabric_directory *directory, const char *path,
 	}
 
 	error = lock(directory, path, problem);
-	if (!error)
-		remove_socket(directory);
-	return error == ENOENT ? EINVAL : error;
+	if (error)
+		return error == ENOENT ? EINVAL : error;
+	remove_socket(directory);
+	remove_view(directory);
+	return make_view(directory, problem);
 }
 
 void fabric_directory_release(struct fabric_directory *directory)
 {
 	remove_socket(directory);
+	if (directory->view_fd >= 0)
+		close(directory->view_fd);
+	remove_view(directory);
 	if (!unlinkat(directory->fd, MADE_MARK, 0))
 		rmdir(directory->path);
 	close(directory->fd);

@@ -75,6 +75,7 @@ static int serve(int channel, const char *path, const struct config *config,
 	if (startup.error)
 		return EXIT_FAILURE;
 
+	server.view_folder = directory.view_fd;
 	result = server_run(&server, &startup.problem);
 	fabric_directory_release(&directory);
 	return result ? report_failure(EXIT_FAILURE, &startup.problem) : EXIT_SUCCESS;

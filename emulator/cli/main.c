@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: MIT
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "emulator/cli/detach.h"
+#include "emulator/cli/fabric_directory.h"
 #include "emulator/cli/manage.h"
 #include "emulator/cli/pair.h"
+#include "emulator/cli/rdma_tool.h"
 #include "emulator/cli/report.h"
 #include "emulator/cli/run.h"
 #include "emulator/cli/ssh.h"
@@ -53,6 +57,8 @@ int main(int argc, char **argv)
 	struct problem problem;
 	int result, status, failure;
 
+	if (!strcmp(program_invocation_short_name, RDMA_STAND_IN))
+		return rdma_tool_main(argc, argv);
 	reserve_standard_descriptors();
 	/* A line is then one write, so that it stays whole beside other programs' output. */
 	setvbuf(stderr, NULL, _IOLBF, 0);

@@ -309,6 +309,7 @@ static const struct {
 	[OP_COMMAND] = { serve_command, NEEDS_NOTHING },
 	[OP_FACTS] = { serve_facts, NEEDS_NOTHING },
 	[OP_STOP] = { serve_stop, NEEDS_NOTHING },
+	[OP_VIEW] = { serve_view, NEEDS_NOTHING },
 	[OP_LIST_DEVICES] = { serve_list_devices, NEEDS_NOTHING },
 	[OP_LIST_PORTS] = { serve_list_ports, NEEDS_NOTHING },
 	[OP_OPEN_DEVICE] = { open_device, NEEDS_PROCESS },

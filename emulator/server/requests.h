@@ -11,6 +11,7 @@ int request_serve(struct call *call);
 int serve_command(struct call *call);
 int serve_facts(struct call *call);
 int serve_stop(struct call *call);
+int serve_view(struct call *call);
 int serve_list_devices(struct call *call);
 int serve_list_ports(struct call *call);
 

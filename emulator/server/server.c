@@ -93,6 +93,7 @@ static bool start_watching(struct server *server)
 int server_run(const struct server_options *options, struct problem *problem)
 {
 	struct server server = {
+		.service.view_folder = options->view_folder,
 		.listener = { caller_came, options->listener },
 		.lifeline = { lifeline_ended, options->lifeline },
 		.signals = { signal_came, catch_signals() },

@@ -7,8 +7,9 @@
 
 struct server_options {
 	const struct config *config;
-	int listener; /* from endpoint_listen() */
-	int lifeline; /* the server stops once this is readable or hung up; -1 for none */
+	int view_folder; /* VIEW_FOLDER in the fabric's directory */
+	int listener;	 /* from endpoint_listen() */
+	int lifeline;	 /* the server stops once this is readable or hung up; -1 for none */
 };
 
 /*

@@ -11,9 +11,10 @@
 #include "emulator/shared/envelope.h"
 #include "emulator/shared/memory.h"
 #include "emulator/shared/send_ring.h"
+#include "emulator/shared/view_message.h"
 
 /* Raise it with any change to this folder's layouts. */
-#define PROTOCOL_VERSION 4
+#define PROTOCOL_VERSION 5
 
 enum op {
 	/* From anybody. */
@@ -22,6 +23,7 @@ enum op {
 	OP_STOP,
 	OP_LIST_DEVICES, /* the reply brings a file of struct device_listing */
 	OP_LIST_PORTS,	 /* the reply brings a file of struct port_listing, for every node */
+	OP_VIEW,	 /* a path follows the request */
 	OP_ATTACH,	 /* brings memory and /proc/self; the reply, the doorbell and the keys */
 
 	/* From an attached process. */
@@ -156,6 +158,7 @@ struct request {
 			char name[MAX_NAME_SIZE];
 			uint32_t given;
 		} node;
+		struct view_request view;
 		struct attach_request attach;
 		uint32_t kind; /* enum object_kind */
 		uint32_t open_flags;
@@ -251,6 +254,7 @@ struct reply {
 		uint64_t devices_opened;
 		uint64_t secret;
 		uint32_t id; /* a process's or PD's number in the fabric, or a key */
+		struct view_reply view;
 		struct device_reply device;
 		struct srq_reply srq;
 		struct port_reply port;

@@ -6,6 +6,7 @@
 
 #include "verbs/cm/ucma.h"
 #include "verbs/hook/libc.h"
+#include "verbs/sysfs/sieve.h"
 
 EXPORT(ssize_t, write, int fd, const void *bytes, size_t count)
 {
@@ -46,6 +47,7 @@ OLD_STAT_HOOK(__fxstat64)
 static int copied(int original, int copy)
 {
 	ucma_note_copy(original, copy);
+	sieve_mark_descriptor(copy, copy >= 0 && sieve_keeps_descriptor(original));
 	return copy;
 }
 

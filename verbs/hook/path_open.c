@@ -1,17 +1,69 @@
 /* SPDX-License-Identifier: MIT */
 /* The libc calls that open a path. */
-#include <fcntl.h>
 #include <stdarg.h>
-#include <sys/stat.h>
+#include <stdio.h>
 
 #include "verbs/cm/ucma.h"
 #include "verbs/hook/libc.h"
+#include "verbs/sysfs/place.h"
 
-static bool is_ucma(const char *path)
+/* A uverbs device is there to be found. Verbs never go through it. */
+#define UVERBS_STAND_IN "/dev/null"
+
+static unsigned int lookup_flags(int flags)
 {
-	return path && !strcmp(path, UCMA_PATH) && soft_has_fabric();
+	return VIEW_LIST | follow_unless(flags & O_NOFOLLOW);
 }
 
+static int refusal(const struct place *place, int flags)
+{
+	if (place->error)
+		return place->error == ENOENT && (flags & O_CREAT) ? EACCES : place->error;
+	if (place->kind == VIEW_OUTSIDE)
+		return 0;
+	if ((flags & O_CREAT) && (flags & O_EXCL))
+		return EEXIST;
+	if (place_is_device(place))
+		return flags & O_DIRECTORY ? ENOTDIR : 0;
+	if ((flags & O_ACCMODE) == O_RDONLY && !(flags & O_TRUNC))
+		return 0;
+	return place->kind == VIEW_DIRECTORY && (flags & O_TMPFILE) != O_TMPFILE ? EISDIR : EACCES;
+}
+
+/* What libc is to open, or NULL with errno. */
+static const char *path_to_open(const struct place *place, int flags)
+{
+	int error = refusal(place, flags);
+
+	if (error)
+		return errno = error, NULL;
+	return place_is_device(place) ? UVERBS_STAND_IN : place->stored;
+}
+
+static int opened(int fd, const struct place *place)
+{
+	sieve_mark_descriptor(fd, place_is_inside(place) && !place_is_device(place));
+	return fd;
+}
+
+/* librdmacm's own spelling needs no lookup, and gets to hear why a dead fabric fails. */
+static bool is_ucma(const char *path)
+{
+	return path && path_starts_with(path, UCMA_PATH) && !path[sizeof(UCMA_PATH) - 1] &&
+	       soft_has_fabric();
+}
+
+/* The body of a hook with the parameters path and flags. */
+#define OPEN(at, call)                                     \
+	const struct place *place;                         \
+	if (is_ucma(path))                                 \
+		return ucma_open(flags);                   \
+	place = LOCATE(at, path, lookup_flags(flags));     \
+	if (place && !(path = path_to_open(place, flags))) \
+		return -1;                                 \
+	return opened(place && place->kind == VIEW_UCMA ? ucma_open(flags) : call, place)
+
+/* As in libc, the mode is read only if the flags call for one. */
 #define MODE_AFTER(flags)                                                  \
 	({                                                                 \
 		mode_t given = 0;                                          \
@@ -23,34 +75,60 @@ static bool is_ucma(const char *path)
 		given;                                                     \
 	})
 
-#define OPEN_HOOKS(suffix)                                                                       \
-	EXPORT(int, open##suffix, const char *path, int flags, ...)                              \
-	{                                                                                        \
-		return is_ucma(path) ? ucma_open(flags) :                                        \
-				       NEXT(open##suffix)(path, flags, MODE_AFTER(flags));       \
-	}                                                                                        \
-	EXPORT(int, openat##suffix, int at, const char *path, int flags, ...)                    \
-	{                                                                                        \
-		return is_ucma(path) ? ucma_open(flags) :                                        \
-				       NEXT(openat##suffix)(at, path, flags, MODE_AFTER(flags)); \
-	}                                                                                        \
-	EXPORT(int, __open##suffix##_2, const char *path, int flags)                             \
-	{                                                                                        \
-		return is_ucma(path) ? ucma_open(flags) : NEXT(__open##suffix##_2)(path, flags); \
-	}                                                                                        \
-	EXPORT(int, __openat##suffix##_2, int at, const char *path, int flags)                   \
-	{                                                                                        \
-		return is_ucma(path) ? ucma_open(flags) :                                        \
-				       NEXT(__openat##suffix##_2)(at, path, flags);              \
-	}                                                                                        \
-	EXPORT(int, stat##suffix, const char *path, struct stat *status)                         \
-	{                                                                                        \
-		if (!is_ucma(path))                                                              \
-			return NEXT(stat##suffix)(path, status);                                 \
-		*status = (struct stat){ .st_mode = S_IFCHR | DEFFILEMODE,                       \
-					 .st_nlink = 1,                                          \
-					 .st_rdev = ucma_device_number() };                      \
-		return 0;                                                                        \
+static int stream_flags(const char *mode)
+{
+	int flags = *mode == 'r' ? O_RDONLY : O_WRONLY | O_CREAT;
+
+	for (; *mode && *mode != ','; mode++) {
+		if (*mode == '+')
+			flags = (flags & ~O_ACCMODE) | O_RDWR;
+	}
+	return flags;
+}
+
+static FILE *opened_stream(FILE *stream, const struct place *place)
+{
+	if (stream && place)
+		opened(fileno(stream), place);
+	return stream;
+}
+
+/* The body of a hook with the parameters path and mode. */
+#define OPEN_STREAM(call)                                                \
+	const struct place *place = LOCATE(AT_FDCWD, path, VIEW_FOLLOW); \
+	if (place && !(path = path_to_open(place, stream_flags(mode))))  \
+		return NULL;                                             \
+	return opened_stream(call, place)
+
+#define OPEN_HOOKS(suffix)                                                                \
+	EXPORT(int, open##suffix, const char *path, int flags, ...)                       \
+	{                                                                                 \
+		OPEN(AT_FDCWD, NEXT(open##suffix)(path, flags, MODE_AFTER(flags)));       \
+	}                                                                                 \
+	EXPORT(int, openat##suffix, int at, const char *path, int flags, ...)             \
+	{                                                                                 \
+		OPEN(at, NEXT(openat##suffix)(at, path, flags, MODE_AFTER(flags)));       \
+	}                                                                                 \
+	EXPORT(int, __open##suffix##_2, const char *path, int flags)                      \
+	{                                                                                 \
+		OPEN(AT_FDCWD, NEXT(__open##suffix##_2)(path, flags));                    \
+	}                                                                                 \
+	EXPORT(int, __openat##suffix##_2, int at, const char *path, int flags)            \
+	{                                                                                 \
+		OPEN(at, NEXT(__openat##suffix##_2)(at, path, flags));                    \
+	}                                                                                 \
+	EXPORT(int, creat##suffix, const char *path, mode_t mode)                         \
+	{                                                                                 \
+		const int flags = O_WRONLY | O_CREAT | O_TRUNC;                           \
+		OPEN(AT_FDCWD, NEXT(creat##suffix)(path, mode));                          \
+	}                                                                                 \
+	EXPORT(FILE *, fopen##suffix, const char *path, const char *mode)                 \
+	{                                                                                 \
+		OPEN_STREAM(NEXT(fopen##suffix)(path, mode));                             \
+	}                                                                                 \
+	EXPORT(FILE *, freopen##suffix, const char *path, const char *mode, FILE *stream) \
+	{                                                                                 \
+		OPEN_STREAM(NEXT(freopen##suffix)(path, mode, stream));                   \
 	}
 
 OPEN_HOOKS()

@@ -33,10 +33,12 @@ static struct soft_device *make_device(const struct device_listing *listing)
 	device->node_type = IBV_NODE_CA;
 	device->transport_type = IBV_TRANSPORT_IB;
 	memcpy(device->name, listing->name, sizeof(device->name) - 1);
-	snprintf(device->dev_name, sizeof(device->dev_name), "uvsim%u", listing->index);
-	snprintf(device->dev_path, sizeof(device->dev_path), "/sys/class/infiniband_verbs/uvsim%u",
+	snprintf(device->dev_name, sizeof(device->dev_name), VIEW_UVERBS_PREFIX "%u",
 		 listing->index);
-	snprintf(device->ibdev_path, sizeof(device->ibdev_path), "/sys/class/infiniband/%.63s",
+	snprintf(device->dev_path, sizeof(device->dev_path),
+		 VIEW_CLASS_PATH "/%.63s/device/infiniband_verbs/" VIEW_UVERBS_PREFIX "%u",
+		 listing->name, listing->index);
+	snprintf(device->ibdev_path, sizeof(device->ibdev_path), VIEW_CLASS_PATH "/%.63s",
 		 listing->name);
 	made->guid = listing->guid;
 	made->index = listing->index;

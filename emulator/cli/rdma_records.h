@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* What rdma reports. It is read from sysfs, and so is what any other program on the node sees. */
+#ifndef VSIM_CLI_RDMA_RECORDS_H
+#define VSIM_CLI_RDMA_RECORDS_H
+
+#include <jansson.h>
+
+#include "emulator/shared/problem.h"
+
+/* Each appends to @records, in order of index. @only may be NULL. Returns 0, or -1 with @problem.
+ */
+int rdma_read_devices(json_t *records, const char *only, struct problem *problem);
+int rdma_read_links(json_t *records, const char *only, struct problem *problem);
+
+#endif

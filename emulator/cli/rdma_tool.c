@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/cli/rdma_tool.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "emulator/cli/rdma_output.h"
+#include "emulator/cli/rdma_records.h"
+
+#define USAGE "rdma [-j] [-p] link [show [DEV[/PORT]]] | dev [show [DEV]]"
+
+struct invocation {
+	int (*read)(json_t *records, const char *only, struct problem *problem);
+	const char *only;
+	bool json;
+	bool pretty;
+	bool help;
+};
+
+static int refuse(const char *word, struct problem *problem)
+{
+	return problem_set(problem,
+			   "rdma: verbsim's stand-in does not know \"%.200s\"; it has only: " USAGE,
+			   word);
+}
+
+static bool abbreviates(const char *word, const char *whole)
+{
+	return *word && !strncmp(word, whole, strlen(word));
+}
+
+/* @words ends in NULL. */
+static int parse_words(struct invocation *invocation, char **words, struct problem *problem)
+{
+	if (!*words || abbreviates(*words, "help")) {
+		invocation->help = true;
+		return 0;
+	}
+	if (abbreviates(*words, "link"))
+		invocation->read = rdma_read_links;
+	else if (abbreviates(*words, "dev"))
+		invocation->read = rdma_read_devices;
+	else
+		return refuse(*words, problem);
+	if (!*++words)
+		return 0;
+	if (!abbreviates(*words, "show") && !abbreviates(*words, "list"))
+		return refuse(*words, problem);
+	invocation->only = *++words;
+	return *words && words[1] ? refuse(words[1], problem) : 0;
+}
+
+static int parse(struct invocation *invocation, int argc, char **argv, struct problem *problem)
+{
+	static const struct option names[] = {
+		{ "json", no_argument, NULL, 'j' },
+		{ "pretty", no_argument, NULL, 'p' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+	int option;
+
+	opterr = false;
+	while ((option = getopt_long_only(argc, argv, "jph", names, NULL)) != -1) {
+		if (option == '?')
+			return refuse(optopt ? (char[]){ '-', optopt, '\0' } : argv[optind - 1],
+				      problem);
+		invocation->json |= option == 'j';
+		invocation->pretty |= option == 'p';
+		invocation->help |= option == 'h';
+	}
+	return parse_words(invocation, argv + optind, problem);
+}
+
+static int show(const struct invocation *invocation, struct problem *problem)
+{
+	json_t *records = json_array();
+	int result = 0;
+
+	if (invocation->help)
+		puts("Usage: " USAGE "\nThis is verbsim's stand-in for iproute2's rdma.");
+	else if (invocation->read(records, invocation->only, problem))
+		result = -1;
+	else if (invocation->json)
+		rdma_print_json(records, invocation->pretty);
+	else
+		rdma_print_text(records);
+	json_decref(records);
+	if (fflush(stdout) || ferror(stdout))
+		return problem_set(problem, "rdma: cannot write to standard output");
+	return result;
+}
+
+int rdma_tool_main(int argc, char **argv)
+{
+	struct invocation invocation = { 0 };
+	struct problem problem;
+
+	if (!parse(&invocation, argc, argv, &problem) && !show(&invocation, &problem))
+		return EXIT_SUCCESS;
+	make_printable(problem.text);
+	fprintf(stderr, "%s\n", problem.text);
+	return EXIT_FAILURE;
+}

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The view of sysfs and /dev. A node's view is a tree in the fabric's directory, which the HCA
+ * brings up to date along each path that a program asks about.
+ */
+#ifndef VSIM_SHARED_VIEW_MESSAGE_H
+#define VSIM_SHARED_VIEW_MESSAGE_H
+
+#include <stdint.h>
+
+#include "emulator/shared/capacity.h"
+
+/* The tree's copy of PATH is FABRIC/VIEW_FOLDER/VIEW_NODE_PREFIX<node>/PATH. */
+#define VIEW_FOLDER "verbsim-view"
+#define VIEW_NODE_PREFIX "node-"
+
+#define VIEW_CLASS_PATH "/sys/class/infiniband"
+#define VIEW_UVERBS_PREFIX "uverbs" /* and then the device's index */
+#define VIEW_UVERBS_MAJOR 231
+#define VIEW_UVERBS_FIRST_MINOR 192
+
+/* Holds any path in the view that has no link or dot left in it. */
+#define VIEW_PATH_SIZE (2 * MAX_NAME_SIZE + 128)
+
+enum view_kind {
+	VIEW_OUTSIDE, /* the host's own, as /sys/class is */
+	VIEW_DIRECTORY,
+	VIEW_ATTRIBUTE, /* empty in the tree if it has no value */
+	VIEW_LINK,
+	VIEW_UVERBS, /* the two kinds of device are sockets in the tree, which anybody can make */
+	VIEW_UCMA,
+};
+
+enum view_flags {
+	VIEW_FOLLOW = 1 << 0, /* a link at the path's end */
+	VIEW_LIST = 1 << 1,   /* a directory's entries are wanted too */
+};
+
+/* An absolute path follows it. */
+struct view_request {
+	char node[MAX_NAME_SIZE];
+	uint32_t flags;
+};
+
+struct view_reply {
+	char path[VIEW_PATH_SIZE];
+	uint32_t kind;
+	uint32_t walked; /* less than the request's whole path if that leads out of the view */
+	uint32_t device_index;
+};
+
+#endif

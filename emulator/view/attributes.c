@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/view/attributes.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "emulator/hca/lane.h"
+#include "emulator/hca/port.h"
+
+#define BYTES_IN_COUNTED_WORD 4
+
+#define SHOW(name, ...)                                                            \
+	void show_##name(const struct subject *subject, char text[VIEW_TEXT_SIZE]) \
+	{                                                                          \
+		snprintf(text, VIEW_TEXT_SIZE, __VA_ARGS__);                       \
+	}
+
+static void show_in_groups(const void *value, size_t size, char *text)
+{
+	const uint8_t *bytes = value;
+
+	for (size_t i = 0; i < size; i += 2)
+		text += sprintf(text, "%s%02x%02x", i ? ":" : "", bytes[i], bytes[i + 1]);
+}
+
+static const struct device_spec *spec_of(const struct subject *subject)
+{
+	return &subject->device->spec;
+}
+
+SHOW(class_link, "../../devices/verbsim/%s/infiniband/%s", spec_of(subject)->name,
+     spec_of(subject)->name)
+SHOW(device_link, "../../../%s", spec_of(subject)->name)
+SHOW(device_name, "%s", spec_of(subject)->name)
+SHOW(device_number, "%d:%td", VIEW_UVERBS_MAJOR,
+     VIEW_UVERBS_FIRST_MINOR + (subject->device - subject->hca->devices))
+SHOW(fw_ver, "%s", spec_of(subject)->attr.fw_ver)
+SHOW(hw_rev, "%x", spec_of(subject)->attr.hw_ver)
+SHOW(node_desc, "%s%s%s", subject->node, *subject->node ? " " : "", spec_of(subject)->name)
+SHOW(uevent, "NAME=%s", spec_of(subject)->name)
+
+void show_node_guid(const struct subject *subject, char text[VIEW_TEXT_SIZE])
+{
+	show_in_groups(&spec_of(subject)->attr.node_guid, sizeof(__be64), text);
+}
+
+void show_sys_image_guid(const struct subject *subject, char text[VIEW_TEXT_SIZE])
+{
+	show_in_groups(&spec_of(subject)->attr.sys_image_guid, sizeof(__be64), text);
+}
+
+static struct ibv_port_attr attr_of(const struct subject *subject)
+{
+	struct port_reply reply;
+
+	port_query(subject->port, &reply);
+	return reply.attr;
+}
+
+static const char *const states[] = {
+	[IBV_PORT_NOP] = "NOP",	      [IBV_PORT_DOWN] = "DOWN",
+	[IBV_PORT_INIT] = "INIT",     [IBV_PORT_ARMED] = "ARMED",
+	[IBV_PORT_ACTIVE] = "ACTIVE", [IBV_PORT_ACTIVE_DEFER] = "ACTIVE_DEFER",
+};
+
+static const char *const physical_states[] = {
+	"<unknown>", "Sleep", "Polling", "Disabled", "PortConfigurationTraining", "LinkUp",
+};
+
+SHOW(cap_mask, "0x%08x", attr_of(subject).port_cap_flags)
+SHOW(lid, "0x%x", attr_of(subject).lid)
+SHOW(link_layer, "%s", subject->port->wire.roce ? "Ethernet" : "InfiniBand")
+SHOW(lmc, "%u", attr_of(subject).lmc)
+SHOW(phys_state, "%u: %s", attr_of(subject).phys_state,
+     physical_states[attr_of(subject).phys_state])
+SHOW(sm_lid, "0x%x", attr_of(subject).sm_lid)
+SHOW(sm_sl, "%u", attr_of(subject).sm_sl)
+SHOW(state, "%d: %s", attr_of(subject).state, states[attr_of(subject).state])
+
+void show_rate(const struct subject *subject, char text[VIEW_TEXT_SIZE])
+{
+	/* Both are indexed by the bit that PortInfo sets. */
+	static const unsigned int widths[] = { 1, 4, 8, 12, 2 };
+	static const struct {
+		const char *name;
+		double gigabits;
+	} speeds[] = { { "SDR", 2.5 }, { "DDR", 5 },  { "QDR", 10 }, { "FDR10", 10 },
+		       { "FDR", 14 },  { "EDR", 25 }, { "HDR", 50 }, { "NDR", 100 } };
+	const struct ibv_port_attr attr = attr_of(subject);
+	unsigned int lanes = widths[__builtin_ctz(attr.active_width)];
+	int speed = __builtin_ctz(attr.active_speed);
+
+	snprintf(text, VIEW_TEXT_SIZE, "%g Gb/sec (%uX %s)", lanes * speeds[speed].gigabits, lanes,
+		 speeds[speed].name);
+}
+
+/* With what has taken the direct path. */
+static const struct fabric_port *counted(const struct subject *subject)
+{
+	lanes_count_all(subject->hca);
+	return &subject->port->wire;
+}
+
+SHOW(bad_pkeys, "%u", subject->port->bad_pkeys)
+SHOW(rcv_data, "%" PRIu64, counted(subject)->received.bytes / BYTES_IN_COUNTED_WORD)
+SHOW(rcv_packets, "%" PRIu64, counted(subject)->received.packets)
+SHOW(xmit_data, "%" PRIu64, counted(subject)->sent.bytes / BYTES_IN_COUNTED_WORD)
+SHOW(xmit_packets, "%" PRIu64, counted(subject)->sent.packets)
+
+SHOW(pkey, "0x%04x", subject->port->pkeys[subject->index])
+
+static const union ibv_gid *gid_of(const struct subject *subject)
+{
+	return &subject->port->wire.gids[subject->index];
+}
+
+void show_gid(const struct subject *subject, char text[VIEW_TEXT_SIZE])
+{
+	show_in_groups(gid_of(subject), sizeof(union ibv_gid), text);
+}
+
+void show_gid_netdev(const struct subject *subject, char text[VIEW_TEXT_SIZE])
+{
+	if (!gid_is_zero(gid_of(subject)))
+		snprintf(text, VIEW_TEXT_SIZE, VIEW_NETDEV);
+}
+
+void show_gid_type(const struct subject *subject, char text[VIEW_TEXT_SIZE])
+{
+	if (!gid_is_zero(gid_of(subject)))
+		snprintf(text, VIEW_TEXT_SIZE, subject->port->wire.roce ? "RoCE v2" : "IB/RoCE v1");
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+/* The values in the view, worded as the kernel words them. Each leaves @text alone if it has none.
+ */
+#ifndef VSIM_VIEW_ATTRIBUTES_H
+#define VSIM_VIEW_ATTRIBUTES_H
+
+#include "emulator/view/entries.h"
+
+typedef void show_function(const struct subject *subject, char text[VIEW_TEXT_SIZE]);
+
+/* Of a device. */
+show_function show_class_link, show_device_link, show_device_name, show_device_number, show_fw_ver,
+	show_hw_rev, show_node_desc, show_node_guid, show_sys_image_guid, show_uevent;
+
+/* Of a port. */
+show_function show_cap_mask, show_lid, show_link_layer, show_lmc, show_phys_state, show_rate,
+	show_sm_lid, show_sm_sl, show_state;
+show_function show_bad_pkeys, show_rcv_data, show_rcv_packets, show_xmit_data, show_xmit_packets;
+
+/* Of an entry in a port's tables. */
+show_function show_gid, show_gid_netdev, show_gid_type, show_pkey;
+
+/* The interface that every emulated port's addresses are on. */
+#define VIEW_NETDEV "lo"
+
+#endif

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* What the view holds: its directories, links and attributes, as one constant tree. */
+#ifndef VSIM_VIEW_ENTRIES_H
+#define VSIM_VIEW_ENTRIES_H
+
+#include "emulator/hca/hca.h"
+#include "emulator/shared/view_message.h"
+
+#define VIEW_TEXT_SIZE VIEW_PATH_SIZE
+
+/* What the directories above an entry have singled out. */
+struct subject {
+	struct hca *hca;
+	const char *node;
+	const struct device *device;
+	const struct port *port;
+	uint32_t index; /* of a GID or P_Key */
+};
+
+/* Entries that are alike but for their subject, such as one for each port. */
+struct family {
+	size_t (*size)(const struct subject *subject);
+	/* Narrows @subject to member @i and names it. False if that one is absent. */
+	bool (*select)(struct subject *subject, size_t i, char name[MAX_NAME_SIZE]);
+};
+
+struct entry {
+	const char *name; /* NULL if it stands for a family */
+	const struct family *family;
+	enum view_kind kind;
+	const struct entry *children; /* up to one with neither name nor family */
+	/* An attribute's value without its newline, or a link's target: fixed, or worked out. */
+	const char *text;
+	void (*show)(const struct subject *subject, char text[VIEW_TEXT_SIZE]);
+};
+
+#define for_each_child(child, parent) \
+	for (const struct entry *child = (parent)->children; child->name || child->family; child++)
+
+extern const struct entry view_root;
+
+#endif

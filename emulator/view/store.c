@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/view/store.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define DIRECTORY_MODE 0755
+#define ATTRIBUTE_MODE 0444
+#define DRAFT_NAME "draft"
+
+static int make(int at, const char *path, enum view_kind kind, const char *target)
+{
+	int result;
+
+	if (kind == VIEW_DIRECTORY)
+		result = mkdirat(at, path, DIRECTORY_MODE);
+	else if (kind == VIEW_LINK)
+		result = symlinkat(target, at, path);
+	else if (kind == VIEW_ATTRIBUTE)
+		result = mknodat(at, path, S_IFREG | ATTRIBUTE_MODE, 0);
+	else
+		result = mknodat(at, path, S_IFSOCK | DEFFILEMODE, 0);
+	return result && errno != EEXIST ? errno : 0;
+}
+
+static int make_parent(int at, const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? store_make(at, strndupa(path, slash - path), VIEW_DIRECTORY, NULL) : ENOENT;
+}
+
+int store_make(int at, const char *path, enum view_kind kind, const char *target)
+{
+	int error = make(at, path, kind, target);
+
+	if (error != ENOENT)
+		return error;
+	error = make_parent(at, path);
+	return error ? error : make(at, path, kind, target);
+}
+
+static bool holds(int at, const char *path, const char *content, size_t length)
+{
+	int fd = openat(at, path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	char old[VIEW_PATH_SIZE + 1];
+	bool same;
+
+	if (fd < 0)
+		return false;
+	same = read(fd, old, sizeof(old)) == (ssize_t)length && !memcmp(old, content, length);
+	close(fd);
+	return same;
+}
+
+int store_fill(int at, const char *path, const char *content)
+{
+	size_t length = strlen(content);
+	int fd, error;
+
+	if (holds(at, path, content, length))
+		return 0;
+	error = make_parent(at, path);
+	if (error)
+		return error;
+	fd = openat(at, DRAFT_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, ATTRIBUTE_MODE);
+	if (fd < 0)
+		return errno;
+	/* ext4 would otherwise start writing the file to disk when it replaces another. */
+	fallocate(fd, 0, 0, (off_t)length);
+	if (write(fd, content, length) != (ssize_t)length)
+		error = ENOSPC;
+	close(fd);
+	if (!error && renameat(at, DRAFT_NAME, at, path))
+		error = errno;
+	if (error)
+		unlinkat(at, DRAFT_NAME, 0);
+	return error;
+}
+
+void store_remove(int at, const char *path)
+{
+	const struct dirent *entry;
+	DIR *listing;
+	int fd;
+
+	if (!unlinkat(at, path, 0) || errno != EISDIR)
+		return;
+	fd = openat(at, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (fd < 0)
+		return;
+	listing = fdopendir(fd);
+	if (!listing) {
+		close(fd);
+		return;
+	}
+	while ((entry = readdir(listing))) {
+		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+			store_remove(fd, entry->d_name);
+	}
+	closedir(listing);
+	unlinkat(at, path, AT_REMOVEDIR);
+}

@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: MIT */
+/* Listing the view's directories, and those of the host that it is grafted into. */
+#include <dirent.h>
+#include <glob.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "verbs/hook/libc.h"
+#include "verbs/sysfs/place.h"
+
+#define MAX_STREAMS 65536
+
+/* By descriptor: the graft that a stream has yet to list, counted from 1. */
+static atomic_uchar owed_grafts[MAX_STREAMS];
+
+static DIR *started(DIR *stream)
+{
+	int fd = stream ? dirfd(stream) : -1;
+	const struct graft *graft;
+
+	if (fd < 0 || fd >= MAX_STREAMS)
+		return stream;
+	graft = graft_in(fd, "");
+	owed_grafts[fd] = graft && soft_has_fabric() ? graft - grafts + 1 : 0;
+	return stream;
+}
+
+EXPORT(DIR *, opendir, const char *path)
+{
+	REDIRECT(AT_FDCWD, path, VIEW_FOLLOW | VIEW_LIST, NULL);
+	DIR *stream = NEXT(opendir)(path);
+
+	if (stream)
+		sieve_mark_descriptor(dirfd(stream), place_is_inside(place));
+	return started(stream);
+}
+
+EXPORT(DIR *, fdopendir, int fd)
+{
+	return started(NEXT(fdopendir)(fd));
+}
+
+EXPORT(void, rewinddir, DIR *stream)
+{
+	(void)LOCATE_DESCRIPTOR(dirfd(stream), VIEW_LIST);
+	NEXT(rewinddir)(stream);
+	started(stream);
+}
+
+/* NULL if the fabric has gone. */
+static struct dirent *entry_of_graft(const struct graft *graft)
+{
+	static _Thread_local struct dirent entries[GRAFT_COUNT];
+	struct dirent *entry = &entries[graft - grafts];
+	struct stat status;
+	int saved = errno;
+	bool exists = !stat(graft->path, &status);
+
+	errno = saved;
+	if (!exists)
+		return NULL;
+	*entry = (struct dirent){ .d_ino = status.st_ino,
+				  .d_reclen = sizeof(*entry),
+				  .d_type = DT_DIR };
+	memcpy(entry->d_name, graft->name, strlen(graft->name));
+	return entry;
+}
+
+static struct dirent *amend(struct dirent *entry, DIR *stream)
+{
+	int fd = stream ? dirfd(stream) : -1;
+	const struct graft *graft;
+
+	if (entry && entry->d_type == DT_SOCK && LOCATE_DESCRIPTOR(fd, 0))
+		entry->d_type = DT_CHR;
+	if (fd < 0 || fd >= MAX_STREAMS || !owed_grafts[fd])
+		return entry;
+	graft = &grafts[owed_grafts[fd] - 1];
+	if (entry && strcmp(entry->d_name, graft->name) != 0)
+		return entry;
+	owed_grafts[fd] = 0;
+	return entry ? entry : entry_of_graft(graft);
+}
+
+EXPORT(struct dirent *, readdir, DIR *stream)
+{
+	return amend(NEXT(readdir)(stream), stream);
+}
+
+EXPORT(struct dirent *, readdir64, DIR *stream)
+{
+	return amend(NEXT(readdir64)(stream), stream);
+}
+
+/* libc's scandir() and glob() would not come through the hooks above. */
+
+typedef int entry_filter(const struct dirent *entry);
+typedef int entry_order(const struct dirent **left, const struct dirent **right);
+
+static int compare_entries(const void *left, const void *right, void *order)
+{
+	return ((entry_order *)order)((const struct dirent **)left, (const struct dirent **)right);
+}
+
+static bool append_entry(struct dirent ***list, int count, const struct dirent *entry)
+{
+	struct dirent **longer = reallocarray(*list, count + 1, sizeof(struct dirent *));
+
+	if (!longer)
+		return false;
+	*list = longer;
+	longer[count] = malloc(entry->d_reclen);
+	return longer[count] && memcpy(longer[count], entry, entry->d_reclen);
+}
+
+static int scan(const char *path, struct dirent ***result, entry_filter *keep, entry_order *order)
+{
+	DIR *stream = export_opendir(path);
+	struct dirent **list = NULL;
+	const struct dirent *entry;
+	int count = 0;
+
+	if (!stream)
+		return -1;
+	while ((entry = export_readdir(stream))) {
+		if (keep && !keep(entry))
+			continue;
+		if (!append_entry(&list, count, entry))
+			break;
+		count++;
+	}
+	closedir(stream);
+	if (entry) {
+		while (count--)
+			free(list[count]);
+		free(list);
+		return errno = ENOMEM, -1;
+	}
+	if (order && list)
+		qsort_r(list, count, sizeof(struct dirent *), compare_entries, order);
+	*result = list;
+	return count;
+}
+
+static bool lists_view(const char *path)
+{
+	return LOCATE(AT_FDCWD, path, 0) ||
+	       (path && *path && graft_in(AT_FDCWD, path) && soft_has_fabric());
+}
+
+static bool may_match_view(const char *pattern)
+{
+	return pattern &&
+	       (path_starts_with(pattern, "/sys") || path_starts_with(pattern, "/dev") ||
+		sieve_keeps_path(AT_FDCWD, pattern) ||
+		(*pattern != '/' && graft_in(AT_FDCWD, ""))) &&
+	       soft_has_fabric();
+}
+
+static void *open_for_glob(const char *path)
+{
+	return export_opendir(path);
+}
+
+static struct dirent *read_for_glob(void *stream)
+{
+	return export_readdir(stream);
+}
+
+static void close_for_glob(void *stream)
+{
+	closedir(stream);
+}
+
+typedef int glob_function(const char *pattern, int flags, void *on_error, glob_t *found);
+
+static int match(glob_function *next, const char *pattern, int flags, void *on_error, glob_t *found)
+{
+	int result;
+
+	if (!found || (flags & GLOB_ALTDIRFUNC) || !may_match_view(pattern))
+		return next(pattern, flags, on_error, found);
+	found->gl_opendir = open_for_glob;
+	found->gl_readdir = read_for_glob;
+	found->gl_closedir = close_for_glob;
+	found->gl_stat = stat;
+	found->gl_lstat = lstat;
+	result = next(pattern, flags | GLOB_ALTDIRFUNC, on_error, found);
+	found->gl_flags &= ~GLOB_ALTDIRFUNC;
+	return result;
+}
+
+#define LIST_HOOKS(suffix)                                                                         \
+	EXPORT(int, scandir##suffix, const char *path, struct dirent ***list, entry_filter *keep,  \
+	       entry_order *order)                                                                 \
+	{                                                                                          \
+		return (lists_view(path) ? scan : NEXT(scandir##suffix))(path, list, keep, order); \
+	}                                                                                          \
+	EXPORT(int, glob##suffix, const char *pattern, int flags, void *on_error, glob_t *found)   \
+	{                                                                                          \
+		return match(NEXT(glob##suffix), pattern, flags, on_error, found);                 \
+	}
+
+LIST_HOOKS()
+LIST_HOOKS(64)

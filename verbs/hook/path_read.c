@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: MIT */
+/* Reading an attribute from its start gives its value at that moment, however long it was open. */
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "verbs/hook/libc.h"
+#include "verbs/sysfs/place.h"
+
+/* A new value is a new file. Copies of @fd are left at the old one's end, as if they had read it.
+ */
+static int reopen(int fd, const char *stored)
+{
+	int fresh = (int)syscall(SYS_openat, AT_FDCWD, stored, O_RDONLY | O_CLOEXEC);
+
+	if (fresh < 0)
+		return errno;
+	lseek(fresh, lseek(fd, 0, SEEK_CUR), SEEK_SET);
+	lseek(fd, 0, SEEK_END);
+	syscall(SYS_dup3, fresh, fd, fcntl(fd, F_GETFD) & FD_CLOEXEC ? O_CLOEXEC : 0);
+	syscall(SYS_close, fresh);
+	return 0;
+}
+
+/* Returns what the kernel's read would fail with: for a removed device, or an unused GID. */
+static int refresh(int fd)
+{
+	const struct place *place = LOCATE_DESCRIPTOR(fd, 0);
+	struct stat held, latest;
+
+	if (!place)
+		return 0;
+	if (place->error)
+		return place->error == ENOENT ? ENODEV : place->error;
+	if (place->kind != VIEW_ATTRIBUTE || fstat(fd, &held) || stat(place->stored, &latest))
+		return 0;
+	if (!latest.st_size)
+		return EINVAL;
+	return held.st_ino == latest.st_ino ? 0 : reopen(fd, place->stored);
+}
+
+#define CURRENT_OFFSET (-1)
+
+/* False with errno, which it otherwise leaves alone. */
+static bool prepare(int fd, off_t offset)
+{
+	int saved, error = 0;
+
+	if (fd < 0 || !sieve_keeps_descriptor(fd))
+		return true;
+	saved = errno;
+	if (offset == CURRENT_OFFSET)
+		offset = lseek(fd, 0, SEEK_CUR);
+	if (!offset)
+		error = refresh(fd);
+	else if (offset < 0)
+		sieve_mark_descriptor(fd, false); /* the number has passed to a pipe or socket */
+	errno = error ? error : saved;
+	return !error;
+}
+
+#define READ_HOOK(name, offset, arguments, ...)                                 \
+	EXPORT(ssize_t, name, int fd, void *bytes, size_t count, ##__VA_ARGS__) \
+	{                                                                       \
+		return prepare(fd, offset) ? NEXT(name) arguments : -1;         \
+	}
+
+/* stdio reads past the hooks above, so a stream is refreshed as it goes back to its start. */
+static int sought(int result, FILE *stream)
+{
+	int saved = errno;
+
+	prepare(fileno(stream), CURRENT_OFFSET);
+	errno = saved;
+	return result;
+}
+
+#define SEEK_HOOK(name)                                                    \
+	EXPORT(int, name, FILE *stream, off_t offset, int whence)          \
+	{                                                                  \
+		return sought(NEXT(name)(stream, offset, whence), stream); \
+	}
+
+/* clang-format off */
+READ_HOOK(read, CURRENT_OFFSET, (fd, bytes, count))
+READ_HOOK(__read_chk, CURRENT_OFFSET, (fd, bytes, count, room), size_t room)
+READ_HOOK(pread, offset, (fd, bytes, count, offset), off_t offset)
+READ_HOOK(pread64, offset, (fd, bytes, count, offset), off_t offset)
+READ_HOOK(__pread_chk, offset, (fd, bytes, count, offset, room), off_t offset, size_t room)
+READ_HOOK(__pread64_chk, offset, (fd, bytes, count, offset, room), off_t offset, size_t room)
+
+SEEK_HOOK(fseek)
+SEEK_HOOK(fseeko)
+SEEK_HOOK(fseeko64)
+/* clang-format on */
+
+EXPORT(void, rewind, FILE *stream)
+{
+	NEXT(rewind)(stream);
+	sought(0, stream);
+}

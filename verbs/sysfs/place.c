@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: MIT */
+#include "verbs/sysfs/place.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "emulator/shared/message.h"
+#include "verbs/cm/ucma.h"
+#include "verbs/soft/soft.h"
+
+#define PATIENCE_SECONDS 30
+#define DELETED_SUFFIX " (deleted)"
+
+/* False if the two do not fit. @rest may be in @path already. */
+static bool join(char path[PATH_MAX], const char *start, const char *rest)
+{
+	size_t start_length = strlen(start), rest_size = strlen(rest) + 1;
+
+	if (start_length + rest_size > PATH_MAX)
+		return false;
+	memmove(path + start_length, rest, rest_size);
+	memmove(path, start, start_length);
+	return true;
+}
+
+const char *place_name_descriptor(int fd, char buffer[PATH_MAX])
+{
+	const long suffix = sizeof(DELETED_SUFFIX) - 1;
+	char link[48] = "/proc/thread-self/cwd";
+	const char *visible;
+	int saved = errno;
+	long length;
+
+	if (fd != AT_FDCWD)
+		snprintf(link, sizeof(link), "/proc/thread-self/fd/%d", fd);
+	length = syscall(SYS_readlinkat, AT_FDCWD, link, buffer, PATH_MAX - 1);
+	errno = saved;
+	if (length > suffix && !memcmp(buffer + length - suffix, DELETED_SUFFIX, suffix))
+		length -= suffix;
+	buffer[length > 0 ? length : 0] = '\0';
+	visible = visible_part(buffer);
+	if (!visible)
+		sieve_mark_descriptor(fd, false);
+	return visible;
+}
+
+/*
+ * Finds the first graft on @path, and what comes after it. The kernel judges what comes before, so
+ * that may have dots and links, or be relative.
+ */
+static const struct graft *find_graft(int at, const char *path, const char **rest,
+				      char scratch[PATH_MAX])
+{
+	for (const char *name = path; *name && name - path < PATH_MAX; name++) {
+		for (const struct graft *graft = grafts; graft < grafts + GRAFT_COUNT; graft++) {
+			if ((name != path && name[-1] != '/') ||
+			    !path_starts_with(name, graft->name))
+				continue;
+			*rest = name + strlen(graft->name);
+			memcpy(scratch, path, name - path);
+			scratch[name - path] = '\0';
+			if (path_starts_with(path, graft->path) || graft_in(at, scratch) == graft)
+				return graft;
+		}
+	}
+	return NULL;
+}
+
+/*
+ * On a connection of its own: a shell may close or reuse any descriptor, and may get here between
+ * vfork() and exec(). Where no fabric is live, the view does not exist.
+ */
+static int call_hca(struct command_request *message, struct reply *reply)
+{
+	const struct timeval patience = { .tv_sec = PATIENCE_SECONDS };
+	int fd = endpoint_connect(getenv(ENDPOINT_FABRIC_VARIABLE));
+	int error;
+
+	if (fd < 0)
+		return errno == ECONNREFUSED ? ENOENT : errno;
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	error = message_call(fd, &message->request,
+			     sizeof(message->request) + strlen(message->text), reply, NULL);
+	close(fd);
+	return error == EAGAIN ? EIO : error;
+}
+
+static int settle(struct place *place, const char *node, const struct view_reply *reply)
+{
+	int length =
+		snprintf(place->stored, PATH_MAX, "%s/" VIEW_FOLDER "/" VIEW_NODE_PREFIX "%s%s",
+			 getenv(ENDPOINT_FABRIC_VARIABLE), node, reply->path);
+
+	if (length >= PATH_MAX)
+		return ENAMETOOLONG;
+	place->visible = place->stored + length - strlen(reply->path);
+	if (place->kind == VIEW_UCMA)
+		place->device = ucma_device_number();
+	else
+		place->device =
+			makedev(VIEW_UVERBS_MAJOR, VIEW_UVERBS_FIRST_MINOR + reply->device_index);
+	return 0;
+}
+
+/* @place holds a path that starts at a graft. It may leave the view and enter it again. */
+static int resolve(struct place *place, unsigned int flags)
+{
+	const char *node = getenv(ENDPOINT_NODE_VARIABLE), *rest;
+	struct command_request message = { .request.op = OP_VIEW };
+	struct view_request *request = &message.request.view;
+	const struct graft *graft;
+	struct reply reply;
+
+	_Static_assert(sizeof(message.text) >= PATH_MAX, "a request holds a path");
+	snprintf(request->node, sizeof(request->node), "%s", node ? node : "");
+	request->flags = flags;
+	do {
+		int error;
+
+		memcpy(message.text, place->stored, strlen(place->stored) + 1);
+		error = call_hca(&message, &reply);
+		if (error)
+			return error;
+		place->kind = reply.view.kind;
+		if (place->kind != VIEW_OUTSIDE)
+			return settle(place, request->node, &reply.view);
+		if (!join(place->stored, reply.view.path, message.text + reply.view.walked))
+			return ENAMETOOLONG;
+		graft = find_graft(AT_FDCWD, place->stored, &rest, message.text);
+	} while (graft && join(place->stored, graft->path, rest));
+	return graft ? ENAMETOOLONG : 0;
+}
+
+static const struct place *look_up(struct place *place, bool fits, unsigned int flags)
+{
+	int saved = errno, cancel_state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	place->error = fits ? resolve(place, flags) : ENAMETOOLONG;
+	pthread_setcancelstate(cancel_state, NULL);
+	errno = saved;
+	return place;
+}
+
+const struct place *place_find(struct place *place, int at, const char *path, unsigned int flags)
+{
+	const char *base = NULL, *rest;
+	const struct graft *graft;
+
+	if (!soft_has_fabric())
+		return NULL;
+	if (*path != '/' && sieve_keeps_descriptor(at))
+		base = place_name_descriptor(at, place->stored);
+	if (base) {
+		char start[VIEW_PATH_SIZE + 1];
+
+		snprintf(start, sizeof(start), "%.*s/", VIEW_PATH_SIZE - 1, base);
+		return look_up(place, join(place->stored, start, path), flags);
+	}
+	graft = find_graft(at, path, &rest, place->stored);
+	return graft ? look_up(place, join(place->stored, graft->path, rest), flags) : NULL;
+}
+
+const struct place *place_of_descriptor(struct place *place, int fd, unsigned int flags)
+{
+	const char *visible = place_name_descriptor(fd, place->stored);
+
+	if (!visible || !soft_has_fabric())
+		return NULL;
+	return look_up(place, join(place->stored, "", visible), flags);
+}

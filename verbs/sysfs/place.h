@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: MIT */
+/* Finding where a path in the view really is. Nothing here takes a lock or changes errno. */
+#ifndef VSIM_SYSFS_PLACE_H
+#define VSIM_SYSFS_PLACE_H
+
+#include <alloca.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/types.h>
+
+#include "emulator/shared/view_message.h"
+#include "verbs/sysfs/sieve.h"
+
+struct place {
+	int error; /* what the call is to fail with; the rest then means nothing */
+	enum view_kind kind;
+	dev_t device;
+	const char *visible;   /* within @stored: the canonical path that programs know */
+	char stored[PATH_MAX]; /* absolute, for libc */
+};
+
+/* Fills in @place and returns it, or returns NULL if @path never enters the view. */
+const struct place *place_find(struct place *place, int at, const char *path, unsigned int flags);
+
+/* The same for what @fd has open. */
+const struct place *place_of_descriptor(struct place *place, int fd, unsigned int flags);
+
+/* The visible path of @fd, which may be AT_FDCWD, somewhere in @buffer; or NULL. */
+const char *place_name_descriptor(int fd, char buffer[PATH_MAX]);
+
+/* These take room on their caller's stack only for what the sieve keeps. */
+#define LOCATE(at, path, flags)                                                                   \
+	(sieve_keeps_path(at, path) ? place_find(alloca(sizeof(struct place)), at, path, flags) : \
+				      NULL)
+#define LOCATE_DESCRIPTOR(fd, flags)                                            \
+	(sieve_keeps_descriptor(fd) ?                                           \
+		 place_of_descriptor(alloca(sizeof(struct place)), fd, flags) : \
+		 NULL)
+
+/* In a hook: declares `place`, and points @path at it or else returns @failure with errno. */
+#define REDIRECT(at, path, flags, failure)                   \
+	const struct place *place = LOCATE(at, path, flags); \
+	if (place && place->error)                           \
+		return errno = place->error, failure;        \
+	path = place ? place->stored : path
+
+static inline unsigned int follow_unless(bool no_follow)
+{
+	return no_follow ? 0 : VIEW_FOLLOW;
+}
+
+/* False for NULL too, and for a path that has come out of the view again. */
+static inline bool place_is_inside(const struct place *place)
+{
+	return place && (place->error || place->kind != VIEW_OUTSIDE);
+}
+
+static inline bool place_is_device(const struct place *place)
+{
+	return place && !place->error && (place->kind == VIEW_UVERBS || place->kind == VIEW_UCMA);
+}
+
+#endif

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Tells cheaply that a path or descriptor has nothing to do with the view. Every program's every
+ * path comes here, even in a signal handler or while malloc or a sanitizer is starting. So nothing
+ * here takes a lock, changes errno, or calls anything in libc but syscall().
+ */
+#ifndef VSIM_SYSFS_SIEVE_H
+#define VSIM_SYSFS_SIEVE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Where the view joins the host's tree. */
+struct graft {
+	const char *path;
+	const char *parent;
+	const char *name;
+};
+
+#define GRAFT_COUNT 3
+extern const struct graft grafts[GRAFT_COUNT];
+
+/* Whether @path starts with the whole components in @start. */
+bool path_starts_with(const char *path, const char *start);
+
+/* The graft in the directory that @at and @path name, as for fstatat(); or NULL. */
+const struct graft *graft_in(int at, const char *path);
+
+/* The part of a path into the fabric's directory that programs know it by; or NULL. */
+const char *visible_part(const char *stored);
+
+/* False only if @path, relative to @at, cannot be in the view. */
+bool sieve_keeps_path(int at, const char *path);
+
+/* False only if @fd, which may be AT_FDCWD, is not in the view. */
+bool sieve_keeps_descriptor(int fd);
+
+void sieve_mark_descriptor(int fd, bool in_view);
+void sieve_note_chdir(void);
+
+#endif
