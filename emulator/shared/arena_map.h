@@ -8,9 +8,9 @@
 #include "emulator/shared/layout.h"
 
 /* Maps the first @span bytes for good, so that nothing in them ever moves. NULL with errno. */
-static inline char *arena_map(int fd, uint64_t span)
+static inline char *arena_map(int fd, uint64_t span, int protection)
 {
-	void *base = mmap(NULL, span, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, fd, 0);
+	void *base = mmap(NULL, span, protection, MAP_SHARED | MAP_NORESERVE, fd, 0);
 
 	if (base == MAP_FAILED)
 		return NULL;

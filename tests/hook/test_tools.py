@@ -14,7 +14,7 @@ PLAIN_CLIENT = harness.VERBSIM.with_name("hook_watched_client")
 SUCCESS = "all data arrived\n"
 
 PATHS = ("auto", "packet")
-CONNECTIONS = ("verbs",)
+CONNECTIONS = ("verbs", "rdma_cm")
 
 VALGRIND = ["valgrind", "--quiet", "--fair-sched=yes", "--error-exitcode=99"]
 

@@ -80,7 +80,7 @@ static int open_in_hca(struct soft_context *context, const struct soft_device *d
 		return error;
 	context->id = reply.handle;
 	context->secret = reply.secret;
-	context->arena = fds.count ? arena_map(fds.fd[0], request.length) : fail_with(EMFILE);
+	context->arena = fds.count ? tools_map_arena(fds.fd[0]) : fail_with(EMFILE);
 	context->header = (void *)context->arena;
 	if (!context->arena) {
 		error = errno;

@@ -53,7 +53,7 @@ static struct peer *add(uint64_t serial, const struct route_reply *route, struct
 	if (!peer)
 		return NULL;
 	if (kept == FD_MEMORY) {
-		peer->arena = arena_map(fds->fd[FD_ARENA], tools_arena_span());
+		peer->arena = tools_map_arena(fds->fd[FD_ARENA]);
 		if (!peer->arena) {
 			free(peer);
 			return NULL;

@@ -8,10 +8,10 @@
 #include <pthread.h>
 #include <semaphore.h>
 
-#include "emulator/shared/layout.h"
+#include "emulator/shared/arena_map.h"
 
-/* valgrind gives a program about 64 GiB of addresses, and its leak check visits every page. */
-#define ARENA_SPAN_UNDER_VALGRIND (UINT64_C(512) << 20)
+/* valgrind gives a program about 64 GiB of addresses, and warns of any larger mapping. */
+#define ARENA_SPAN_UNDER_VALGRIND (UINT64_C(256) << 20)
 
 /* One for the fabric, and a prime number for the rest. */
 #define WITNESSES (1 + 1021)
@@ -48,6 +48,16 @@ void tools_detect(void)
 uint64_t tools_arena_span(void)
 {
 	return tools.valgrind ? ARENA_SPAN_UNDER_VALGRIND : ARENA_SIZE;
+}
+
+/*
+ * The leak check reads every readable mapping, and takes a signal for each word past the end of the
+ * file. It passes over one that is only writable, which the processor reads all the same.
+ */
+char *tools_map_arena(int fd)
+{
+	return arena_map(fd, tools_arena_span(),
+			 tools.valgrind ? PROT_WRITE : PROT_READ | PROT_WRITE);
 }
 
 void memcheck_define(const void *bytes, size_t length)

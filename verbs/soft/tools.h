@@ -20,6 +20,9 @@ void tools_detect(void);
 /* How much of each arena this process maps. */
 uint64_t tools_arena_span(void);
 
+/* arena_map() for that span. */
+char *tools_map_arena(int fd);
+
 void memcheck_define(const void *bytes, size_t length);
 void memcheck_mute(bool muted);
 void tsan_release(const void *object);
