@@ -4,6 +4,7 @@
 #define VSIM_HCA_HCA_H
 
 #include "emulator/fabric/fabric.h"
+#include "emulator/hca/chance.h"
 #include "emulator/hca/device_spec.h"
 #include "emulator/hca/table.h"
 #include "emulator/hca/timer.h"
@@ -99,6 +100,7 @@ struct hca {
 
 	struct timers timers;
 	double timer_scale;
+	struct seed seed;
 	struct list runnable_qps;
 	struct list failed_cqs; /* whose QPs have yet to be told */
 

@@ -36,6 +36,7 @@ struct hca *hca_create(const struct device_spec *specs, size_t count)
 	hca->lanes.quarantine = ID_QUARANTINE;
 	hca->direct_allowed = true;
 	hca->timer_scale = 1;
+	hca->seed.value = (uint32_t)chance_mix(hca->started);
 	fabric_init(&hca->fabric, deliver_packet);
 
 	error = keys_open(hca);
