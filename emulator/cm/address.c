@@ -224,6 +224,9 @@ struct port *port_with_address(const struct hca *hca, const char *node,
 
 		if (!has_address(port, address))
 			continue;
+		/* The default node's port has 127.0.0.1 only as every host does. */
+		if (is_localhost(address) && *node && port_is_on_node(port, ""))
+			continue;
 		rank = 2 * (neighbour && neighbour->wire.attached_to == port->wire.attached_to) +
 		       port_is_on_node(port, node);
 		if (rank > best_rank) {

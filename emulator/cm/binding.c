@@ -139,6 +139,8 @@ int cm_bind(struct cm_id *id, const struct cm_address *address)
 		port = local_port_with_address(id->cm->hca, id->channel->node, &source);
 		if (!port)
 			return source.family == AF_IB ? ENODEV : EADDRNOTAVAIL;
+		if (port->wire.roce && id->space == RDMA_PS_IPOIB)
+			return EINVAL;
 	}
 	error = claim_port(id, &source);
 	if (error)

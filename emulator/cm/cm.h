@@ -128,7 +128,7 @@ enum connection_state {
 	CONNECTION_SIDR_RECEIVED,
 };
 
-/* One end of the protocol. In timewait it outlives its id. */
+/* An id's end of the protocol. */
 struct cm_connection {
 	struct cm *cm;
 	struct cm_id *id;

@@ -109,15 +109,15 @@ void connection_enter(struct cm_connection *connection, enum connection_state st
 void connection_end(struct cm_connection *connection, bool with_timewait)
 {
 	connection_enter(connection, with_timewait ? CONNECTION_TIMEWAIT : CONNECTION_IDLE);
+	/* As on Linux, the peer's QP may connect again without waiting. */
+	forget_peer(connection);
 	if (with_timewait)
 		start_timer(connection, protocol_time(connection->path.lifetime + 1));
-	else
-		forget_peer(connection);
 }
 
 void connection_report_disconnect(struct cm_connection *connection, int status)
 {
-	if (!connection->id || connection->id->state != ID_CONNECTING)
+	if (connection->id->state != ID_CONNECTING)
 		return;
 	connection->id->state = ID_DISCONNECTED;
 	cm_event_raise(connection->id, RDMA_CM_EVENT_DISCONNECTED, status);
@@ -127,25 +127,14 @@ void connection_free(struct cm_connection *connection)
 {
 	connection_end(connection, false);
 	table_remove(&connection->cm->connections, connection->number);
-	if (connection->id)
-		connection->id->connection = NULL;
-	free(connection);
-}
-
-void connection_release(struct cm_connection *connection)
-{
 	connection->id->connection = NULL;
-	connection->id = NULL;
-	if (connection->state != CONNECTION_TIMEWAIT)
-		connection_free(connection);
+	free(connection);
 }
 
 static void leave_timewait(struct cm_connection *connection)
 {
 	connection_end(connection, false);
-	if (!connection->id)
-		connection_free(connection);
-	else if (connection->id->state == ID_DISCONNECTED)
+	if (connection->id->state == ID_DISCONNECTED)
 		cm_event_raise(connection->id, RDMA_CM_EVENT_TIMEWAIT_EXIT, 0);
 }
 
@@ -186,7 +175,7 @@ struct cm_connection *connection_create(struct cm_id *id)
 		.patience = protocol_time(RESPONSE_TIMEOUT) + 2 * protocol_time(id->path.lifetime),
 		.most_retries = MOST_CM_RETRIES,
 	};
-	if (!table_insert(&cm->connections, connection, 2 * MAX_CM_IDS, &connection->number)) {
+	if (!table_insert(&cm->connections, connection, MAX_CM_IDS, &connection->number)) {
 		free(connection);
 		return NULL;
 	}

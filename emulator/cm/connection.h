@@ -11,8 +11,6 @@
 /* Idle, on the id's port and path. NULL if memory ran out. */
 struct cm_connection *connection_create(struct cm_id *id);
 
-/* Its id lets go of it. It is freed, unless it is in timewait. */
-void connection_release(struct cm_connection *connection);
 void connection_free(struct cm_connection *connection);
 
 /* These two stop any retries. */

@@ -17,7 +17,7 @@ static void enqueue(struct cm_channel *channel, struct cm_event *event)
 
 struct cm_event *cm_event_raise(struct cm_id *id, enum rdma_cm_event_type type, int status)
 {
-	struct cm_event *event = id && id->user_id ? calloc(1, sizeof(*event)) : NULL;
+	struct cm_event *event = id->user_id ? calloc(1, sizeof(*event)) : NULL;
 
 	if (!event)
 		return NULL;

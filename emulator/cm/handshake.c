@@ -3,6 +3,7 @@
 
 #include <endian.h>
 #include <infiniband/ib.h>
+#include <stdlib.h>
 
 #include "emulator/cm/connection.h"
 #include "emulator/cm/event.h"
@@ -60,17 +61,24 @@ static void describe_path(struct mad *mad, const struct path *path)
 	mad_set(mad, REQ_SUBNET_LOCAL, !envelope->global);
 }
 
+/* The way there and back, plus the time to answer. As these are exponents, the sum is rounded. */
+static uint8_t ack_timeout_for(const struct cm_connection *connection)
+{
+	const int travel = connection->path.lifetime + 1;
+	const int delay = connection->port->device->spec.attr.local_ca_ack_delay;
+	const int sum = (travel > delay ? travel : delay) + (abs(travel - delay) <= 1);
+
+	return sum < LONGEST_ACK_TIMEOUT ? sum : LONGEST_ACK_TIMEOUT;
+}
+
 static struct mad make_request(struct cm_connection *connection,
 			       const struct rdma_ucm_conn_param *parameters)
 {
 	struct mad mad = connection_mad(connection, MAD_REQ);
-	/* There and back, and as long again for the peer to answer. */
-	unsigned int ack_timeout = connection->path.lifetime + 2U;
 
 	adopt(connection, parameters);
 	connection->retry_count = limit_retries(parameters->retry_count);
-	connection->ack_timeout =
-		ack_timeout < LONGEST_ACK_TIMEOUT ? ack_timeout : LONGEST_ACK_TIMEOUT;
+	connection->ack_timeout = ack_timeout_for(connection);
 
 	mad_set(&mad, REQ_GUID, own_guid(connection));
 	mad_set(&mad, REQ_QPN, connection->own_qpn);
@@ -313,7 +321,5 @@ void cm_abandon(struct cm_id *id)
 	/* An XRC receive QP belongs to its domain, and may live on. */
 	if (connection->qp_type != IBV_QPT_XRC_RECV || connection->state != CONNECTION_ESTABLISHED)
 		cm_disconnect(id);
-	if (connection->state == CONNECTION_DREQ_SENT)
-		connection_end(connection, true);
-	connection_release(connection);
+	connection_free(connection);
 }

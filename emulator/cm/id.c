@@ -44,10 +44,11 @@ static void shut_down(struct cm_id *id)
 static void free_id(struct cm_id *id)
 {
 	shut_down(id);
-	list_for_each(struct cm_membership, membership, &id->memberships, link)
-		cm_leave(membership);
+	/* These first, or each membership would search them. */
 	list_for_each(struct cm_event, event, &id->events, id_link)
 		cm_event_drop(event);
+	list_for_each(struct cm_membership, membership, &id->memberships, link)
+		cm_leave(membership);
 	list_remove(&id->channel_link);
 	table_remove(&id->cm->ids, id->handle);
 	free(id);

@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "emulator/cm/connection.h"
 #include "emulator/cm/id.h"
 #include "emulator/cm/receive.h"
 
@@ -40,8 +39,6 @@ void cm_stop(struct hca *hca)
 {
 	struct cm *cm = cm_of(hca);
 
-	table_for_each(struct cm_connection, connection, &cm->connections)
-		connection_free(connection);
 	table_free(&cm->channels);
 	table_free(&cm->ids);
 	table_free(&cm->connections);

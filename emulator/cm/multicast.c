@@ -112,6 +112,9 @@ int cm_join(struct cm_id *id, const struct cm_address *address, uint64_t user_id
 	    (id->state != ID_BOUND && id->state != ID_ADDRESS_RESOLVED) ||
 	    (id->port->wire.roce && !cm_address_is_multicast(address)))
 		return EINVAL;
+	/* Linux announces RoCEv2 groups by IGMP alone. */
+	if (id->port->wire.roce && address->family != AF_INET)
+		return EOPNOTSUPP;
 	membership = calloc(1, sizeof(*membership));
 	if (!membership ||
 	    !table_insert(&id->cm->memberships, membership, MAX_CM_IDS, &membership->handle)) {

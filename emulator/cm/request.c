@@ -68,7 +68,6 @@ static struct cm_event *admit(const struct arrival *arrival, struct cm_id *liste
 	id->has_route = !id_is_datagram(id);
 	id->source = caller->called;
 	id->destination = caller->address;
-	id->ack_timeout = listener->ack_timeout;
 	id->state = ID_CONNECTING;
 	if (connection_create(id))
 		event = cm_event_raise(listener, RDMA_CM_EVENT_CONNECT_REQUEST, 0);
@@ -188,8 +187,6 @@ void cm_take_request(const struct arrival *arrival)
 	if (known) {
 		if (known->state == CONNECTION_REQ_RECEIVED)
 			cm_ask_for_patience(known);
-		else if (known->state == CONNECTION_TIMEWAIT && known->id)
-			turn_away(arrival, REJECT_STALE);
 		return;
 	}
 	reason = judge(arrival, &caller);

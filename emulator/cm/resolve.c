@@ -75,6 +75,8 @@ static bool find_route(struct cm_id *id)
 	id->path.mtu = id->port->mtu;
 	if (envelope->roce) {
 		envelope->traffic_class = id->type_of_service;
+		if (id->ack_timeout > 0)
+			id->path.lifetime = (uint8_t)(id->ack_timeout - 1);
 		return true;
 	}
 	for_each_port(peer, id->cm->hca) {

@@ -43,10 +43,25 @@ static int name_socket(int fd, const struct cm_channel_name *name)
 		    offsetof(struct sockaddr_un, sun_path) + prefix + sizeof(*name));
 }
 
+static void introduce_opener(struct cm_channel *channel, const struct process *process)
+{
+	channel->name.opener = process->id;
+	channel->pid = process->memory.identity.pid;
+	memcpy(channel->process, process->name, sizeof(process->name));
+}
+
+/* With no events asked for, only the last close is reported. */
+static bool watch_for_close(struct service *service, struct channel_watch *held)
+{
+	struct epoll_event hangup = { .data.ptr = &held->watch };
+
+	return loop_watch(&service->loop, &held->watch, 0) &&
+	       !epoll_ctl(service->cm_hangups, EPOLL_CTL_ADD, held->watch.fd, &hangup);
+}
+
 int serve_cm_open(struct call *call)
 {
 	struct service *service = call->connection->service;
-	const struct process *process = call->connection->process;
 	struct channel_watch *held = malloc(sizeof(*held));
 	char node[MAX_NAME_SIZE] = "";
 	int ends[2], error;
@@ -61,23 +76,27 @@ int serve_cm_open(struct call *call)
 	list_append(&service->cm_channels, &held->link);
 	memcpy(node, call->request->node.name, sizeof(node) - 1);
 	error = cm_channel_open(cm_of(service->hca), node, ends[0], &held->channel);
-	/* With no events asked for, only the last close wakes the loop. */
-	if (!error && (name_socket(ends[1], &held->channel->name) ||
-		       !loop_watch(&service->loop, &held->watch, 0)))
-		error = errno;
+	if (!error) {
+		introduce_opener(held->channel, call->connection->process);
+		if (name_socket(ends[1], &held->channel->name) || !watch_for_close(service, held))
+			error = errno;
+	}
 	if (error) {
 		close(ends[1]);
 		close_channel(&held->watch);
 		return error;
 	}
-	held->channel->pid = process->memory.identity.pid;
-	memcpy(held->channel->process, process->name, sizeof(process->name));
 	call->file = ends[1];
 	return 0;
 }
 
 int serve_cm_command(struct call *call)
 {
-	return cm_execute(cm_of(call->connection->service->hca), &call->request->cm,
-			  &call->reply.cm);
+	const struct service *service = call->connection->service;
+	struct epoll_event hangup;
+
+	/* A close that came before this command has freed its ports, whatever the loop's order. */
+	while (epoll_wait(service->cm_hangups, &hangup, 1, 0) == 1)
+		close_channel(hangup.data.ptr);
+	return cm_execute(cm_of(service->hca), &call->request->cm, &call->reply.cm);
 }

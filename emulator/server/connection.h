@@ -12,6 +12,7 @@ struct service {
 	struct list connections;
 	struct list waiting; /* connections with a reply held back */
 	struct list cm_channels;
+	int cm_hangups; /* an epoll descriptor over those */
 	int view_folder;
 	bool stopping;
 };

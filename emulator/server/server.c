@@ -84,7 +84,8 @@ static bool start_watching(struct server *server)
 {
 	struct loop *loop = &server->service.loop;
 
-	return loop_open(loop) && !fcntl(server->listener.fd, F_SETFL, O_NONBLOCK) &&
+	return loop_open(loop) && server->service.cm_hangups >= 0 &&
+	       !fcntl(server->listener.fd, F_SETFL, O_NONBLOCK) &&
 	       loop_watch(loop, &server->listener, EPOLLIN) &&
 	       loop_watch(loop, &server->signals, EPOLLIN) &&
 	       (server->lifeline.fd < 0 || loop_watch(loop, &server->lifeline, EPOLLIN));
@@ -94,6 +95,7 @@ int server_run(const struct server_options *options, struct problem *problem)
 {
 	struct server server = {
 		.service.view_folder = options->view_folder,
+		.service.cm_hangups = epoll_create1(EPOLL_CLOEXEC),
 		.listener = { caller_came, options->listener },
 		.lifeline = { lifeline_ended, options->lifeline },
 		.signals = { signal_came, catch_signals() },
@@ -124,6 +126,7 @@ int server_run(const struct server_options *options, struct problem *problem)
 	if (service->hca)
 		hca_destroy(service->hca);
 	close(server.spare_fd);
+	close(service->cm_hangups);
 	loop_unwatch(&service->loop, &server.signals);
 	loop_close(&service->loop);
 	return result;

@@ -17,6 +17,7 @@
 
 struct cm_channel_name {
 	uint32_t number;
+	uint32_t opener; /* the number that its process got on attaching */
 	uint32_t nonce[2];
 };
 

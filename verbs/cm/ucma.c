@@ -215,6 +215,9 @@ static int execute(int fd, const char *bytes, size_t count)
 		return EINVAL;
 	memset(cm, 0, sizeof(*cm));
 	read_name(fd, &cm->channel);
+	/* The kernel, too, serves only the process that opened it, and not a forked child. */
+	if (cm->channel.opener != link_process)
+		return EACCES;
 	cm->code = header.cmd;
 	memcpy(&cm->command, bytes + sizeof(header),
 	       header.in < sizeof(cm->command) ? header.in : sizeof(cm->command));

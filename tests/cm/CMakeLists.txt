@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: MIT
+# portable/ needs only librdmacm. To run one of its programs on real devices, name the addresses of
+# a client and a server on this host:
+#   CM_TEST_ADDRESSES=192.0.2.1,192.0.2.2 build/bin/cm_connecting
+# emulated/ steers the fabric, or checks what only verbsim promises.
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(cm_test_support STATIC ${support_sources})
+target_link_libraries(cm_test_support PUBLIC verbs_test_support PkgConfig::RDMACM)
+
+set(over_ipv6 ENVIRONMENT CM_TEST_ADDRESSES=2001:db8::1,2001:db8::2 PATHS auto)
+
+# These move data over their connections, and so run on both paths, both links and both families.
+foreach(name connecting datagrams external_qps multicast resolving)
+  verbsim_suite(portable/${name}.c cm_test_support)
+  verbsim_test_on_each_path(cm.${name}.roce cm_${name} CONFIG emulated/roce.ini)
+  verbsim_test_on_each_path(cm.${name}.ipv6 cm_${name} CONFIG emulated/ipv6.ini ${over_ipv6})
+endforeach()
+foreach(name connecting datagrams external_qps resolving)
+  verbsim_test_on_each_path(cm.${name}.roce_ipv6 cm_${name} CONFIG emulated/roce_ipv6.ini
+                            ${over_ipv6})
+endforeach()
+foreach(name binding channels disconnecting migrating peer_death)
+  verbsim_suite(portable/${name}.c cm_test_support PATHS auto)
+endforeach()
+
+add_executable(cm_timers portable/timers.c)
+target_link_libraries(cm_timers PRIVATE cm_test_support)
+add_dependencies(cm_timers verbsim verbsim_lib)
+verbsim_test(cm.timers $<TARGET_FILE:verbsim> run --fabric new --do "timer-scale 0.1"
+             -- $<TARGET_FILE:cm_timers>)
+
+foreach(name addresses hca_death leaks outages removal)
+  verbsim_suite(emulated/${name}.c cm_test_support PATHS auto)
+endforeach()
+verbsim_suite(emulated/nodes.c cm_test_support CONFIG emulated/nodes.ini PATHS auto)

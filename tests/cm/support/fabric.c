@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: MIT
+#include "tests/cm/support/fabric.h"
+
+#include "tests/verbs/support/control.h"
+#include "tests/verbs/support/deadline.h"
+#include "tests/verbs/support/test_case.h"
+
+static void restore_timers(void *unused)
+{
+	run_control("timer-scale 1");
+}
+
+void hasten_timers(void)
+{
+	defer(restore_timers, NULL);
+	run_control("timer-scale 0.001");
+}
+
+static size_t id_count(void)
+{
+	const json_t *ids = json_object_get(fabric_status(), "cm_ids");
+
+	require(json_is_array(ids));
+	return json_array_size(ids);
+}
+
+void await_id_count(size_t count)
+{
+	struct deadline deadline = deadline_start();
+
+	while (id_count() != count)
+		keep_waiting(&deadline, "the number of ids to settle");
+}
