@@ -29,3 +29,11 @@ foreach(path auto packet)
   set_property(TEST stock.perftest_transports.${path} stock.rdma_core.infiniband.${path}
                stock.rdma_core.roce.${path} APPEND PROPERTY ENVIRONMENT VERBSIM_TEST_PATH=${path})
 endforeach()
+
+foreach(path auto packet)
+  foreach(family pingpong perftest rdmacm qperf fio dapl libfabric ucx mpi roce)
+    verbsim_python_test(stock.clients.${family}.${path} test_clients.py ${family})
+    set_property(TEST stock.clients.${family}.${path} APPEND
+                 PROPERTY ENVIRONMENT VERBSIM_TEST_PATH=${path})
+  endforeach()
+endforeach()

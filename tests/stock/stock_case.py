@@ -38,6 +38,8 @@ def seccomp_filters(pid):
 
 
 class StockTestCase(harness.TestCase):
+    config = None  # its text, for other than the default devices
+
     def setUp(self):
         super().setUp()
         self.resources = contextlib.ExitStack()
@@ -56,7 +58,7 @@ class StockTestCase(harness.TestCase):
             self.assertGreater(seccomp_filters(hca), seccomp_filters("self"))
 
     def publish(self, path):
-        """Copies a built file to where the ordinary user can reach it."""
+        """Copies a file to where the ordinary user can reach it."""
         folder = self.resources.enter_context(tempfile.TemporaryDirectory(dir="/tmp"))
         copy = shutil.copy(path, folder)
         for entry in (folder, copy):
@@ -66,7 +68,8 @@ class StockTestCase(harness.TestCase):
     def hold_fabric(self):
         """Starts a `verbsim run` that lasts as long as the test. Later commands join its fabric."""
         script = 'echo "$VERBSIM_FABRIC"; exec cat'
-        holder = self.start("run", "--", "sh", "-c", script, stdin=subprocess.PIPE)
+        config = ["--config", self.publish(self.write("ini", self.config))] if self.config else []
+        holder = self.start("run", *config, "--", "sh", "-c", script, stdin=subprocess.PIPE)
         self.addCleanup(self.assert_succeeds, holder)
         fabric = holder.stdout.readline().rstrip("\n")
         self.options["env"] = {**self.options["env"], "VERBSIM_FABRIC": fabric}

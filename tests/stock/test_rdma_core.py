@@ -16,7 +16,7 @@ SYSTEM_PYTHON = "/usr/bin/python3"
 HERE = Path(__file__).resolve().parent
 
 VENDOR_MODULES = ("test_mlx5", "test_efa", "test_cuda")
-FEWEST_PASSES = 125
+FEWEST_PASSES = 135
 TIMEOUT = 240
 
 
