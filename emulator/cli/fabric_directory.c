@@ -16,8 +16,8 @@
 /* On disk, so that whoever takes over from a killed HCA process knows too. */
 #define MADE_MARK "made-by-verbsim"
 
-/* Tells verbsim's view folder from a namesake of the user's. */
-#define VIEW_MARK VIEW_FOLDER "/" MADE_MARK
+/* Tells the view's folder from a namesake of the user's, at every moment that it exists. */
+#define VIEW_MARK S_ISVTX
 
 static int refuse(const char *path, const char *action, struct problem *problem)
 {
@@ -99,7 +99,10 @@ static bool remove_socket(const struct fabric_directory *directory)
 
 static void remove_view(const struct fabric_directory *directory)
 {
-	if (!faccessat(directory->fd, VIEW_MARK, F_OK, AT_SYMLINK_NOFOLLOW))
+	struct stat info;
+
+	if (!fstatat(directory->fd, VIEW_FOLDER, &info, AT_SYMLINK_NOFOLLOW) &&
+	    S_ISDIR(info.st_mode) && (info.st_mode & VIEW_MARK))
 		store_remove(directory->fd, VIEW_FOLDER);
 }
 
@@ -107,8 +110,7 @@ static int make_view(struct fabric_directory *directory, struct problem *problem
 {
 	char program[PATH_MAX];
 
-	if (!mkdirat(directory->fd, VIEW_FOLDER, S_IRWXU) &&
-	    !mknodat(directory->fd, VIEW_MARK, S_IFREG | S_IRUSR, 0) &&
+	if (!mkdirat(directory->fd, VIEW_FOLDER, S_IRWXU | VIEW_MARK) &&
 	    realpath("/proc/self/exe", program) &&
 	    !mkdirat(directory->fd, STAND_IN_FOLDER, S_IRWXU) &&
 	    !symlinkat(program, directory->fd, STAND_IN_FOLDER "/" RDMA_STAND_IN))

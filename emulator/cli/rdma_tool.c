@@ -11,11 +11,11 @@
 #define USAGE "rdma [-j] [-p] link [show [DEV[/PORT]]] | dev [show [DEV]]"
 
 struct invocation {
+	/* NULL asks for help. */
 	int (*read)(json_t *records, const char *only, struct problem *problem);
 	const char *only;
 	bool json;
 	bool pretty;
-	bool help;
 };
 
 static int refuse(const char *word, struct problem *problem)
@@ -33,10 +33,8 @@ static bool abbreviates(const char *word, const char *whole)
 /* @words ends in NULL. */
 static int parse_words(struct invocation *invocation, char **words, struct problem *problem)
 {
-	if (!*words || abbreviates(*words, "help")) {
-		invocation->help = true;
+	if (!*words || abbreviates(*words, "help"))
 		return 0;
-	}
 	if (abbreviates(*words, "link"))
 		invocation->read = rdma_read_links;
 	else if (abbreviates(*words, "dev"))
@@ -66,9 +64,10 @@ static int parse(struct invocation *invocation, int argc, char **argv, struct pr
 		if (option == '?')
 			return refuse(optopt ? (char[]){ '-', optopt, '\0' } : argv[optind - 1],
 				      problem);
+		if (option == 'h')
+			return 0;
 		invocation->json |= option == 'j';
 		invocation->pretty |= option == 'p';
-		invocation->help |= option == 'h';
 	}
 	return parse_words(invocation, argv + optind, problem);
 }
@@ -78,7 +77,7 @@ static int show(const struct invocation *invocation, struct problem *problem)
 	json_t *records = json_array();
 	int result = 0;
 
-	if (invocation->help)
+	if (!invocation->read)
 		puts("Usage: " USAGE "\nThis is verbsim's stand-in for iproute2's rdma.");
 	else if (invocation->read(records, invocation->only, problem))
 		result = -1;

@@ -64,7 +64,8 @@ static int take_step(struct trail *trail, const char *name, size_t length)
 	if (!length || is_named(".", name, length))
 		return 0;
 	if (is_named("..", name, length)) {
-		trail->last -= parent != trail->steps;
+		if (parent->entry != &view_root)
+			trail->last--;
 		return 0;
 	}
 	for_each_child(entry, parent->entry) {
@@ -178,7 +179,7 @@ int view_walk(struct hca *hca, int folder, const struct view_request *request, c
 	      struct view_reply *reply)
 {
 	const char *node = strndupa(request->node, MAX_NAME_SIZE - 1);
-	struct trail trail = { .steps[0] = { &view_root, { .hca = hca, .node = node }, "" } };
+	struct trail trail;
 	struct stored_path stored;
 	const char *rest = path;
 	mode_t old_mask;
@@ -187,6 +188,7 @@ int view_walk(struct hca *hca, int folder, const struct view_request *request, c
 	if (strchr(node, '/'))
 		return ENOENT;
 	trail.last = trail.steps;
+	*trail.last = (struct step){ &view_root, { .hca = hca, .node = node }, "" };
 	error = walk(&trail, &rest, request->flags & VIEW_FOLLOW);
 	if (error)
 		return error;

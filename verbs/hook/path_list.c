@@ -72,7 +72,7 @@ static struct dirent *amend(struct dirent *entry, DIR *stream)
 	int fd = stream ? dirfd(stream) : -1;
 	const struct graft *graft;
 
-	if (entry && entry->d_type == DT_SOCK && LOCATE_DESCRIPTOR(fd, 0))
+	if (entry && entry->d_type == DT_SOCK && VISIBLE_NAME(fd))
 		entry->d_type = DT_CHR;
 	if (fd < 0 || fd >= MAX_STREAMS || !owed_grafts[fd])
 		return entry;

@@ -35,28 +35,23 @@ static char *hand_over(const char *name, char *buffer, size_t size)
 	return buffer ? memcpy(buffer, name, needed) : NULL;
 }
 
-#define VISIBLE_DIRECTORY()                                          \
-	(sieve_keeps_descriptor(AT_FDCWD) && soft_has_fabric() ?     \
-		 place_name_descriptor(AT_FDCWD, alloca(PATH_MAX)) : \
-		 NULL)
-
 EXPORT(char *, getcwd, char *buffer, size_t size)
 {
-	const char *visible = VISIBLE_DIRECTORY();
+	const char *visible = VISIBLE_NAME(AT_FDCWD);
 
 	return visible ? hand_over(visible, buffer, size) : NEXT(getcwd)(buffer, size);
 }
 
 EXPORT(char *, __getcwd_chk, char *buffer, size_t size, size_t room)
 {
-	const char *visible = size <= room ? VISIBLE_DIRECTORY() : NULL;
+	const char *visible = size <= room ? VISIBLE_NAME(AT_FDCWD) : NULL;
 
 	return visible ? hand_over(visible, buffer, size) : NEXT(__getcwd_chk)(buffer, size, room);
 }
 
 EXPORT(char *, get_current_dir_name, void)
 {
-	const char *visible = VISIBLE_DIRECTORY();
+	const char *visible = VISIBLE_NAME(AT_FDCWD);
 
 	return visible ? strdup(visible) : NEXT(get_current_dir_name)();
 }

@@ -16,7 +16,7 @@
 #define PATIENCE_SECONDS 30
 #define DELETED_SUFFIX " (deleted)"
 
-/* False if the two do not fit. @rest may be in @path already. */
+/* False if the two do not fit. @rest, but not @start, may be in @path already. */
 static bool join(char path[PATH_MAX], const char *start, const char *rest)
 {
 	size_t start_length = strlen(start), rest_size = strlen(rest) + 1;
@@ -24,7 +24,8 @@ static bool join(char path[PATH_MAX], const char *start, const char *rest)
 	if (start_length + rest_size > PATH_MAX)
 		return false;
 	memmove(path + start_length, rest, rest_size);
-	memmove(path, start, start_length);
+	while (*start)
+		*path++ = *start++;
 	return true;
 }
 
@@ -43,7 +44,7 @@ const char *place_name_descriptor(int fd, char buffer[PATH_MAX])
 	if (length > suffix && !memcmp(buffer + length - suffix, DELETED_SUFFIX, suffix))
 		length -= suffix;
 	buffer[length > 0 ? length : 0] = '\0';
-	visible = visible_part(buffer);
+	visible = soft_has_fabric() ? visible_part(buffer) : NULL;
 	if (!visible)
 		sieve_mark_descriptor(fd, false);
 	return visible;
@@ -107,6 +108,14 @@ static int settle(struct place *place, const char *node, const struct view_reply
 	return 0;
 }
 
+/* A directory that is relative, or in the view, could itself be found only through the view. */
+static bool fabric_is_findable(char scratch[PATH_MAX])
+{
+	const char *directory = getenv(ENDPOINT_FABRIC_VARIABLE), *rest;
+
+	return directory && *directory == '/' && !find_graft(AT_FDCWD, directory, &rest, scratch);
+}
+
 /* @place holds a path that starts at a graft. It may leave the view and enter it again. */
 static int resolve(struct place *place, unsigned int flags)
 {
@@ -114,9 +123,11 @@ static int resolve(struct place *place, unsigned int flags)
 	struct command_request message = { .request.op = OP_VIEW };
 	struct view_request *request = &message.request.view;
 	const struct graft *graft;
-	struct reply reply;
+	struct reply reply = { 0 };
 
 	_Static_assert(sizeof(message.text) >= PATH_MAX, "a request holds a path");
+	if (!fabric_is_findable(message.text))
+		return ENOENT;
 	snprintf(request->node, sizeof(request->node), "%s", node ? node : "");
 	request->flags = flags;
 	do {
@@ -170,7 +181,5 @@ const struct place *place_of_descriptor(struct place *place, int fd, unsigned in
 {
 	const char *visible = place_name_descriptor(fd, place->stored);
 
-	if (!visible || !soft_has_fabric())
-		return NULL;
-	return look_up(place, join(place->stored, "", visible), flags);
+	return visible ? look_up(place, join(place->stored, "", visible), flags) : NULL;
 }

@@ -37,6 +37,8 @@ const char *place_name_descriptor(int fd, char buffer[PATH_MAX]);
 	(sieve_keeps_descriptor(fd) ?                                           \
 		 place_of_descriptor(alloca(sizeof(struct place)), fd, flags) : \
 		 NULL)
+#define VISIBLE_NAME(fd) \
+	(sieve_keeps_descriptor(fd) ? place_name_descriptor(fd, alloca(PATH_MAX)) : NULL)
 
 /* In a hook: declares `place`, and points @path at it or else returns @failure with errno. */
 #define REDIRECT(at, path, flags, failure)                   \

@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: MIT
+"""The stand-in for iproute2's rdma, and how it gets on PATH."""
+
+import json
+import subprocess
+import unittest
+
+import harness
+from view_case import ViewTestCase
+
+LINK = (
+    "link vsim{}/1 subnet_prefix fe80:0000:0000:0000 lid {} sm_lid 1 lmc 0 "
+    "state {} physical_state {} netdev lo "
+)
+FIRST_LINK = LINK.format(0, 1, "ACTIVE", "LINK_UP")
+
+
+class Output(ViewTestCase):
+    def test_links(self):
+        self.control("port down vsim1/1")
+        for words in ("link", "link show", "link list", "l s"):
+            self.assertEqual(
+                self.shell(f"rdma {words}"), [FIRST_LINK, LINK.format(1, 2, "DOWN", "POLLING")]
+            )
+
+    def test_choosing_a_device_or_port(self):
+        for choice, links in (("vsim0", ["vsim0/1", "vsim0/2"]), ("vsim0/2", ["vsim0/2"])):
+            lines = self.shell(f"rdma link show {choice}", node="alpha")
+            self.assertEqual([line.split()[1] for line in lines], links)
+
+    def test_json(self):
+        link = {"ifindex": 2, "ifname": "vsim0", "port": 1, "state": "ACTIVE"}
+        link.update(physical_state="LINK_UP", netdev="lo", netdev_index=1)
+        for words in ("link show -j", "-j link", "-jp link", "--json -pretty link show"):
+            text = self.output("rdma", *words.split(), node="alpha")
+            self.assertEqual(json.loads(text), [link, {**link, "port": 2}])
+            self.assertEqual(text.count("\n") > 1, "p" in words)
+
+    def test_devices(self):
+        self.assertEqual(
+            self.shell("rdma dev", node="alpha"),
+            [
+                "2: vsim0: node_type ca fw 9.8.7 node_guid 0011:2233:4455:6600 "
+                "sys_image_guid 0011:2233:4455:66ff "
+            ],
+        )
+        (device,) = json.loads(self.output("rdma", "-j", "dev", "show", "vsim1"))
+        self.assertEqual((device["ifindex"], device["ifname"]), (1, "vsim1"))
+
+    def test_no_devices(self):
+        self.control("device remove alpha:vsim0")
+        self.assertEqual(self.shell("rdma link; rdma -j link", node="alpha"), ["[]"])
+
+    def test_refusals(self):
+        for words, cause in [
+            ("link show vsim", 'Wrong device name: this node has no "vsim"'),
+            ("link show vsim0/2", "Wrong device name"),
+            ("dev show vsim0/1", "Wrong device name"),
+            ("link add rxe0 type rxe netdev lo", 'stand-in does not know "add"'),
+            ("link show vsim0 more", '"more"'),
+            ("resource", '"resource"'),
+            ("-d link", '"-d"'),
+        ]:
+            result = self.attempt("rdma", *words.split())
+            self.assertEqual((result.returncode, result.stdout), (1, ""))
+            self.assertIn(cause, result.stderr)
+
+
+class Path(ViewTestCase):
+    def first_line(self, script):
+        text = subprocess.check_output(["sh", "-c", script], env=self.env, text=True)
+        return text.splitlines()[0]
+
+    def test_env(self):
+        self.assertEqual(self.first_line('eval "$(verbsim env)"; rdma link'), FIRST_LINK)
+        self.env["PATH"] = f"/usr/bin:/bin:{harness.VERBSIM.parent}"
+        self.assertEqual(self.first_line("$(verbsim env --prefix) rdma link"), FIRST_LINK)
+
+    def test_a_space_in_path_does_not_break_a_bare_prefix(self):
+        self.env["PATH"] += ":/Program Files"
+        script = "$(verbsim env --prefix) ls /sys/class/infiniband"
+        self.assertEqual(self.first_line(script), "vsim0")
+
+    def test_a_nested_run_adds_nothing(self):
+        self.assertEqual(
+            self.output("verbsim", "run", "printenv", "PATH"), self.output("printenv", "PATH")
+        )
+
+    def test_without_a_path(self):
+        del self.env["PATH"]
+        self.assertEqual(self.shell("rdma link | head -1"), [FIRST_LINK])
+
+    def test_a_colon_in_the_fabric_gets_a_warning(self):
+        fabric = self.scratch / "a:b"
+        result = self.verbsim("run", "--fabric", fabric, "printenv", "PATH", check=True)
+        self.assertEqual(result.stdout, self.env["PATH"] + "\n")
+        self.assertIn('cannot hold the ":"', result.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
