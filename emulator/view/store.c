@@ -13,6 +13,22 @@
 #define DIRECTORY_MODE 0755
 #define ATTRIBUTE_MODE 0444
 #define DRAFT_NAME "draft"
+#define BLANK_NAME "blank"
+
+/* A listing can name thousands of attributes. Until they are filled in, they share one inode. */
+static int make_blank(int at, const char *path)
+{
+	if (!linkat(at, BLANK_NAME, at, path, 0))
+		return 0;
+	if (errno == EEXIST)
+		return -1;
+	/* That inode is missing, or has all the links that it can have. This one takes over. */
+	if (mknodat(at, path, S_IFREG | ATTRIBUTE_MODE, 0))
+		return -1;
+	unlinkat(at, BLANK_NAME, 0);
+	linkat(at, path, at, BLANK_NAME, 0);
+	return 0;
+}
 
 static int make(int at, const char *path, enum view_kind kind, const char *target)
 {
@@ -23,7 +39,7 @@ static int make(int at, const char *path, enum view_kind kind, const char *targe
 	else if (kind == VIEW_LINK)
 		result = symlinkat(target, at, path);
 	else if (kind == VIEW_ATTRIBUTE)
-		result = mknodat(at, path, S_IFREG | ATTRIBUTE_MODE, 0);
+		result = make_blank(at, path);
 	else
 		result = mknodat(at, path, S_IFSOCK | DEFFILEMODE, 0);
 	return result && errno != EEXIST ? errno : 0;
@@ -50,11 +66,14 @@ static bool holds(int at, const char *path, const char *content, size_t length)
 {
 	int fd = openat(at, path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	char old[VIEW_PATH_SIZE + 1];
+	struct stat status;
 	bool same;
 
 	if (fd < 0)
 		return false;
 	same = read(fd, old, sizeof(old)) == (ssize_t)length && !memcmp(old, content, length);
+	/* A blank will not do even for no content: tar and cp would take it for a hard link. */
+	same = same && (length || (!fstat(fd, &status) && status.st_nlink == 1));
 	close(fd);
 	return same;
 }

@@ -58,6 +58,10 @@ class Tools(ViewTestCase):
         self.output("cp", "-r", f"{PORT}/gids", self.scratch)
         self.assertEqual((self.scratch / "gids/0").read_text().split(), self.read(PORT, "gids/0"))
 
+    def test_attributes_are_not_hard_links(self):
+        script = f"stat -c %h {PORT}/gid_attrs/types/* | sort -u"
+        self.assertEqual(self.shell(script), ["1"])
+
     def test_shells(self):
         script = f"""
             echo {CLASS}/*/ports/*/lid
