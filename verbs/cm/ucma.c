@@ -182,18 +182,41 @@ static int relay(int fd, struct request *request, struct reply *reply)
 	return error;
 }
 
+static bool is_still(int fd, const struct cm_channel_name *expected)
+{
+	struct cm_channel_name name;
+
+	return read_name(fd, &name) && !memcmp(&name, expected, sizeof(name));
+}
+
+/*
+ * Closing a channel does not wake a thread that waits in the kernel's. Programs such as rping leave
+ * one waiting as they exit, and would take an error for a failure.
+ */
+static int outlast_close(void)
+{
+	pause();
+	return EINTR;
+}
+
 /* recv() blocks, restarts and is cancelled just as the kernel's own wait would be. */
 static int await_event(int fd, struct request *request, struct reply *reply)
 {
+	const int flags = fcntl(fd, F_GETFL);
+	const bool blocks = flags < 0 || !(flags & O_NONBLOCK);
+
 	for (;;) {
 		char token;
 		ssize_t length = recv(fd, &token, sizeof(token), MSG_PEEK);
 		int error;
 
-		if (length <= 0)
-			return length && errno != ECONNRESET ? errno : EIO;
-		error = relay(fd, request, reply);
-		if (error != EAGAIN || (fcntl(fd, F_GETFL) & O_NONBLOCK))
+		if (length > 0)
+			error = relay(fd, request, reply);
+		else
+			error = length && errno != ECONNRESET ? errno : EIO;
+		if (error && error != EINTR && !is_still(fd, &request->cm.channel))
+			return blocks ? outlast_close() : EAGAIN;
+		if (error != EAGAIN || length <= 0 || !blocks)
 			return error;
 		/* Another thread took the event, and has yet to take its token. */
 		sched_yield();
@@ -205,7 +228,7 @@ static int execute(int fd, const char *bytes, size_t count)
 	struct request request = { .op = OP_CM_COMMAND };
 	struct cm_request *cm = &request.cm;
 	struct rdma_ucm_cmd_hdr header;
-	struct reply reply;
+	struct reply reply = { 0 };
 	int error;
 
 	if (count < sizeof(header))
@@ -214,9 +237,8 @@ static int execute(int fd, const char *bytes, size_t count)
 	if (sizeof(header) + header.in > count)
 		return EINVAL;
 	memset(cm, 0, sizeof(*cm));
-	read_name(fd, &cm->channel);
 	/* The kernel, too, serves only the process that opened it, and not a forked child. */
-	if (cm->channel.opener != link_process)
+	if (read_name(fd, &cm->channel) && cm->channel.opener != link_process)
 		return EACCES;
 	cm->code = header.cmd;
 	memcpy(&cm->command, bytes + sizeof(header),
