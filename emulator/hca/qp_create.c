@@ -32,6 +32,11 @@ static bool fit_capacities(const struct device_spec *spec, struct ibv_qp_cap *ca
 		return false;
 	cap->max_send_wr = queue_capacity(cap->max_send_wr, max_wr);
 	cap->max_recv_wr = queue_capacity(cap->max_recv_wr, max_wr);
+	/* Cards let inline data take the SGEs' place, and rdma_xclient counts on one SGE's worth.
+	 */
+	if (cap->max_send_sge && cap->max_inline_data < sizeof(struct ibv_sge) &&
+	    spec->max_inline_data >= sizeof(struct ibv_sge))
+		cap->max_inline_data = sizeof(struct ibv_sge);
 	return true;
 }
 

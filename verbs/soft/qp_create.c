@@ -39,6 +39,9 @@ static int choose_parts(const struct ibv_qp_init_attr_ex *init, struct ibv_qp *q
 		    !belongs_to(init->xrcd, qp->context))
 			return EINVAL;
 		request->xrcd = xrcd_handle(init->xrcd);
+		/* The QP has no use for it, but librdmacm reads it back. */
+		if (init->comp_mask & IBV_QP_INIT_ATTR_PD)
+			qp->pd = init->pd;
 		return 0;
 	}
 	if (!(init->comp_mask & IBV_QP_INIT_ATTR_PD) || !belongs_to(init->pd, qp->context) ||
@@ -66,10 +69,10 @@ static int choose_parts(const struct ibv_qp_init_attr_ex *init, struct ibv_qp *q
 
 static void count_as_user(const struct ibv_qp *qp, unsigned int change)
 {
-	if (qp->pd)
+	if (qp->send_cq) {
 		to_soft_pd(qp->pd)->users += change;
-	if (qp->send_cq)
 		to_soft_cq(qp->send_cq)->queues += change;
+	}
 	if (qp->recv_cq)
 		to_soft_cq(qp->recv_cq)->queues += change;
 	if (qp->srq)
@@ -89,7 +92,7 @@ static void adopt_queues(struct soft_qp *qp, const struct reply *reply)
 	qp->max_read_sge = reply->qp.max_read_sge;
 	qp->header = (void *)(arena + reply->offset);
 	qp->send_ring = send_ring_view(arena + reply->qp.send_ring, cap);
-	if (qp->qp.pd) {
+	if (qp->qp.send_cq) {
 		qp->domain = to_soft_pd(qp->qp.pd)->domain;
 		qp->send_cq_settled = cq_settled(to_soft_cq(qp->qp.send_cq)->bell.cq);
 	}
