@@ -1,9 +1,10 @@
 add_library(bench_support STATIC program.c adapter.c duet.c)
 
-foreach(program copy_floor wake_floor idle_qps cq_events footprint)
+foreach(program copy_floor wake_floor idle_qps cq_events footprint cm_connections)
   add_executable(bench_${program} ${program}.c)
   target_link_libraries(bench_${program} PRIVATE bench_support PkgConfig::IBVERBS)
 endforeach()
+target_link_libraries(bench_cm_connections PRIVATE PkgConfig::RDMACM)
 
 # A sanitized library needs its runtime preloaded into the stock programs, and no figure would
 # mean anything.

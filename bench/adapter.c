@@ -65,10 +65,9 @@ struct ibv_cq *adapter_create_cq(const struct adapter *adapter, struct ibv_comp_
 	return created(ibv_create_cq(adapter->context, QUEUE_DEPTH, NULL, channel, 0), "a CQ");
 }
 
-struct ibv_qp *adapter_create_qp(const struct adapter *adapter, struct ibv_cq *send_cq,
-				 struct ibv_cq *recv_cq)
+struct ibv_qp_init_attr adapter_qp_blueprint(struct ibv_cq *send_cq, struct ibv_cq *recv_cq)
 {
-	struct ibv_qp_init_attr attr = {
+	return (struct ibv_qp_init_attr){
 		.send_cq = send_cq,
 		.recv_cq = recv_cq,
 		.cap = { .max_send_wr = QUEUE_DEPTH,
@@ -78,6 +77,12 @@ struct ibv_qp *adapter_create_qp(const struct adapter *adapter, struct ibv_cq *s
 		.qp_type = IBV_QPT_RC,
 		.sq_sig_all = 1,
 	};
+}
+
+struct ibv_qp *adapter_create_qp(const struct adapter *adapter, struct ibv_cq *send_cq,
+				 struct ibv_cq *recv_cq)
+{
+	struct ibv_qp_init_attr attr = adapter_qp_blueprint(send_cq, recv_cq);
 
 	return created(ibv_create_qp(adapter->pd, &attr), "a QP");
 }

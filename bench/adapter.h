@@ -17,6 +17,7 @@ void adapter_open(struct adapter *adapter);
 struct ibv_mr *adapter_register(const struct adapter *adapter, void *bytes, size_t size);
 /* @channel may be NULL. */
 struct ibv_cq *adapter_create_cq(const struct adapter *adapter, struct ibv_comp_channel *channel);
+struct ibv_qp_init_attr adapter_qp_blueprint(struct ibv_cq *send_cq, struct ibv_cq *recv_cq);
 struct ibv_qp *adapter_create_qp(const struct adapter *adapter, struct ibv_cq *send_cq,
 				 struct ibv_cq *recv_cq);
 /* The remote QP is on the same device. */

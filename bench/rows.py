@@ -160,6 +160,14 @@ ROWS = [
     # This one tells the channel's own cost from that of cache misses on 10,000 QPs and CQs.
     cq_events_row("cq-events-warm", 10),
     Row(
+        "cm-connections",
+        "1,000 rdma_cm connections at once, set up and ended",
+        MILLISECONDS,
+        lambda s: timed.cm_connections(s, 1000, 2),
+        Peer("100 of them", lambda s: timed.cm_connections(s, 100, 20)),
+        Target("≤", 12),
+    ),
+    Row(
         "start",
         "`verbsim run -- ibv_devices`, start to exit",
         MILLISECONDS,

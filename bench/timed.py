@@ -47,3 +47,9 @@ def event_among_cqs(setup: Setup, cqs: int, with_events: int, count: int) -> flo
     sizes = [setup.count(number) for number in (count, cqs, with_events)]
     program = [setup.built("bench_cq_events"), setup.cpus.client, *sizes]
     return step_time(setup, [*setup.verbsim("run"), "--", *program])
+
+
+def cm_connections(setup: Setup, connections: int, count: int) -> float:
+    batches = 1 if setup.tiny else count
+    program = [*two_ended(setup, "bench_cm_connections", batches), setup.count(connections)]
+    return step_time(setup, [*setup.verbsim("run"), "--", *program])
