@@ -20,7 +20,7 @@ foreach(name connecting datagrams external_qps resolving)
   verbsim_test_on_each_path(cm.${name}.roce_ipv6 cm_${name} CONFIG emulated/roce_ipv6.ini
                             ${over_ipv6})
 endforeach()
-foreach(name binding channels disconnecting migrating peer_death)
+foreach(name binding channels disconnecting migrating other_transports peer_death)
   verbsim_suite(portable/${name}.c cm_test_support PATHS auto)
 endforeach()
 
@@ -30,7 +30,8 @@ add_dependencies(cm_timers verbsim verbsim_lib)
 verbsim_test(cm.timers $<TARGET_FILE:verbsim> run --fabric new --do "timer-scale 0.1"
              -- $<TARGET_FILE:cm_timers>)
 
-foreach(name addresses hca_death leaks outages removal)
+foreach(name addresses hca_death leaks outages random_commands removal)
   verbsim_suite(emulated/${name}.c cm_test_support PATHS auto)
 endforeach()
 verbsim_suite(emulated/nodes.c cm_test_support CONFIG emulated/nodes.ini PATHS auto)
+verbsim_python_test(cm.program emulated/test_program.py)

@@ -151,6 +151,37 @@ static void restarting_signal_does_not(void **state)
 	assert_int_equal(blocked_call_finish(call), RDMA_CM_EVENT_ADDR_RESOLVED);
 }
 
+/* The reader may take the event or lose it, but it never fails. */
+static void closing_a_channel_does_not_fail_its_reader(void **state)
+{
+	const struct sigaction action = { .sa_handler = note_signal };
+
+	assert_succeeds(sigaction(SIGUSR1, &action, NULL));
+	assert_no_event(channel_open());
+	for (int round = 0; round < 50; round++) {
+		struct rdma_event_channel *channel = rdma_create_event_channel();
+		struct rdma_event_channel *copy = allocate_for_test(sizeof(*copy));
+		struct side *side = side_open_on(channel, RDMA_PS_TCP);
+		struct deadline deadline = deadline_start();
+		struct blocked_call *call;
+		int result;
+
+		*copy = *channel;
+		call = blocked_call_start(read_as_known_thread, copy);
+		assert_succeeds(
+			rdma_resolve_addr(side->id, NULL, server_address(PORT), PATIENCE_MS));
+		side_destroy(side);
+		rdma_destroy_event_channel(channel);
+		while (!blocked_call_has_returned(call)) {
+			pthread_kill(reader_thread, SIGUSR1);
+			keep_waiting(&deadline, "the reader to be interrupted");
+		}
+		result = blocked_call_finish(call);
+		if (result < 0)
+			assert_int_equal(result, -EINTR);
+	}
+}
+
 static int read_a_share(void *channel)
 {
 	int count = 0;
@@ -253,6 +284,7 @@ int main(void)
 		TEST(destroying_an_id_waits_for_acknowledgement),
 		TEST(signal_interrupts_a_read),
 		TEST(restarting_signal_does_not),
+		TEST(closing_a_channel_does_not_fail_its_reader),
 		TEST(each_event_goes_to_one_of_several_readers),
 		TEST(copy_of_the_descriptor_is_the_same_channel),
 		TEST(number_of_a_closed_channel_is_ordinary_again),
