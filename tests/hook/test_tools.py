@@ -105,7 +105,7 @@ class Debuggers(ToolTestCase):
         script = ["set breakpoint pending on", "tbreak ibv_dereg_mr", "run", "continue"]
         options = [word for line in script for word in ("-ex", line)]
         gdb = ["gdb", "-nx", "-batch", "-return-child-result", *options, "--args", PLAIN_CLIENT]
-        for path, connection in zip(PATHS, CONNECTIONS):
+        for path, connection in itertools.product(PATHS, CONNECTIONS):
             result = self.run_on(path, *gdb, connection, "none")
             self.assertRegex(result.stdout, rf"(?s)hit Temporary breakpoint 1.*{SUCCESS}")
             self.assertEqual(result.returncode, 0, result.stderr)
