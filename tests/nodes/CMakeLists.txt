@@ -10,4 +10,16 @@ pkg_check_modules(OPENMPI IMPORTED_TARGET ompi-c)
 if(OPENMPI_FOUND)
   add_executable(checked_job checked_job.c)
   target_link_libraries(checked_job PRIVATE PkgConfig::OPENMPI)
+  # Programs in bin/ are checked for leaks, and Open MPI has many.
+  set_target_properties(checked_job PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endif()
+
+foreach(transport Ucx)
+  foreach(path auto packet)
+    string(TOLOWER nodes.mpi.${transport}.${path} name)
+    verbsim_python_test(${name} test_mpi.py ${transport})
+    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT VERBSIM_TEST_PATH=${path})
+    # Eight ranks keep two cores busy.
+    set_tests_properties(${name} PROPERTIES PROCESSORS 2)
+  endforeach()
+endforeach()
