@@ -50,6 +50,18 @@ static inline void list_move_all(struct list *to, struct list *from)
 	list_remove(from);
 }
 
+/* Moves every item of @from to the end of @to. */
+static inline void list_append_all(struct list *to, struct list *from)
+{
+	if (list_is_empty(from))
+		return;
+	from->next->prev = to->prev;
+	to->prev->next = from->next;
+	from->prev->next = to;
+	to->prev = from->prev;
+	list_init(from);
+}
+
 static inline void *list_item_or_null(const struct list *head, struct list *link, size_t offset)
 {
 	return link == head ? NULL : (char *)link - offset;

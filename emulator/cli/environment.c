@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/cli/environment.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <libgen.h>
 #include <limits.h>
@@ -11,6 +10,7 @@
 
 #include "emulator/cli/fabric_directory.h"
 #include "emulator/cli/report.h"
+#include "emulator/cli/shell_word.h"
 #include "emulator/shared/endpoint.h"
 
 #define LIBRARY_NAME "libverbsim.so"
@@ -121,32 +121,6 @@ int environment_enter(const char *directory, const char *node, struct problem *p
 	    offer_stand_ins(directory))
 		return problem_from_errno(problem, "set the environment");
 	return 0;
-}
-
-static bool needs_quotes(const char *text)
-{
-	for (; *text; text++) {
-		if (!isalnum((unsigned char)*text) && !strchr("/._-+:,@%", *text))
-			return true;
-	}
-	return false;
-}
-
-/* Plain values stay bare, so that $(verbsim env --prefix) works without eval. */
-static void print_shell_word(FILE *output, const char *text)
-{
-	if (!needs_quotes(text)) {
-		fputs(text, output);
-		return;
-	}
-	fputc('\'', output);
-	for (; *text; text++) {
-		if (*text == '\'')
-			fputs("'\\''", output);
-		else
-			fputc(*text, output);
-	}
-	fputc('\'', output);
 }
 
 static void print_variable(FILE *output, bool as_prefix, const char *name)

@@ -3,18 +3,14 @@
 
 #include <dirent.h>
 #include <jansson.h>
-#include <netinet/tcp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "emulator/cli/process_tree.h"
+#include "emulator/fault/tcp_table.h"
 #include "emulator/shared/remote_control.h"
-
-/* In /proc/net/tcp and tcp6, counted from 0. */
-#define STATE_COLUMN 3
-#define INODE_COLUMN 9
 
 static bool holds_socket(pid_t pid, unsigned long inode)
 {
@@ -61,31 +57,13 @@ static void add_inode(struct inode_list *list, unsigned long inode)
 	list->inodes = longer;
 }
 
-static unsigned long read_column(const char *row, unsigned int column, int base)
+static bool note_listener(uint16_t port, unsigned long inode, void *list)
 {
-	while (column--) {
-		row += strspn(row, " ");
-		row += strcspn(row, " ");
-	}
-	return strtoul(row, NULL, base);
-}
-
-static void add_listeners(struct inode_list *list, const char *path)
-{
-	FILE *table = fopen(path, "re");
-	char row[256];
-
-	if (!table)
-		return;
-	while (fgets(row, sizeof(row), table)) {
-		unsigned long inode = read_column(row, INODE_COLUMN, 10);
-
-		/* One that we hold too came from our caller, and is not the server's. */
-		if (read_column(row, STATE_COLUMN, 16) == TCP_LISTEN &&
-		    !holds_socket(getpid(), inode))
-			add_inode(list, inode);
-	}
-	fclose(table);
+	(void)port;
+	/* One that we hold too came from our caller, and is not the server's. */
+	if (!holds_socket(getpid(), inode))
+		add_inode(list, inode);
+	return false;
 }
 
 static bool tcp_listener_exists_under(pid_t root)
@@ -93,8 +71,7 @@ static bool tcp_listener_exists_under(pid_t root)
 	struct inode_list listeners = { 0 };
 	bool found;
 
-	add_listeners(&listeners, "/proc/net/tcp");
-	add_listeners(&listeners, "/proc/net/tcp6");
+	tcp_listeners_search(note_listener, &listeners);
 	found = listeners.count && process_tree_search(root, holds_any_socket, &listeners);
 	free(listeners.inodes);
 	return found;

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "emulator/cli/environment.h"
 #include "emulator/cli/fabric_directory.h"
@@ -15,6 +16,8 @@ static int conclude(int error, const struct problem *problem)
 {
 	if (!error)
 		return EXIT_SUCCESS;
+	if (error == ENODATA)
+		return report_failure(EXIT_UNMET, problem);
 	return report_failure(error == ENOENT || error == EINVAL ? EXIT_USAGE : EXIT_FAILURE,
 			      problem);
 }
@@ -65,14 +68,24 @@ int env_main(const struct options *options)
 	return EXIT_SUCCESS;
 }
 
+/* The shell has taken the quotes off a rule's command. */
+static const char *quote_after(const char *before, const char *word)
+{
+	if (strcasecmp(before, "do") != 0 || !strpbrk(word, " \t") || strchr("'\"", *word))
+		return "";
+	return strchr(word, '\'') ? "\"" : "'";
+}
+
 static int join_words(const struct word_list *list, char text[MAX_COMMAND_SIZE],
 		      struct problem *problem)
 {
 	size_t length = 0;
 
 	for (size_t i = 0; i < list->count; i++) {
-		length += (size_t)snprintf(text + length, MAX_COMMAND_SIZE - length, "%s%s",
-					   i ? " " : "", list->words[i]);
+		const char *quote = i ? quote_after(list->words[i - 1], list->words[i]) : "";
+
+		length += (size_t)snprintf(text + length, MAX_COMMAND_SIZE - length, "%s%s%s%s",
+					   i ? " " : "", quote, list->words[i], quote);
 		if (length >= MAX_COMMAND_SIZE)
 			return problem_set(problem, "a control command has at most %d bytes",
 					   MAX_COMMAND_SIZE - 1);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "emulator/cli/report.h"
+#include "emulator/control/command.h"
 #include "emulator/control/duration.h"
 #include "emulator/control/grammar.h"
 
@@ -31,9 +32,10 @@ static const struct subcommand_spec {
 };
 
 enum option_kind {
-	OPTION_FLAG, /* sets a bool */
-	OPTION_TEXT, /* sets a const char * */
-	OPTION_LIST, /* adds to a struct word_list */
+	OPTION_FLAG,	/* sets a bool */
+	OPTION_TEXT,	/* sets a const char * */
+	OPTION_SETTING, /* the same, and is the argument of the control command of its name */
+	OPTION_LIST,	/* adds to a struct word_list */
 };
 
 static const struct option_spec {
@@ -50,10 +52,16 @@ static const struct option_spec {
 	  "the devices of a new fabric (default vsim0 and vsim1)" },
 	{ "--node", "NAME", OPTION_TEXT, FOR_PROGRAMS | FOR(ENV), FIELD(node),
 	  "the node whose devices programs see" },
-	{ "--path", "auto|packet", OPTION_TEXT, FOR_PROGRAMS | FOR(START), FIELD(path),
+	{ "--path", "auto|packet", OPTION_SETTING, FOR_PROGRAMS | FOR(START), FIELD(path),
 	  "packet turns the direct path off" },
 	{ "--do", "'CONTROL'", OPTION_LIST, FOR_PROGRAMS | FOR(START), FIELD(setup),
 	  "a control command to run first; repeatable" },
+	{ "--scenario", "FILE", OPTION_TEXT, FOR_PROGRAMS, FIELD(scenario),
+	  "control commands, one a line, to run beside the program" },
+	{ "--seed", "N", OPTION_SETTING, FOR_PROGRAMS | FOR(START), FIELD(seed),
+	  "repeats the decisions that faults make by chance" },
+	{ "--timer-scale", "X", OPTION_SETTING, FOR_PROGRAMS | FOR(START), FIELD(timer_scale),
+	  "multiplies retry, RNR and rdma_cm timers, as in 0.01" },
 	{ "--timeout", "TIME", OPTION_TEXT, FOR_PROGRAMS, FIELD(timeout),
 	  "after TIME, such as 10s, print the status and end the run" },
 	{ "--client", "'COMMAND'", OPTION_TEXT, FOR(PAIR), FIELD(client),
@@ -172,9 +180,42 @@ static int take_word(struct parser *parser, struct problem *problem)
 			   word);
 }
 
+bool options_setting(const struct options *options, size_t *index, const char **option,
+		     char command[MAX_COMMAND_SIZE])
+{
+	while (*index < OPTION_COUNT) {
+		const struct option_spec *spec = &option_specs[(*index)++];
+		const char *const *value = (const void *)((const char *)options + spec->field);
+
+		if (spec->kind == OPTION_SETTING && *value) {
+			*option = spec->name;
+			snprintf(command, MAX_COMMAND_SIZE, "%s %s", spec->name + strlen("--"),
+				 *value);
+			return true;
+		}
+	}
+	return false;
+}
+
+static int check_setup(const struct options *options, const char *text, struct problem *problem)
+{
+	struct command command;
+
+	if (command_parse(text, &command, problem))
+		return -1;
+	if (command_takes_time(&command))
+		return problem_set(problem,
+				   "no program is running yet; wait and sleep go in a scenario");
+	if (command.kind == COMMAND_EXPECT && !options_run_a_program(options))
+		return problem_set(problem, "start has no exit at which to judge it");
+	return 0;
+}
+
 static int check_values(struct options *options, struct problem *problem)
 {
+	char command[MAX_COMMAND_SIZE];
 	struct problem cause;
+	const char *option;
 
 	if (options->timeout) {
 		if (duration_parse(options->timeout, &options->timeout_ns, &cause))
@@ -186,8 +227,12 @@ static int check_values(struct options *options, struct problem *problem)
 	    strcasecmp(options->path, "packet") != 0)
 		return problem_set(problem, "--path takes auto or packet, not \"%.200s\"",
 				   options->path);
+	for (size_t i = 0; options_setting(options, &i, &option, command);) {
+		if (grammar_check(command, &cause))
+			return problem_set(problem, "%s: %s", option, cause.text);
+	}
 	for (size_t i = 0; i < options->setup.count; i++) {
-		if (grammar_check(options->setup.words[i], &cause))
+		if (check_setup(options, options->setup.words[i], &cause))
 			return problem_set(problem, "--do '%.200s': %s", options->setup.words[i],
 					   cause.text);
 	}
@@ -217,6 +262,7 @@ int options_parse(struct options *options, int argc, char **argv, struct problem
 	struct parser parser = { .options = options, .next = argv + 1 };
 
 	*options = (struct options){
+		.argv = argv,
 		.command.words = calloc((size_t)argc, sizeof(char *)),
 		.setup.words = calloc((size_t)argc, sizeof(char *)),
 	};
@@ -262,8 +308,8 @@ void options_print_help(FILE *output)
 	for (size_t i = 0; i < OPTION_COUNT; i++)
 		print_entry(output, option_specs[i].name, option_specs[i].argument, 18,
 			    option_specs[i].help);
-	fputs("\nrun and pair exit with the command's status, 124 on a time-out, and 125 when verbsim\n"
-	      "itself fails. ssh exits with the command's status, or 255. The others exit with 2 on a\n"
-	      "usage or file error.\n",
+	fputs("\nrun and pair exit with the command's status, 123 if an expect or a scenario failed, 124 on\n"
+	      "a time-out, and 125 when verbsim itself fails. ssh exits with the command's status, or\n"
+	      "255. The others exit with 2 on a usage or file error.\n",
 	      output);
 }

@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "emulator/shared/capacity.h"
 #include "emulator/shared/problem.h"
 
 enum subcommand {
@@ -27,6 +28,7 @@ struct word_list {
 };
 
 struct options {
+	char *const *argv;
 	enum subcommand subcommand;
 	struct word_list command; /* the program to run, ssh's arguments or the control command */
 	struct word_list setup;	  /* from --do */
@@ -34,6 +36,9 @@ struct options {
 	const char *config;
 	const char *node;
 	const char *path;
+	const char *scenario;
+	const char *seed;
+	const char *timer_scale;
 	const char *client;
 	const char *timeout;
 	uint64_t timeout_ns;
@@ -45,6 +50,10 @@ struct options {
 /* Returns 0, or -1 with @problem. Either way, options_free() follows. */
 int options_parse(struct options *options, int argc, char **argv, struct problem *problem);
 void options_free(struct options *options);
+
+/* The control commands that options stand for, one for each @index from 0. False past the last. */
+bool options_setting(const struct options *options, size_t *index, const char **option,
+		     char command[MAX_COMMAND_SIZE]);
 
 bool options_run_a_program(const struct options *options);
 void options_print_help(FILE *output);

@@ -1,23 +1,46 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/cli/run.h"
 
+#include <inttypes.h>
+
 #include "emulator/cli/deadline.h"
 #include "emulator/cli/environment.h"
 #include "emulator/cli/report.h"
+#include "emulator/cli/shell_word.h"
 
-static void warn_if_unused(const struct session *session)
+static void print_repetition(const struct options *options, uint64_t seed)
 {
-	struct fabric_facts facts;
-	struct problem ignored;
-
-	if (!remote_facts(session->directory, NULL, &facts, &ignored) &&
-	    facts.devices_opened == session->facts.devices_opened)
-		report("warning: no process opened an emulated device");
+	fputs("verbsim: this run used chance. To repeat it:", stderr);
+	for (char *const *word = options->argv; *word; word++) {
+		fputc(' ', stderr);
+		print_shell_word(stderr, *word);
+		if (word == options->argv && !options->seed)
+			fprintf(stderr, " --seed %" PRIu64, seed);
+	}
+	fputc('\n', stderr);
 }
 
 static bool command_ran(int status)
 {
 	return status < EXIT_OWN_FAILURE || status > EXIT_NOT_FOUND;
+}
+
+static int conclude(struct run *run, int status)
+{
+	const struct session *session = &run->session;
+	const bool ran = command_ran(status);
+	struct fabric_facts facts;
+	struct problem ignored;
+
+	if (!scenario_finish(&run->scenario, ran ? session->directory : NULL) && !status)
+		status = EXIT_UNMET;
+	if (!ran || remote_facts(session->directory, NULL, &facts, &ignored))
+		return status;
+	if (facts.devices_opened == session->facts.devices_opened)
+		report("warning: no process opened an emulated device");
+	if (status && facts.draws != session->facts.draws)
+		print_repetition(run->options, facts.seed);
+	return status;
 }
 
 int run_on_fabric(const struct options *options, int (*conduct)(struct run *run))
@@ -26,11 +49,15 @@ int run_on_fabric(const struct options *options, int (*conduct)(struct run *run)
 	struct problem problem;
 	int status;
 
-	if (session_open(&run.session, options, HCA_ENDS_WITH_US, &problem))
+	if (scenario_load(&run.scenario, options, &problem) ||
+	    session_open(&run.session, options, HCA_ENDS_WITH_US, &problem)) {
+		scenario_finish(&run.scenario, NULL);
 		return report_failure(EXIT_OWN_FAILURE, &problem);
+	}
 
 	if (session_choose_node(&run.session, options, &problem) ||
 	    session_set_up(&run.session, options, &problem) ||
+	    scenario_start(&run.scenario, run.session.directory, &problem) ||
 	    environment_enter(run.session.directory, run.session.node, &problem) ||
 	    supervisor_init(&run.supervisor, options->timeout_ns, &problem)) {
 		status = report_failure(EXIT_OWN_FAILURE, &problem);
@@ -39,8 +66,7 @@ int run_on_fabric(const struct options *options, int (*conduct)(struct run *run)
 		supervisor_finish(&run.supervisor);
 	}
 
-	if (command_ran(status))
-		warn_if_unused(&run.session);
+	status = conclude(&run, status);
 	if (!session_close(&run.session) && !status)
 		return EXIT_OWN_FAILURE;
 	return status;

@@ -3,12 +3,14 @@
 #ifndef VSIM_CLI_RUN_H
 #define VSIM_CLI_RUN_H
 
+#include "emulator/cli/scenario.h"
 #include "emulator/cli/session.h"
 #include "emulator/cli/supervisor.h"
 
 struct run {
 	const struct options *options;
 	struct session session;
+	struct scenario scenario;
 	struct supervisor supervisor;
 };
 

@@ -11,6 +11,7 @@
 #include "emulator/cli/deadline.h"
 #include "emulator/cli/fabric_directory.h"
 #include "emulator/cli/report.h"
+#include "emulator/cli/scenario.h"
 #include "emulator/shared/endpoint.h"
 
 #define HANDOVER_PATIENCE_MS 5000
@@ -116,12 +117,12 @@ int session_choose_node(struct session *session, const struct options *options,
 int session_set_up(const struct session *session, const struct options *options,
 		   struct problem *problem)
 {
-	if (options->path) {
-		char text[32];
-		int error;
+	char setting[MAX_COMMAND_SIZE];
+	const char *option;
 
-		snprintf(text, sizeof(text), "path %s", options->path);
-		error = remote_command(session->directory, text, stderr, problem);
+	for (size_t i = 0; options_setting(options, &i, &option, setting);) {
+		int error = remote_command(session->directory, setting, stderr, problem);
+
 		if (error)
 			return error;
 	}
@@ -129,7 +130,9 @@ int session_set_up(const struct session *session, const struct options *options,
 		const char *text = options->setup.words[i];
 		struct problem cause;
 		/* Standard output belongs to the program, or to the directory that start prints. */
-		int error = remote_command(session->directory, text, stderr, &cause);
+		int error = is_expectation(text) ?
+				    0 :
+				    remote_command(session->directory, text, stderr, &cause);
 
 		if (error) {
 			problem_set(problem, "--do '%.200s': %s", text, cause.text);

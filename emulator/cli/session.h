@@ -30,7 +30,7 @@ int session_open(struct session *session, const struct options *options, enum hc
 int session_choose_node(struct session *session, const struct options *options,
 			struct problem *problem);
 
-/* Runs the commands of --do. */
+/* Runs the commands that options stand for, and those of --do but for expect. */
 int session_set_up(const struct session *session, const struct options *options,
 		   struct problem *problem);
 

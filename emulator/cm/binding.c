@@ -169,6 +169,7 @@ int cm_listen(struct cm_id *id, uint32_t backlog)
 	id->reuses_address = false;
 	id->backlog_room = backlog && backlog < MAX_BACKLOG ? backlog : MAX_BACKLOG;
 	id->state = ID_LISTENING;
+	id->cm->hca->state_changes++;
 	return 0;
 }
 

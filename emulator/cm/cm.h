@@ -47,7 +47,7 @@ struct cm_channel {
 	uint32_t tokens;
 	int fd; /* the HCA's end; the opener's to close */
 	int32_t pid;
-	char process[MAX_NAME_SIZE];
+	const char *program;
 	char node[MAX_NAME_SIZE];
 };
 

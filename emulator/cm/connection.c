@@ -193,10 +193,12 @@ struct mad connection_mad(const struct cm_connection *connection, enum mad_kind 
 	return mad;
 }
 
-void cm_transmit(struct cm *cm, struct port *port, const struct path *path, const struct mad *mad)
+static void transmit_for(const char *program, struct cm *cm, struct port *port,
+			 const struct path *path, const struct mad *mad)
 {
 	struct packet packet = {
 		.sender = &port->wire,
+		.program = program,
 		.envelope = path->envelope,
 		.transport = TRANSPORT_UD,
 		.op = PACKET_SEND_ONLY,
@@ -215,9 +217,15 @@ void cm_transmit(struct cm *cm, struct port *port, const struct path *path, cons
 	payload_release(&packet.payload);
 }
 
+void cm_transmit(struct cm *cm, struct port *port, const struct path *path, const struct mad *mad)
+{
+	transmit_for(NULL, cm, port, path, mad);
+}
+
 void connection_send(struct cm_connection *connection, const struct mad *mad)
 {
-	cm_transmit(connection->cm, connection->port, &connection->path, mad);
+	transmit_for(connection->id ? connection->id->channel->program : NULL, connection->cm,
+		     connection->port, &connection->path, mad);
 }
 
 void connection_ask(struct cm_connection *connection, enum connection_state state,

@@ -6,8 +6,9 @@
 #include <infiniband/verbs.h>
 #include <stdbool.h>
 
-#include "emulator/shared/capacity.h"
-#include "emulator/shared/problem.h"
+#include "emulator/fault/condition.h"
+#include "emulator/fault/rule.h"
+#include "emulator/hca/port.h"
 
 enum command_kind {
 	COMMAND_STATUS,
@@ -25,6 +26,19 @@ enum command_kind {
 	COMMAND_PATH_AUTO,
 	COMMAND_PATH_PACKET,
 	COMMAND_TIMER_SCALE,
+	COMMAND_SEED,
+	COMMAND_LINK_CUT,
+	COMMAND_LINK_HEAL,
+	COMMAND_SWITCH_DOWN,
+	COMMAND_SWITCH_UP,
+	COMMAND_FAULT_ADD,
+	COMMAND_FAULT_LIST,
+	COMMAND_FAULT_RELEASE,
+	COMMAND_FAULT_DELETE,
+	COMMAND_RESET,
+	COMMAND_WAIT,
+	COMMAND_SLEEP,
+	COMMAND_EXPECT,
 };
 
 /* [NODE:]DEV[/PORT] */
@@ -35,12 +49,6 @@ struct place {
 	bool has_node;
 };
 
-enum cq_role {
-	CQ_EITHER,
-	CQ_SEND,
-	CQ_RECV,
-};
-
 /* Parts that are empty or zero match everything. */
 struct match {
 	struct place on;
@@ -48,6 +56,7 @@ struct match {
 	char node[MAX_NAME_SIZE];
 	char process[MAX_NAME_SIZE];
 	uint32_t qp_num;
+	uint8_t ops; /* a bit for each enum traffic_op */
 	enum cq_role cq;
 };
 
@@ -62,15 +71,23 @@ enum port_setting {
 struct command {
 	enum command_kind kind;
 	struct place place;
+	struct match match;
+	char name[MAX_NAME_SIZE]; /* of a rule or a switch */
 	union {
 		bool json;
 		double timer_scale;
-		struct match match;
+		uint64_t seed;
+		struct place other_end;
+		struct flap flap;
 		struct {
-			uint64_t down_ns;
-			uint64_t period_ns;
-			uint64_t times;
-		} flap;
+			struct action action;
+			size_t text_start; /* where the action stands in the command */
+		} rule;
+		struct {
+			struct condition condition; /* but for its selector */
+			uint64_t time_ns; /* of a sleep, or a wait's limit if it has one */
+			bool exactly;
+		} until;
 		struct {
 			enum port_setting setting;
 			uint32_t index;
@@ -80,7 +97,18 @@ struct command {
 	};
 };
 
+static inline bool command_takes_time(const struct command *command)
+{
+	return command->kind == COMMAND_WAIT || command->kind == COMMAND_SLEEP;
+}
+
 /* Returns 0, or -1 with @problem. */
 int command_parse(const char *text, struct command *command, struct problem *problem);
+
+/*
+ * If @command adds a rule that runs a command, and @result is 0, makes it that command and returns
+ * true. A fault in that one sets @result to -1.
+ */
+bool command_descend(struct command *command, struct problem *problem, int *result);
 
 #endif

@@ -3,31 +3,8 @@
 
 #include "comp/clock.h"
 #include "emulator/control/lookup.h"
+#include "emulator/control/names.h"
 #include "emulator/control/report.h"
-
-#define NAMED(name) [IBV_EVENT_##name] = #name
-
-static const char *const type_names[] = {
-	NAMED(CQ_ERR),
-	NAMED(QP_FATAL),
-	NAMED(QP_REQ_ERR),
-	NAMED(QP_ACCESS_ERR),
-	NAMED(COMM_EST),
-	NAMED(DEVICE_FATAL),
-	NAMED(PORT_ACTIVE),
-	NAMED(PORT_ERR),
-	NAMED(LID_CHANGE),
-	NAMED(PKEY_CHANGE),
-	NAMED(SM_CHANGE),
-	NAMED(GID_CHANGE),
-	NAMED(CLIENT_REREGISTER),
-	NAMED(SQ_DRAINED),
-	NAMED(PATH_MIG),
-	NAMED(PATH_MIG_ERR),
-	NAMED(SRQ_ERR),
-	NAMED(SRQ_LIMIT_REACHED),
-	NAMED(QP_LAST_WQE_REACHED),
-};
 
 static const struct {
 	const char *key;
@@ -47,7 +24,7 @@ static double seconds(const struct past_event *event)
 static json_t *event_json(const struct past_event *event)
 {
 	json_t *object = json_pack("{s:f, s:s, s:s, s:s}", "time", seconds(event), "type",
-				   type_names[event->type], "node", event->device->spec.node,
+				   event_names.names[event->type], "node", event->device->spec.node,
 				   "device", event->device->spec.name);
 
 	if (event->subject != SUBJECT_DEVICE)
@@ -61,7 +38,7 @@ static json_t *event_json(const struct past_event *event)
 static void print_event(const struct past_event *event, FILE *output)
 {
 	fprintf(output, "%11.6f %s: %s", seconds(event), device_label(event->device).text,
-		type_names[event->type]);
+		event_names.names[event->type]);
 	if (event->subject != SUBJECT_DEVICE)
 		fprintf(output, event->subject == SUBJECT_QP ? " on %s%x" : " on %s%u",
 			subjects[event->subject].label, event->element);

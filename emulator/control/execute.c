@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/control/execute.h"
 
+#include "emulator/control/fail_objects.h"
 #include "emulator/control/lookup.h"
 #include "emulator/control/report.h"
+#include "emulator/fault/overseer.h"
+#include "emulator/fault/vigil.h"
 #include "emulator/hca/device.h"
 #include "emulator/hca/grant.h"
 #include "emulator/hca/lane.h"
-#include "emulator/hca/port.h"
-#include "emulator/hca/qp_state.h"
-#include "emulator/hca/srq.h"
 
 static int change_setting(struct port *port, const struct command *command, struct problem *problem)
 {
@@ -50,9 +50,11 @@ static int change_port(struct device *device, const struct command *command,
 
 	if (command->kind == COMMAND_PORT_SET)
 		return change_setting(port, command, problem);
+	if (command->kind == COMMAND_PORT_FLAP && command->flap.moves_gids && !port->wire.roce)
+		return problem_set(problem, "move-gid needs a RoCE port, and %s is InfiniBand",
+				   device_label(device).text);
 	if (command->kind == COMMAND_PORT_FLAP)
-		port_flap(port, command->flap.down_ns, command->flap.period_ns,
-			  command->flap.times);
+		port_flap(port, &command->flap);
 	else
 		port_plug(port, command->kind == COMMAND_PORT_UP);
 	return 0;
@@ -78,90 +80,74 @@ static int change_device(struct hca *hca, const struct command *command, struct 
 	return 0;
 }
 
-static int fail_qps(struct hca *hca, const struct selector *selector, struct problem *problem)
+static struct port *lookup_port(struct hca *hca, const struct place *place, struct problem *problem)
 {
-	bool found = false;
+	struct device *device = lookup_device(hca, place, problem);
 
-	table_for_each(struct qp, qp, &hca->qps) {
-		if (qp->attr.qp_state != IBV_QPS_RESET && selector_takes_qp(selector, qp)) {
-			qp_fail(qp, IBV_EVENT_QP_FATAL);
-			found = true;
-		}
-	}
-	return found ? 0 : problem_set(problem, "no QP outside RESET matches (see verbsim status)");
+	return device ? port_find(device, place->port) : NULL;
 }
 
-static bool fail_cqs_of_qps(struct hca *hca, const struct selector *selector)
+static int change_link(struct hca *hca, const struct command *command, struct problem *problem)
 {
-	bool found = false;
+	struct port *a = lookup_port(hca, &command->place, problem);
+	struct port *b = a ? lookup_port(hca, &command->other_end, problem) : NULL;
 
-	table_for_each(struct qp, qp, &hca->qps) {
-		if (!selector_takes_qp(selector, qp))
-			continue;
-		if (qp->send_cq && selector->match->cq != CQ_RECV) {
-			cq_fail(qp->send_cq);
-			found = true;
-		}
-		if (qp->recv_cq && selector->match->cq != CQ_SEND) {
-			cq_fail(qp->recv_cq);
-			found = true;
-		}
-	}
-	return found;
+	if (!b)
+		return -1;
+	if (a == b)
+		return problem_set(problem, "a link is between two different ports");
+	if (a->wire.attached_to != b->wire.attached_to)
+		return problem_set(problem,
+				   "these ports have no link: one is on %s, the other on %s",
+				   a->wire.attached_to->name, b->wire.attached_to->name);
+	if (command->kind == COMMAND_LINK_HEAL)
+		fabric_heal(&a->wire, &b->wire);
+	else if (!ports_cut(a, b))
+		return problem_set(problem, "the HCA process ran out of memory");
+	return 0;
 }
 
-static bool fail_cqs_of_contexts(struct hca *hca, const struct selector *selector)
+static int change_switch(struct hca *hca, const struct command *command, struct problem *problem)
 {
-	bool found = false;
+	struct fabric_switch *named = lookup_switch(hca, command->name, problem);
 
-	table_for_each(struct context, context, &hca->contexts) {
-		if (!selector_takes_context(selector, context))
-			continue;
-		table_for_each(struct cq, cq, &context->objects[OBJECT_CQ]) {
-			if (!cq->object.destroyed) {
-				cq_fail(cq);
-				found = true;
-			}
-		}
-	}
-	return found;
+	if (!named)
+		return -1;
+	named->down = command->kind == COMMAND_SWITCH_DOWN;
+	list_for_each(struct fabric_port, wire, &named->ports, link)
+		port_follow_link(container_of(wire, struct port, wire));
+	return 0;
 }
 
-static int fail_srqs(struct hca *hca, const struct selector *selector, struct problem *problem)
+static int add_rule(struct hca *hca, const struct command *command, const char *text,
+		    struct problem *problem)
 {
-	bool found = false;
-
-	if (selector_needs_qp(selector)) {
-		table_for_each(struct qp, qp, &hca->qps) {
-			if (qp->srq && selector_takes_qp(selector, qp)) {
-				srq_fail(qp->srq);
-				found = true;
-			}
-		}
-	} else {
-		table_for_each(struct srq, srq, &hca->srqs) {
-			if (selector_takes_context(selector, srq->object.context)) {
-				srq_fail(srq);
-				found = true;
-			}
-		}
-	}
-	return found ? 0 : problem_set(problem, "no SRQ matches (see verbsim status)");
-}
-
-static int fail_objects(struct hca *hca, const struct command *command, struct problem *problem)
-{
+	struct faults *faults = faults_of(hca);
 	struct selector selector;
 
-	if (selector_init(&selector, hca, &command->match, problem))
+	if (lookup_hardware(hca, command, problem) ||
+	    selector_init(&selector, hca, &command->match, problem))
 		return -1;
-	if (command->kind == COMMAND_QP_FATAL)
-		return fail_qps(hca, &selector, problem);
-	if (command->kind == COMMAND_SRQ_ERROR)
-		return fail_srqs(hca, &selector, problem);
-	if (selector_needs_qp(&selector) ? !fail_cqs_of_qps(hca, &selector) :
-					   !fail_cqs_of_contexts(hca, &selector))
-		return problem_set(problem, "no CQ matches (see verbsim status)");
+	if (rule_find(faults, command->name))
+		return problem_set(problem,
+				   "there is a rule \"%s\" already (\"fault del\" drops it)",
+				   command->name);
+	if (faults->rule_count == MAX_RULES)
+		return problem_set(problem, "a fabric has at most %d rules", MAX_RULES);
+	if (!rule_add(faults, command->name, text + command->rule.text_start, &command->rule.action,
+		      &selector))
+		return problem_set(problem, "the HCA process ran out of memory");
+	return 0;
+}
+
+static int change_rule(struct hca *hca, const struct command *command, struct problem *problem)
+{
+	struct rule *rule = lookup_rule(hca, command->name, problem);
+
+	if (!rule)
+		return -1;
+	vigils_note_hits(faults_of(hca));
+	(command->kind == COMMAND_FAULT_DELETE ? rule_delete : rule_release)(rule);
 	return 0;
 }
 
@@ -177,6 +163,8 @@ int control_execute(struct hca *hca, const char *text, FILE *output, struct prob
 		return report_status(hca, command.json, output, problem);
 	case COMMAND_EVENTS:
 		return report_events(hca, command.json, output, problem);
+	case COMMAND_FAULT_LIST:
+		return report_rules(hca, command.json, output, problem);
 	case COMMAND_PATH_AUTO:
 	case COMMAND_PATH_PACKET:
 		grant_allow(hca, command.kind == COMMAND_PATH_AUTO);
@@ -184,11 +172,45 @@ int control_execute(struct hca *hca, const char *text, FILE *output, struct prob
 	case COMMAND_TIMER_SCALE:
 		hca->timer_scale = command.timer_scale;
 		return 0;
+	case COMMAND_SEED:
+		hca->seed.value = command.seed;
+		return 0;
 	case COMMAND_QP_FATAL:
 	case COMMAND_CQ_ERROR:
 	case COMMAND_SRQ_ERROR:
 		return fail_objects(hca, &command, problem);
+	case COMMAND_LINK_CUT:
+	case COMMAND_LINK_HEAL:
+		return change_link(hca, &command, problem);
+	case COMMAND_SWITCH_DOWN:
+	case COMMAND_SWITCH_UP:
+		return change_switch(hca, &command, problem);
+	case COMMAND_FAULT_ADD:
+		return add_rule(hca, &command, text, problem);
+	case COMMAND_FAULT_RELEASE:
+	case COMMAND_FAULT_DELETE:
+		return change_rule(hca, &command, problem);
+	case COMMAND_RESET:
+		vigils_note_hits(faults_of(hca));
+		faults_reset(hca);
+		return 0;
+	case COMMAND_WAIT:
+	case COMMAND_SLEEP:
+	case COMMAND_EXPECT:
+		return problem_set(problem, "only a script can do that");
 	default:
 		return change_device(hca, &command, problem);
 	}
+}
+
+int control_perform(struct hca *hca, const char *text, struct problem *problem)
+{
+	FILE *nowhere = fopencookie(NULL, "w", (cookie_io_functions_t){ 0 });
+	int result;
+
+	if (!nowhere)
+		return problem_set(problem, "the HCA process ran out of memory");
+	result = control_execute(hca, text, nowhere, problem);
+	fclose(nowhere);
+	return result;
 }

@@ -11,4 +11,7 @@
 /* Returns 0, or -1 with @problem and nothing changed. */
 int control_execute(struct hca *hca, const char *text, FILE *output, struct problem *problem);
 
+/* The same for a rule, which has nowhere to print. */
+int control_perform(struct hca *hca, const char *text, struct problem *problem);
+
 #endif

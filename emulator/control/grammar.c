@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/control/grammar.h"
 
-#include "emulator/control/words.h"
-#include "emulator/hca/port.h"
+#include "emulator/control/grammar_condition.h"
+#include "emulator/control/grammar_match.h"
+#include "emulator/control/grammar_rule.h"
 
 struct form {
 	const char *noun;
@@ -48,6 +49,8 @@ static int parse_flap(struct words *words, struct command *command)
 		} else if (!times && words_accept(words, "times")) {
 			if (words_number(words, "a count", 1, UINT32_MAX, &times))
 				return -1;
+		} else if (!command->flap.moves_gids && words_accept(words, "move-gid")) {
+			command->flap.moves_gids = true;
 		} else {
 			break;
 		}
@@ -110,46 +113,31 @@ static int parse_setting(struct words *words, struct command *command)
 	return words_expected(words, "lid, sm-lid, mtu, pkey or gid");
 }
 
-static int parse_cq_role(struct words *words, enum cq_role *role)
+static int parse_objects(struct words *words, struct command *command)
 {
-	if (words_accept(words, "send"))
-		*role = CQ_SEND;
-	else if (words_accept(words, "recv"))
-		*role = CQ_RECV;
-	else
-		return words_expected(words, "send or recv");
-	return 0;
-}
+	const unsigned int parts = MATCH_QPS | (command->kind == COMMAND_CQ_ERROR ? MATCH_CQ : 0);
 
-/* Each part may come once. */
-static int parse_match_part(struct words *words, struct command *command)
-{
-	struct match *match = &command->match;
-	bool takes_cq = command->kind == COMMAND_CQ_ERROR;
-
-	if (!match->on.device[0] && words_accept(words, "on"))
-		return words_place(words, PORT_OPTIONAL, &match->on);
-	if (!match->to.device[0] && words_accept(words, "to"))
-		return words_place(words, PORT_OPTIONAL, &match->to);
-	if (!match->node[0] && words_accept(words, "node"))
-		return words_name(words, "a node's name", match->node);
-	if (!match->process[0] && words_accept(words, "process"))
-		return words_name(words, "a process's name", match->process);
-	if (!match->qp_num && words_accept(words, "qp"))
-		return words_number(words, "a QP number", 1, PSN_MASK, &match->qp_num);
-	if (takes_cq && !match->cq && words_accept(words, "cq"))
-		return parse_cq_role(words, &match->cq);
-	return words_expected(words, takes_cq ? "one each of on, to, node, process, qp or cq" :
-						"one each of on, to, node, process or qp");
-}
-
-static int parse_match(struct words *words, struct command *command)
-{
 	do {
-		if (parse_match_part(words, command))
+		if (parse_match_part(words, parts, &command->match, ""))
 			return -1;
 	} while (words->current);
 	return 0;
+}
+
+static int parse_link(struct words *words, struct command *command)
+{
+	return parse_port(words, command) ? -1 :
+					    words_place(words, PORT_REQUIRED, &command->other_end);
+}
+
+static int parse_switch(struct words *words, struct command *command)
+{
+	return words_name(words, "a switch's name", command->name);
+}
+
+static int parse_seed(struct words *words, struct command *command)
+{
+	return words_count(words, "a whole number", 0, &command->seed);
 }
 
 static int parse_timer_scale(struct words *words, struct command *command)
@@ -162,7 +150,7 @@ static const struct form forms[] = {
 	{ "events", NULL, "[--json]", COMMAND_EVENTS, parse_format },
 	{ "port", "down", "DEV/PORT", COMMAND_PORT_DOWN, parse_port },
 	{ "port", "up", "DEV/PORT", COMMAND_PORT_UP, parse_port },
-	{ "port", "flap", "DEV/PORT for TIME [every TIME] [times N]", COMMAND_PORT_FLAP,
+	{ "port", "flap", "DEV/PORT for TIME [every TIME] [times N] [move-gid]", COMMAND_PORT_FLAP,
 	  parse_flap },
 	{ "port", "set",
 	  "DEV/PORT lid N | sm-lid N | mtu N | pkey INDEX VALUE | gid INDEX ADDRESS|none",
@@ -170,12 +158,26 @@ static const struct form forms[] = {
 	{ "device", "fatal", "DEV", COMMAND_DEVICE_FATAL, parse_device },
 	{ "device", "remove", "DEV", COMMAND_DEVICE_REMOVE, parse_device },
 	{ "device", "add", "DEV", COMMAND_DEVICE_ADD, parse_device },
-	{ "qp", "fatal", "MATCH...", COMMAND_QP_FATAL, parse_match },
-	{ "cq", "error", "MATCH...", COMMAND_CQ_ERROR, parse_match },
-	{ "srq", "error", "MATCH...", COMMAND_SRQ_ERROR, parse_match },
+	{ "link", "cut", "DEV/PORT DEV/PORT", COMMAND_LINK_CUT, parse_link },
+	{ "link", "heal", "DEV/PORT DEV/PORT", COMMAND_LINK_HEAL, parse_link },
+	{ "switch", "down", "NAME", COMMAND_SWITCH_DOWN, parse_switch },
+	{ "switch", "up", "NAME", COMMAND_SWITCH_UP, parse_switch },
+	{ "qp", "fatal", "MATCH...", COMMAND_QP_FATAL, parse_objects },
+	{ "cq", "error", "MATCH...", COMMAND_CQ_ERROR, parse_objects },
+	{ "srq", "error", "MATCH...", COMMAND_SRQ_ERROR, parse_objects },
+	{ "fault", "add", "NAME ACTION [MATCH]... [after N] [times N]", COMMAND_FAULT_ADD,
+	  parse_rule },
+	{ "fault", "list", "[--json]", COMMAND_FAULT_LIST, parse_format },
+	{ "fault", "release", "NAME", COMMAND_FAULT_RELEASE, parse_rule_name },
+	{ "fault", "del", "NAME", COMMAND_FAULT_DELETE, parse_rule_name },
+	{ "reset", NULL, "", COMMAND_RESET, NULL },
+	{ "wait", NULL, "CONDITION [MATCH]... [timeout TIME]", COMMAND_WAIT, parse_wait },
+	{ "expect", NULL, "[exactly] CONDITION [MATCH]...", COMMAND_EXPECT, parse_expect },
+	{ "sleep", NULL, "TIME", COMMAND_SLEEP, parse_sleep },
 	{ "path", "auto", "", COMMAND_PATH_AUTO, NULL },
 	{ "path", "packet", "", COMMAND_PATH_PACKET, NULL },
 	{ "timer-scale", NULL, "X", COMMAND_TIMER_SCALE, parse_timer_scale },
+	{ "seed", NULL, "N", COMMAND_SEED, parse_seed },
 };
 
 static const struct form *const forms_end = forms + ARRAY_SIZE(forms);
@@ -219,7 +221,7 @@ static const struct form *choose_form(struct words *words)
 	return NULL;
 }
 
-int command_parse(const char *text, struct command *command, struct problem *problem)
+static int parse_alone(const char *text, struct command *command, struct problem *problem)
 {
 	const struct form *form;
 	struct words words;
@@ -236,6 +238,33 @@ int command_parse(const char *text, struct command *command, struct problem *pro
 	return words.current ? words_expected(&words, "the end of the command") : 0;
 }
 
+bool command_descend(struct command *command, struct problem *problem, int *result)
+{
+	char text[MAX_COMMAND_SIZE];
+	struct problem cause;
+
+	if (*result || command->kind != COMMAND_FAULT_ADD || command->rule.action.kind != ACTION_DO)
+		return false;
+	memcpy(text, command->rule.action.command, sizeof(text));
+	if (parse_alone(text, command, &cause))
+		*result = problem_set(problem, "do '%.200s': %s", text, cause.text);
+	else if (command_takes_time(command) || command->kind == COMMAND_EXPECT)
+		*result = problem_set(problem, "do cannot wait, sleep or expect; use a scenario");
+	return !*result;
+}
+
+int command_parse(const char *text, struct command *command, struct problem *problem)
+{
+	int result = parse_alone(text, command, problem);
+	struct command inner;
+
+	if (result)
+		return result;
+	for (inner = *command; command_descend(&inner, problem, &result);)
+		;
+	return result;
+}
+
 int grammar_check(const char *text, struct problem *problem)
 {
 	struct command command;
@@ -248,6 +277,9 @@ void grammar_print_usage(FILE *output)
 	for (const struct form *form = forms; form < forms_end; form++)
 		fprintf(output, "  %s%s%s%s%s\n", form->noun, form->verb ? " " : "",
 			form->verb ? form->verb : "", *form->arguments ? " " : "", form->arguments);
-	fputs("  MATCH: on DEV[/PORT] | to DEV[/PORT] | node NAME | process NAME | qp QPN | cq send|recv\n",
+	fputs("\n  MATCH:     on DEV[/PORT] | to DEV[/PORT] | node NAME | process NAME | qp QPN\n"
+	      "             | cq send|recv | op send|write|read|read-response|atomic|ack|cm\n",
 	      output);
+	print_actions(output);
+	print_conditions(output);
 }

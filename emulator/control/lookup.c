@@ -3,8 +3,6 @@
 
 #include <stdio.h>
 
-#include "emulator/hca/address.h"
-
 #define MOST_NAMES_LISTED 8
 
 struct device_label device_label(const struct device *device)
@@ -103,10 +101,49 @@ int lookup_node(const struct hca *hca, const char *node, struct problem *problem
 	return problem_append(problem, "%s)", count ? "" : "no named nodes");
 }
 
+struct fabric_switch *lookup_switch(struct hca *hca, const char *name, struct problem *problem)
+{
+	struct fabric_switch *found = fabric_find_switch(&hca->fabric, name);
+	size_t count = 0, index = 0;
+
+	if (found)
+		return found;
+	problem_set(problem, "no switch \"%s\" (this fabric has ", name);
+	list_for_each(const struct fabric_switch, each, &hca->fabric.switches, link)
+		count++;
+	list_for_each(const struct fabric_switch, each, &hca->fabric.switches, link)
+		append_item(problem, each->name, index++, count);
+	problem_append(problem, ")");
+	return NULL;
+}
+
+struct rule *lookup_rule(const struct hca *hca, const char *name, struct problem *problem)
+{
+	const struct faults *faults = faults_of(hca);
+	struct rule *found = rule_find(faults, name);
+	size_t index = 0;
+
+	if (found)
+		return found;
+	problem_set(problem, "no rule \"%s\" (this fabric has ", name);
+	list_for_each(const struct rule, rule, &faults->rules, link)
+		append_item(problem, rule->name, index++, faults->rule_count);
+	problem_append(problem, "%s)", index ? "" : "none");
+	return NULL;
+}
+
 int selector_init(struct selector *selector, struct hca *hca, const struct match *match,
 		  struct problem *problem)
 {
-	*selector = (struct selector){ .match = match };
+	*selector = (struct selector){
+		.qp_num = match->qp_num,
+		.on_port = match->on.port,
+		.to_port = match->to.port,
+		.ops = match->ops,
+		.cq = match->cq,
+	};
+	memcpy(selector->node, match->node, sizeof(selector->node));
+	memcpy(selector->process, match->process, sizeof(selector->process));
 	if (match->on.device[0]) {
 		selector->on = lookup_device(hca, &match->on, problem);
 		if (!selector->on)
@@ -120,40 +157,28 @@ int selector_init(struct selector *selector, struct hca *hca, const struct match
 	return match->node[0] ? lookup_node(hca, match->node, problem) : 0;
 }
 
-bool selector_takes_context(const struct selector *selector, const struct context *context)
+static int lookup_own_hardware(struct hca *hca, const struct command *command,
+			       struct problem *problem)
 {
-	const struct match *match = selector->match;
+	const enum command_kind kind = command->kind;
+	struct selector selector;
 
-	return (!selector->on || selector->on == context->device) &&
-	       (!match->node[0] || !strcmp(match->node, context->device->spec.node)) &&
-	       (!match->process[0] || !strcmp(match->process, context->process->name));
+	if (command->place.device[0] && !lookup_device(hca, &command->place, problem))
+		return -1;
+	if (kind == COMMAND_LINK_CUT || kind == COMMAND_LINK_HEAL)
+		return lookup_device(hca, &command->other_end, problem) ? 0 : -1;
+	if (kind == COMMAND_SWITCH_DOWN || kind == COMMAND_SWITCH_UP)
+		return lookup_switch(hca, command->name, problem) ? 0 : -1;
+	return selector_init(&selector, hca, &command->match, problem);
 }
 
-static bool leads_to(const struct qp *qp, const struct device *device, uint8_t port_number)
+int lookup_hardware(struct hca *hca, const struct command *command, struct problem *problem)
 {
-	for (uint8_t i = 0; qp_is_receiving(qp) && i < device->spec.attr.phys_port_cnt; i++) {
-		const struct port *port = &device->ports[i];
+	struct command each = *command;
+	int result;
 
-		if ((!port_number || port_number == port->number) &&
-		    address_leads_to(&qp->attr.ah_attr, port))
-			return true;
-	}
-	return false;
-}
-
-bool selector_takes_qp(const struct selector *selector, const struct qp *qp)
-{
-	const struct match *match = selector->match;
-
-	return selector_takes_context(selector, qp->object.context) &&
-	       (!match->on.port || match->on.port == qp->attr.port_num) &&
-	       (!match->qp_num || match->qp_num == qp->number) &&
-	       (!selector->to || leads_to(qp, selector->to, match->to.port));
-}
-
-bool selector_needs_qp(const struct selector *selector)
-{
-	const struct match *match = selector->match;
-
-	return match->on.port || match->qp_num || match->cq || selector->to;
+	do {
+		result = lookup_own_hardware(hca, &each, problem);
+	} while (command_descend(&each, problem, &result));
+	return result;
 }

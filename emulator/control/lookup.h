@@ -17,20 +17,13 @@ struct device_label device_label(const struct device *device);
 struct device *lookup_device(struct hca *hca, const struct place *place, struct problem *problem);
 int lookup_node(const struct hca *hca, const char *node, struct problem *problem);
 
-struct selector {
-	const struct match *match;
-	const struct device *on;
-	const struct device *to;
-};
+struct fabric_switch *lookup_switch(struct hca *hca, const char *name, struct problem *problem);
+struct rule *lookup_rule(const struct hca *hca, const char *name, struct problem *problem);
 
 int selector_init(struct selector *selector, struct hca *hca, const struct match *match,
 		  struct problem *problem);
 
-/* Judges only the parts of the match that are about the owner. */
-bool selector_takes_context(const struct selector *selector, const struct context *context);
-bool selector_takes_qp(const struct selector *selector, const struct qp *qp);
-
-/* Whether anything but the owner has to match. */
-bool selector_needs_qp(const struct selector *selector);
+/* Looks up every device, node and switch that @command names, or that its own command does. */
+int lookup_hardware(struct hca *hca, const struct command *command, struct problem *problem);
 
 #endif

@@ -12,6 +12,16 @@
 int report_status(const struct hca *hca, bool json, FILE *output, struct problem *problem);
 int report_events(const struct hca *hca, bool json, FILE *output, struct problem *problem);
 
+int report_rules(const struct hca *hca, bool json, FILE *output, struct problem *problem);
+
+/* What comes from a user may be any bytes, and JSON holds only UTF-8. */
+static inline json_t *text_json(const char *bytes)
+{
+	json_t *text = json_string(bytes);
+
+	return text ? text : json_null();
+}
+
 json_t *cm_ids_json(const struct hca *hca);
 void print_cm_ids(const struct hca *hca, FILE *output);
 

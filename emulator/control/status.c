@@ -4,18 +4,13 @@
 #include <unistd.h>
 
 #include "emulator/control/lookup.h"
+#include "emulator/control/names.h"
 #include "emulator/control/report.h"
 
 static const char *const device_states[] = {
 	[DEVICE_WORKING] = "working",
 	[DEVICE_FAILED] = "failed",
 	[DEVICE_REMOVED] = "removed",
-};
-
-static const char *const qp_states[] = {
-	[IBV_QPS_RESET] = "reset", [IBV_QPS_INIT] = "init", [IBV_QPS_RTR] = "rtr",
-	[IBV_QPS_RTS] = "rts",	   [IBV_QPS_SQD] = "sqd",   [IBV_QPS_SQE] = "sqe",
-	[IBV_QPS_ERR] = "err",
 };
 
 static const char *const qp_types[] = {
@@ -50,12 +45,13 @@ static json_t *port_json(const struct port *port)
 	const struct fabric_port *wire = &port->wire;
 
 	return json_pack(
-		"{s:i, s:s, s:i, s:i, s:s, s:{s:I, s:I, s:I, s:I, s:I}}", "port", port->number,
+		"{s:i, s:s, s:i, s:i, s:s, s:{s:I, s:I, s:I, s:I, s:I, s:I}}", "port", port->number,
 		"state", port_state(port), "lid", wire->lid, "mtu", mtu_bytes(port->mtu), "switch",
 		wire->attached_to->name, "counters", "packets_sent", (json_int_t)wire->sent.packets,
 		"packets_received", (json_int_t)wire->received.packets, "bytes_sent",
 		(json_int_t)wire->sent.bytes, "bytes_received", (json_int_t)wire->received.bytes,
-		"direct_requests", (json_int_t)port->direct_requests);
+		"packets_corrupt", (json_int_t)wire->corrupt_packets, "direct_requests",
+		(json_int_t)port->direct_requests);
 }
 
 static json_t *device_json(const struct device *device)
@@ -78,7 +74,7 @@ static json_t *number_or_null(uint32_t number)
 static json_t *qp_json(const struct qp *qp)
 {
 	return json_pack("{s:i, s:s, s:s, s:o, s:o}", "qpn", qp->number, "type", qp_types[qp->type],
-			 "state", qp_states[qp->attr.qp_state], "port",
+			 "state", qp_state_names.names[qp->attr.qp_state], "port",
 			 number_or_null(qp->attr.port_num), "peer_qpn",
 			 number_or_null(qp->attr.dest_qp_num));
 }
@@ -99,14 +95,6 @@ static json_t *context_json(const struct context *context)
 		(json_int_t)context->events_lost);
 }
 
-/* A program's name may be any bytes, and JSON holds only UTF-8. */
-static json_t *name_json(const char *name)
-{
-	json_t *text = json_string(name);
-
-	return text ? text : json_null();
-}
-
 static json_t *process_json(const struct process *process)
 {
 	json_t *contexts = json_array();
@@ -114,7 +102,7 @@ static json_t *process_json(const struct process *process)
 	list_for_each(struct context, context, &process->contexts, process_link)
 		json_array_append_new(contexts, context_json(context));
 	return json_pack("{s:i, s:o, s:o}", "pid", process->memory.identity.pid, "name",
-			 name_json(process->name), "contexts", contexts);
+			 text_json(process->name), "contexts", contexts);
 }
 
 static json_t *status_json(const struct hca *hca)
@@ -149,7 +137,7 @@ static void print_device(const struct device *device, FILE *output)
 static void print_qp(const struct qp *qp, FILE *output)
 {
 	fprintf(output, "    QP 0x%x: %s, %s", qp->number, qp_types[qp->type],
-		qp_states[qp->attr.qp_state]);
+		qp_state_names.names[qp->attr.qp_state]);
 	if (qp->attr.port_num)
 		fprintf(output, ", port %u", qp->attr.port_num);
 	if (qp->attr.dest_qp_num)
@@ -159,9 +147,9 @@ static void print_qp(const struct qp *qp, FILE *output)
 
 static void print_process(const struct process *process, FILE *output)
 {
-	char name[sizeof(process->name)];
+	char name[MAX_NAME_SIZE];
 
-	memcpy(name, process->name, sizeof(name));
+	snprintf(name, sizeof(name), "%s", process->name);
 	make_printable(name);
 	fprintf(output, "process %d (%s)\n", process->memory.identity.pid, name);
 	list_for_each(struct context, context, &process->contexts, process_link) {

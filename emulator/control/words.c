@@ -2,10 +2,13 @@
 #include "emulator/control/words.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "emulator/control/config_values.h"
 #include "emulator/control/duration.h"
+#include "emulator/control/ratio.h"
 #include "emulator/shared/envelope.h"
 
 #define BLANKS " \t\r\n"
@@ -18,6 +21,7 @@ static void advance(struct words *words)
 int words_start(struct words *words, const char *text, struct problem *problem)
 {
 	words->problem = problem;
+	words->original = text;
 	if (!memccpy(words->text, text, '\0', sizeof(words->text)))
 		return problem_set(problem, "a command may have at most %d bytes",
 				   MAX_COMMAND_SIZE - 1);
@@ -98,23 +102,153 @@ int words_decimal(struct words *words, const char *what, double min, double max,
 	return words_expected(words, range);
 }
 
-int words_time(struct words *words, uint64_t *ns)
+int words_count(struct words *words, const char *what, uint64_t min, uint64_t *value)
+{
+	struct problem ignored;
+	char range[128];
+
+	if (words->current && !config_parse_number(words->current, value, &ignored) &&
+	    *value >= min) {
+		advance(words);
+		return 0;
+	}
+	snprintf(range, sizeof(range), "%s of %" PRIu64 " or more", what, min);
+	return words_expected(words, min ? range : what);
+}
+
+/* Reads a number and its unit, with or without a blank between them. */
+static int read_quantity(struct words *words, const char *what, void *value,
+			 int (*parse)(const char *text, void *value, struct problem *problem))
 {
 	const char *number = words->current;
 	struct problem ignored;
 	char joined[128];
 
 	if (!number)
-		return words_expected(words, "a time such as 200ms");
+		return words_expected(words, what);
 	advance(words);
-	if (words->current && isalpha((unsigned char)*words->current) &&
+	if (words->current && !isdigit((unsigned char)*words->current) &&
 	    snprintf(joined, sizeof(joined), "%s %s", number, words->current) <
 		    (int)sizeof(joined) &&
-	    !duration_parse(joined, ns, &ignored)) {
+	    !parse(joined, value, &ignored)) {
 		advance(words);
 		return 0;
 	}
-	return duration_parse(number, ns, words->problem);
+	return parse(number, value, words->problem);
+}
+
+static int parse_time(const char *text, void *ns, struct problem *problem)
+{
+	return duration_parse(text, ns, problem);
+}
+
+int words_time(struct words *words, uint64_t *ns)
+{
+	return read_quantity(words, "a time such as 200ms", ns, parse_time);
+}
+
+static int parse_size(const char *text, void *bytes, struct problem *problem)
+{
+	return config_parse_size(text, bytes, problem);
+}
+
+int words_size(struct words *words, uint64_t *bytes)
+{
+	return read_quantity(words, "a size such as 4096 or 1MiB", bytes, parse_size);
+}
+
+bool words_at_number(const struct words *words)
+{
+	return words->current && strchr("0123456789.", *words->current);
+}
+
+static int parse_percentage(const char *text, void *probability, struct problem *problem)
+{
+	return percentage_parse(text, probability, problem);
+}
+
+int words_percentage(struct words *words, double *probability)
+{
+	return read_quantity(words, "a chance such as 5%", probability, parse_percentage);
+}
+
+static int parse_rate(const char *text, void *bits_per_second, struct problem *problem)
+{
+	return rate_parse(text, bits_per_second, problem);
+}
+
+int words_rate(struct words *words, double *bits_per_second)
+{
+	return read_quantity(words, "a rate such as 100mbit", bits_per_second, parse_rate);
+}
+
+static int expected_one_of(struct words *words, const struct name_table *table)
+{
+	const char *separator = " (";
+	struct problem choices;
+
+	problem_set(&choices, "%s", table->what);
+	for (size_t i = 0; i < table->count; i++) {
+		if (table->names[i]) {
+			problem_append(&choices, "%s%s", separator, table->names[i]);
+			separator = ", ";
+		}
+	}
+	problem_append(&choices, ")");
+	return words_expected(words, choices.text);
+}
+
+int words_one_of(struct words *words, const struct name_table *table, uint32_t *value)
+{
+	if (!words->current || !name_table_find(table, words->current, value))
+		return expected_one_of(words, table);
+	advance(words);
+	return 0;
+}
+
+int words_some_of(struct words *words, const struct name_table *table, uint32_t *bits)
+{
+	bool goes_on;
+
+	*bits = 0;
+	do {
+		char *comma = words->current ? strchr(words->current, ',') : NULL;
+		uint32_t value;
+
+		goes_on = comma;
+		if (comma)
+			*comma++ = '\0';
+		if (!words->current || !name_table_find(table, words->current, &value))
+			return expected_one_of(words, table);
+		*bits |= 1U << value;
+		if (comma && *comma)
+			words->current = comma;
+		else
+			advance(words);
+	} while (goes_on);
+	return 0;
+}
+
+size_t words_position(const struct words *words)
+{
+	return words->current ? (size_t)(words->current - words->text) : strlen(words->original);
+}
+
+int words_quoted(struct words *words, const char *what, char text[MAX_COMMAND_SIZE])
+{
+	const char *start = words->original + words_position(words);
+	const bool quoted = *start == '\'' || *start == '"';
+	const char *end = quoted ? strchr(start + 1, *start) : start + strcspn(start, BLANKS);
+
+	if (!words->current)
+		return words_expected(words, what);
+	if (!end || (quoted && !strchr(BLANKS, end[1])))
+		return problem_set(words->problem, "the quote that opens %.200s is not closed",
+				   start);
+	snprintf(text, MAX_COMMAND_SIZE, "%.*s", (int)(end - start) - quoted, start + quoted);
+	while (words->current && words->original + words_position(words) <= end)
+		advance(words);
+	return 0;
 }
 
 int words_address(struct words *words, union ibv_gid *gid)

@@ -4,9 +4,11 @@
 #define VSIM_CONTROL_WORDS_H
 
 #include "emulator/control/command.h"
+#include "emulator/control/names.h"
 
 struct words {
 	char text[MAX_COMMAND_SIZE];
+	const char *original;
 	char *rest;
 	const char *current; /* NULL at the end */
 	struct problem *problem;
@@ -23,6 +25,23 @@ int words_expected(struct words *words, const char *what);
 int words_name(struct words *words, const char *what, char name[MAX_NAME_SIZE]);
 int words_number(struct words *words, const char *what, uint32_t min, uint32_t max,
 		 uint32_t *value);
+int words_count(struct words *words, const char *what, uint64_t min, uint64_t *value);
+int words_size(struct words *words, uint64_t *bytes);
+int words_one_of(struct words *words, const struct name_table *table, uint32_t *value);
+
+/* One or more with commas between, as a bit for each. */
+int words_some_of(struct words *words, const struct name_table *table, uint32_t *bits);
+
+/* Whether the current word starts as a number does. */
+bool words_at_number(const struct words *words);
+int words_percentage(struct words *words, double *probability);
+int words_rate(struct words *words, double *bits_per_second);
+
+/* One word, or all that is between a pair of quotes. */
+int words_quoted(struct words *words, const char *what, char text[MAX_COMMAND_SIZE]);
+
+/* How far into the command the current word is. */
+size_t words_position(const struct words *words);
 int words_decimal(struct words *words, const char *what, double min, double max, double *value);
 int words_time(struct words *words, uint64_t *ns);
 int words_address(struct words *words, union ibv_gid *gid);

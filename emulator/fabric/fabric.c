@@ -4,6 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* Each of the two ports has one. */
+struct cut {
+	struct list link;
+	const struct fabric_port *other;
+};
+
 void fabric_init(struct fabric *fabric, fabric_deliver *deliver)
 {
 	list_init(&fabric->switches);
@@ -15,20 +21,28 @@ void fabric_cleanup(struct fabric *fabric)
 {
 	list_for_each(struct packet, packet, &fabric->in_flight, link)
 		packet_free(packet);
+	fabric_heal_all(fabric);
 	list_for_each(struct fabric_switch, each, &fabric->switches, link)
 		free(each);
 	payload_pool_free(&fabric->payloads);
 }
 
-static struct fabric_switch *switch_named(struct fabric *fabric, const char *name)
+struct fabric_switch *fabric_find_switch(struct fabric *fabric, const char *name)
 {
-	struct fabric_switch *made;
-
 	list_for_each(struct fabric_switch, each, &fabric->switches, link) {
 		if (!strcmp(each->name, name))
 			return each;
 	}
-	made = malloc(sizeof(*made));
+	return NULL;
+}
+
+static struct fabric_switch *switch_named(struct fabric *fabric, const char *name)
+{
+	struct fabric_switch *made = fabric_find_switch(fabric, name);
+
+	if (made)
+		return made;
+	made = calloc(1, sizeof(*made));
 	if (!made)
 		return NULL;
 	snprintf(made->name, sizeof(made->name), "%s", name);
@@ -42,8 +56,60 @@ bool fabric_attach(struct fabric *fabric, struct fabric_port *port, const char *
 	port->attached_to = switch_named(fabric, switch_name);
 	if (!port->attached_to)
 		return false;
+	list_init(&port->cuts);
 	list_append(&port->attached_to->ports, &port->link);
 	return true;
+}
+
+static struct cut *find_cut(const struct fabric_port *port, const struct fabric_port *other)
+{
+	list_for_each(struct cut, cut, &port->cuts, link) {
+		if (cut->other == other)
+			return cut;
+	}
+	return NULL;
+}
+
+static bool add_cut(struct fabric_port *port, const struct fabric_port *other)
+{
+	struct cut *cut = malloc(sizeof(*cut));
+
+	if (cut) {
+		cut->other = other;
+		list_append(&port->cuts, &cut->link);
+	}
+	return cut;
+}
+
+static void remove_cut(struct cut *cut)
+{
+	if (cut)
+		list_remove(&cut->link);
+	free(cut);
+}
+
+bool fabric_cut(struct fabric_port *a, struct fabric_port *b)
+{
+	if (find_cut(a, b) || (add_cut(a, b) && add_cut(b, a)))
+		return true;
+	fabric_heal(a, b);
+	return false;
+}
+
+void fabric_heal(struct fabric_port *a, struct fabric_port *b)
+{
+	remove_cut(find_cut(a, b));
+	remove_cut(find_cut(b, a));
+}
+
+void fabric_heal_all(struct fabric *fabric)
+{
+	list_for_each(struct fabric_switch, each, &fabric->switches, link) {
+		list_for_each(struct fabric_port, port, &each->ports, link) {
+			list_for_each(struct cut, cut, &port->cuts, link)
+				remove_cut(cut);
+		}
+	}
 }
 
 bool fabric_set_lid(struct fabric *fabric, struct fabric_port *port, uint16_t lid)
@@ -67,7 +133,8 @@ int fabric_port_find_gid(const struct fabric_port *port, const union ibv_gid *gi
 
 bool fabric_are_linked(const struct fabric_port *a, const struct fabric_port *b)
 {
-	return a->up && b->up && a->attached_to == b->attached_to && a->roce == b->roce;
+	return a->up && b->up && a->attached_to == b->attached_to && a->roce == b->roce &&
+	       !find_cut(a, b);
 }
 
 static struct fabric_port *owner_of_address(struct fabric_port *sender, const union ibv_gid *gid)
@@ -118,29 +185,65 @@ void fabric_send(struct fabric *fabric, const struct packet *packet)
 
 static void arrive(struct fabric *fabric, struct fabric_port *port, const struct packet *packet)
 {
-	if (port && packet->payload.length <= port->mtu && fabric->deliver(port, packet))
+	if (!port || packet->payload.length > port->mtu)
+		return;
+	if (packet->tampering.corrupt)
+		port->corrupt_packets++;
+	else if (fabric->deliver(port, packet))
 		count(&port->received, packet);
 }
 
 static void flood(struct fabric *fabric, const struct packet *packet)
 {
 	list_for_each(struct fabric_port, port, &packet->sender->attached_to->ports, link) {
-		if (fabric_are_linked(packet->sender, port))
-			arrive(fabric, port, packet);
+		struct packet *copy =
+			fabric_are_linked(packet->sender, port) ? packet_clone(packet) : NULL;
+
+		if (copy) {
+			copy->recipient = port;
+			fabric_resume(fabric, copy);
+		}
 	}
+}
+
+static struct fabric_port *destination_of(struct fabric *fabric, const struct packet *packet)
+{
+	if (!packet->recipient)
+		return fabric_resolve(fabric, packet->sender, &packet->envelope);
+	return fabric_are_linked(packet->sender, packet->recipient) ? packet->recipient : NULL;
+}
+
+static void carry(struct fabric *fabric, struct packet *packet)
+{
+	if (!packet->recipient && envelope_is_multicast(&packet->envelope)) {
+		flood(fabric, packet);
+	} else {
+		struct fabric_port *destination = destination_of(fabric, packet);
+
+		if (fabric->meddler->intercept(fabric->meddler, packet, destination))
+			return;
+		arrive(fabric, destination, packet);
+	}
+	packet_free(packet);
 }
 
 void fabric_drain(struct fabric *fabric)
 {
 	struct packet *packet;
 
+	/* A command that runs between two packets leaves the rest to this loop. */
+	if (fabric->draining)
+		return;
+	fabric->draining = true;
+	fabric->meddler->between_packets(fabric->meddler);
 	while ((packet = list_first(&fabric->in_flight, struct packet, link))) {
+		struct list later;
+
 		list_remove(&packet->link);
-		if (envelope_is_multicast(&packet->envelope))
-			flood(fabric, packet);
-		else
-			arrive(fabric, fabric_resolve(fabric, packet->sender, &packet->envelope),
-			       packet);
-		packet_free(packet);
+		list_move_all(&later, &fabric->in_flight);
+		carry(fabric, packet);
+		fabric->meddler->between_packets(fabric->meddler);
+		list_append_all(&fabric->in_flight, &later);
 	}
+	fabric->draining = false;
 }

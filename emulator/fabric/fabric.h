@@ -10,6 +10,7 @@ struct fabric_switch {
 	struct list link;
 	struct list ports;
 	char name[MAX_NAME_SIZE];
+	bool down;
 };
 
 struct traffic {
@@ -23,6 +24,8 @@ struct fabric_port {
 	union ibv_gid gids[MAX_GIDS];
 	struct traffic sent;
 	struct traffic received;
+	uint64_t corrupt_packets; /* that arrived, and were discarded */
+	struct list cuts;
 	struct fabric_port *last_reached; /* spares RoCE a search for each packet */
 	uint32_t mtu;			  /* in bytes */
 	uint16_t lid;			  /* 0 on RoCE */
@@ -33,7 +36,19 @@ struct fabric_port {
 /* The packet is the fabric's again afterwards. False for a multicast that nobody there wants. */
 typedef bool fabric_deliver(struct fabric_port *port, const struct packet *packet);
 
+struct fabric;
+
+/* How faults reach the packets. */
+struct fabric_meddler {
+	/* True if it has taken the packet, which would now reach @destination, or nobody. */
+	bool (*intercept)(struct fabric_meddler *meddler, struct packet *packet,
+			  struct fabric_port *destination);
+	void (*between_packets)(struct fabric_meddler *meddler);
+};
+
 struct fabric {
+	struct fabric_meddler *meddler;
+	bool draining;
 	struct list switches;
 	struct list in_flight;
 	struct payload_pool payloads;
@@ -48,6 +63,14 @@ void fabric_cleanup(struct fabric *fabric);
 /* Makes the switch if it is new. False if memory ran out. */
 bool fabric_attach(struct fabric *fabric, struct fabric_port *port, const char *switch_name);
 
+/* NULL if there is none. */
+struct fabric_switch *fabric_find_switch(struct fabric *fabric, const char *name);
+
+/* Stops all packets between two ports, which both stay up. False if memory ran out. */
+bool fabric_cut(struct fabric_port *a, struct fabric_port *b);
+void fabric_heal(struct fabric_port *a, struct fabric_port *b);
+void fabric_heal_all(struct fabric *fabric);
+
 /* False if another port has that LID. */
 bool fabric_set_lid(struct fabric *fabric, struct fabric_port *port, uint16_t lid);
 
@@ -61,7 +84,16 @@ struct fabric_port *fabric_resolve(struct fabric *fabric, struct fabric_port *se
 /* Queues a copy of @packet. Nothing is delivered before fabric_drain(). */
 void fabric_send(struct fabric *fabric, const struct packet *packet);
 
-/* Delivers until nothing is in flight, replies included. */
+/* Puts a packet that the meddler took back on its way. */
+static inline void fabric_resume(struct fabric *fabric, struct packet *packet)
+{
+	list_append(&fabric->in_flight, &packet->link);
+}
+
+/*
+ * Delivers until nothing is in flight. The answers to a packet come before the next packet, so
+ * their order does not depend on how requests were batched.
+ */
 void fabric_drain(struct fabric *fabric);
 
 /* -1 if the port lacks it. */

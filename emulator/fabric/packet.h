@@ -77,9 +77,30 @@ enum syndrome {
 	NAK_REMOTE_OPERATION = SYNDROME_NAK | 3,
 };
 
+/* What a fault rule makes the responder find. */
+enum forced_answer {
+	FORCED_NOTHING,
+	FORCED_RNR,
+	FORCED_SEQUENCE_ERROR,
+	FORCED_INVALID_REQUEST,
+	FORCED_REMOTE_ACCESS,
+	FORCED_REMOTE_OPERATION,
+};
+
+/* What faults have done to a packet on its way. */
+struct tampering {
+	uint64_t passed_rule; /* the serial of the last rule that has seen it */
+	uint64_t due;	      /* while a rule keeps it */
+	enum forced_answer forced;
+	bool corrupt;
+};
+
 struct packet {
 	struct list link;
 	struct fabric_port *sender;
+	struct fabric_port *recipient; /* of one copy of a multicast */
+	const char *program;	       /* that it is sent for, if any; outlives the packet */
+	struct tampering tampering;
 	struct envelope envelope;
 
 	enum transport transport;

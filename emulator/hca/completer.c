@@ -109,6 +109,13 @@ void completer_timer_expired(struct timer *timer)
 	if (qp->requester.waiting_for_receiver) {
 		qp->requester.waiting_for_receiver = false;
 		requester_rewind(qp);
+	} else if (qp->requester.queued_until) {
+		/* A card's timer starts when the packet has left. */
+		uint64_t now = clock_now(), until = qp->requester.queued_until;
+
+		qp->requester.queued_until = 0;
+		timer_start(&qp->hca->timers, timer,
+			    (until > now ? until - now : 0) + requester_timeout(qp));
 	} else {
 		retry(qp);
 	}

@@ -35,6 +35,7 @@ int context_open(struct process *process, struct device *device, int async_token
 	context->async_token_fd = async_token_fd;
 	context->header->serial = context->serial = ++hca->next_serial;
 	store_relaxed(&context->header->direct_allowed, hca->direct_allowed);
+	store_relaxed(&context->header->event_reads_watched, hca->event_reads_watched);
 	list_append(&device->contexts, &context->device_link);
 	list_append(&process->contexts, &context->process_link);
 	hca->devices_opened++;

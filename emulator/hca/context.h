@@ -39,6 +39,7 @@ struct context {
 	uint64_t events_lost;
 	uint32_t id;
 	uint32_t async_tail;
+	uint32_t async_counted; /* of those that were read */
 	int async_token_fd;
 	bool failed;
 	bool closing;

@@ -35,6 +35,15 @@ static void offer(struct qp *qp, struct port *port, const struct packet *packet)
 	}
 }
 
+static void enter_in_ledger(struct port *port, const struct packet *packet)
+{
+	struct ledger_entry entry = { packet_subject(packet, port), MEASURE_PACKETS, .count = 1 };
+
+	/* Setting a connection up moves no data. */
+	entry.bytes = entry.subject.op == TRAFFIC_CM ? 0 : packet->payload.length;
+	ledger_add(port->device->hca, &entry);
+}
+
 static bool deliver_to_group(struct port *port, const struct packet *packet)
 {
 	const struct envelope *envelope = &packet->envelope;
@@ -42,6 +51,7 @@ static bool deliver_to_group(struct port *port, const struct packet *packet)
 
 	if (!group || packet->dest_qp != MULTICAST_QPN)
 		return false;
+	enter_in_ledger(port, packet);
 	list_for_each(struct member, member, &group->members, group_link) {
 		if (!member->qp->blocks_loopback || member->qp->number != packet->src_qp)
 			offer(member->qp, port, packet);
@@ -57,6 +67,7 @@ bool deliver_packet(struct fabric_port *wire, const struct packet *packet)
 
 	if (envelope_is_multicast(&packet->envelope))
 		return deliver_to_group(port, packet);
+	enter_in_ledger(port, packet);
 	qp = qp_by_number(hca, packet->dest_qp);
 	if (qp)
 		offer(qp, port, packet);

@@ -3,6 +3,7 @@
 
 #include "comp/clock.h"
 #include "comp/token.h"
+#include "emulator/hca/event_count.h"
 
 static void remember(struct hca *hca, struct past_event event)
 {
@@ -17,6 +18,7 @@ static void post(struct context *context, enum ibv_event_type type, enum event_s
 	/* The last slot is kept for the news that the device has failed. */
 	uint32_t room = ASYNC_RING_DEPTH - (type != IBV_EVENT_DEVICE_FATAL);
 
+	count_events_read(context);
 	if (context->async_tail - load_acquire(&header->async_head) >= room) {
 		context->events_lost++;
 		return;
@@ -33,6 +35,9 @@ static void post(struct context *context, enum ibv_event_type type, enum event_s
 static void broadcast(struct device *device, enum ibv_event_type type, enum event_subject subject,
 		      uint32_t element)
 {
+	const struct subject about = event_subject(device, NULL, subject, element);
+
+	count_event(device->hca, &about, type);
 	remember(device->hca,
 		 (struct past_event){
 			 .device = device, .type = type, .subject = subject, .element = element });
@@ -58,7 +63,10 @@ void event_on_object(const struct object *object, enum ibv_event_type type, uint
 	enum event_subject subject = object->kind == OBJECT_CQ	? SUBJECT_CQ :
 				     object->kind == OBJECT_SRQ ? SUBJECT_SRQ :
 								  SUBJECT_QP;
+	const struct subject about =
+		event_subject(context->device, context, subject, object->handle);
 
+	count_event(context->hca, &about, type);
 	remember(context->hca, (struct past_event){ .device = context->device,
 						    .type = type,
 						    .subject = subject,

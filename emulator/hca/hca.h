@@ -6,6 +6,7 @@
 #include "emulator/fabric/fabric.h"
 #include "emulator/hca/chance.h"
 #include "emulator/hca/device_spec.h"
+#include "emulator/hca/ledger.h"
 #include "emulator/hca/table.h"
 #include "emulator/hca/timer.h"
 #include "emulator/shared/context_layout.h"
@@ -20,6 +21,8 @@ struct port {
 	uint64_t flap_down_ns;
 	uint64_t flap_up_ns;
 	uint64_t flaps_left;
+	bool flap_moves_gids;
+	union ibv_gid parked_gids[MAX_GIDS]; /* while such a flap has it down */
 	uint64_t direct_requests;
 	enum ibv_mtu mtu;
 	uint32_t bad_pkeys;
@@ -27,7 +30,7 @@ struct port {
 	uint16_t pkeys[MAX_PKEYS];
 	uint16_t sm_lid;
 	uint8_t number;
-	bool plugged; /* it is up if its device also works */
+	bool plugged; /* it is up if its device and switch also work */
 };
 
 enum device_state {
@@ -83,8 +86,24 @@ struct management {
 	void (*lose_device)(struct management *management, struct device *device);
 };
 
+struct qp;
+
+/* Whoever keeps the fault rules and waits on conditions. */
+struct overseer {
+	/* Whether it has to see the packets between the two. */
+	bool (*covers)(struct overseer *overseer, const struct qp *sender,
+		       const struct qp *receiver);
+	void (*observe)(struct overseer *overseer, const struct ledger_entry *entry);
+	/* Nothing is in mid-step, so it may act on what has happened. */
+	void (*settle)(struct overseer *overseer);
+};
+
 struct hca {
 	struct management *management;
+	struct overseer *overseer;
+	struct ledger ledger;
+	uint64_t state_changes; /* each makes a QP or a listener, or moves a QP */
+	bool event_reads_watched;
 	struct device *devices;
 	size_t device_count;
 	struct table processes;

@@ -70,8 +70,7 @@ struct lane *lane_open(struct qp *sender, struct qp *receiver)
 	if (!lane)
 		return NULL;
 
-	for (unsigned int i = 0; i < TALLIES; i++)
-		lane->counted[i] = load_relaxed(&lane->header->tally[i]);
+	lane_start_counting(lane);
 	store_relaxed(&lane->header->unfinished, 0);
 	store_relaxed(&lane->header->firing, false);
 	/* As if it had taken the receive before the next, so that it cannot seem to have taken
@@ -83,42 +82,6 @@ struct lane *lane_open(struct qp *sender, struct qp *receiver)
 	if (!sender->object.context->open_lanes++)
 		list_append(&sender->hca->direct_contexts, &sender->object.context->direct_link);
 	return lane;
-}
-
-static void carry(struct port *from, struct port *to, uint64_t packets, uint64_t bytes)
-{
-	from->wire.sent.packets += packets;
-	from->wire.sent.bytes += bytes;
-	to->wire.received.packets += packets;
-	to->wire.received.bytes += bytes;
-}
-
-static void count(struct lane *lane)
-{
-	struct qp *sender = lane->sender, *receiver = lane->receiver;
-	struct requester *requester = &sender->requester;
-	uint64_t news[TALLIES], requests, packets;
-
-	for (unsigned int i = 0; i < TALLIES; i++) {
-		news[i] = load_relaxed(&lane->header->tally[i]) - lane->counted[i];
-		lane->counted[i] += news[i];
-	}
-	requests = news[TALLY_DATA_REQUESTS] + news[TALLY_READ_REQUESTS];
-	packets = news[TALLY_DATA_PACKETS] + news[TALLY_READ_PACKETS];
-	qp_port(sender)->direct_requests += requests;
-	carry(qp_port(sender), qp_port(receiver),
-	      news[TALLY_DATA_PACKETS] + news[TALLY_READ_REQUESTS], news[TALLY_DATA_BYTES]);
-	carry(qp_port(receiver), qp_port(sender),
-	      news[TALLY_READ_PACKETS] + (qp_is_reliable(sender) ? news[TALLY_DATA_REQUESTS] : 0),
-	      news[TALLY_READ_BYTES]);
-
-	/* No library goes direct with work in the ring, and the HCA will not be led to think so. */
-	if (!packets || !list_is_empty(&requester->works))
-		return;
-	requester_set_psn(requester, psn_add(requester->next_psn, (uint32_t)packets));
-	if (receiver->type != IBV_QPT_UD)
-		receiver->responder.expected_psn = requester->next_psn;
-	receiver->responder.msn += (uint32_t)requests;
 }
 
 /* The poster may have reserved a receive, and committed to it or not, or be filling one. */
@@ -181,7 +144,7 @@ void lane_close(struct lane *lane)
 	stragglers_catch(context, lane);
 	commit = atomic_fetch_or(&lane->header->commit, LANE_CLOSED);
 
-	count(lane);
+	lane_count(lane);
 	repair_receives(lane, commit);
 	repair_completion(lane, commit);
 	lane->sender = NULL;
@@ -190,36 +153,19 @@ void lane_close(struct lane *lane)
 		list_remove(&context->direct_link);
 }
 
-void lanes_count_qp(struct qp *qp)
-{
-	list_for_each(struct lane, lane, &qp->lanes_out, sender_link)
-		count(lane);
-	list_for_each(struct lane, lane, &qp->lanes_in, receiver_link) {
-		if (lane->sender)
-			count(lane);
-	}
-}
-
-void lanes_count_all(struct hca *hca)
-{
-	table_for_each(struct lane, lane, &hca->lanes) {
-		if (lane->sender)
-			count(lane);
-	}
-}
-
 void lanes_prepare_to_send(struct qp *qp)
 {
 	list_for_each(struct lane, lane, &qp->lanes_out, sender_link) {
 		if (load_acquire(&lane->header->commit) & LANE_HOLDING)
 			lane_close(lane);
 		else
-			count(lane);
+			lane_count(lane);
 	}
 }
 
 void lanes_close_qp(struct qp *qp)
 {
+	count_direct_completions(qp);
 	list_for_each(struct lane, lane, &qp->lanes_out, sender_link)
 		lane_close(lane);
 	list_for_each(struct lane, lane, &qp->lanes_in, receiver_link)
@@ -238,6 +184,15 @@ void lanes_close_all(struct hca *hca)
 {
 	table_for_each(struct lane, lane, &hca->lanes)
 		lane_close(lane);
+}
+
+void lanes_close_covered(struct hca *hca)
+{
+	table_for_each(struct lane, lane, &hca->lanes) {
+		if (lane->sender &&
+		    hca->overseer->covers(hca->overseer, lane->sender, lane->receiver))
+			lane_close(lane);
+	}
 }
 
 void lanes_close_busy(struct context *context)

@@ -20,7 +20,8 @@
 
 static bool should_be_up(const struct port *port)
 {
-	return port->plugged && port->device->state == DEVICE_WORKING;
+	return port->plugged && !port->wire.attached_to->down &&
+	       port->device->state == DEVICE_WORKING;
 }
 
 /* Before any change that could alter where packets go. */
@@ -30,9 +31,8 @@ static void stop_shortcuts(const struct port *port)
 		lanes_close_context(context);
 }
 
-static void set_plugged(struct port *port, bool plugged)
+void port_follow_link(struct port *port)
 {
-	port->plugged = plugged;
 	if (port->wire.up == should_be_up(port))
 		return;
 	stop_shortcuts(port);
@@ -45,6 +45,46 @@ static void set_plugged(struct port *port, bool plugged)
 	if (!port->wire.roce)
 		event_on_port(port, IBV_EVENT_CLIENT_REREGISTER);
 	event_on_port(port, IBV_EVENT_PORT_ACTIVE);
+}
+
+/* A host drops an interface's addresses with its link. GID 0 is link-local, and stays. */
+static void park_gids(struct port *port)
+{
+	const union ibv_gid none = { 0 };
+
+	for (uint32_t i = 1; i < MAX_GIDS; i++) {
+		if (gid_is_zero(&port->wire.gids[i]))
+			continue;
+		port->parked_gids[i] = port->wire.gids[i];
+		port_set_gid(port, i, &none);
+	}
+}
+
+/* The old entries are still referred to, so each address gets the next that is free. */
+static void restore_gids(struct port *port)
+{
+	for (uint32_t old = 1; old < MAX_GIDS; old++) {
+		uint32_t index = old;
+
+		if (gid_is_zero(&port->parked_gids[old]))
+			continue;
+		do {
+			index = index % (MAX_GIDS - 1) + 1;
+		} while (index != old && !(gid_is_zero(&port->wire.gids[index]) &&
+					   gid_is_zero(&port->parked_gids[index])));
+		port_set_gid(port, index, &port->parked_gids[old]);
+	}
+	memset(port->parked_gids, 0, sizeof(port->parked_gids));
+}
+
+static void set_plugged(struct port *port, bool plugged)
+{
+	port->plugged = plugged;
+	if (plugged)
+		restore_gids(port);
+	port_follow_link(port);
+	if (!plugged && port->flap_moves_gids)
+		park_gids(port);
 }
 
 static void flap_step(struct timer *timer)
@@ -122,16 +162,24 @@ void port_query(const struct port *port, struct port_reply *reply)
 void port_plug(struct port *port, bool plugged)
 {
 	timer_stop(&port->device->hca->timers, &port->flap_timer);
+	port->flap_moves_gids = false;
 	set_plugged(port, plugged);
 }
 
-void port_flap(struct port *port, uint64_t down_ns, uint64_t period_ns, uint64_t times)
+void port_flap(struct port *port, const struct flap *flap)
 {
-	port_plug(port, false);
-	port->flap_down_ns = down_ns;
-	port->flap_up_ns = period_ns - down_ns;
-	port->flaps_left = times;
-	timer_start(&port->device->hca->timers, &port->flap_timer, down_ns);
+	port->flap_moves_gids = flap->moves_gids;
+	set_plugged(port, false);
+	port->flap_down_ns = flap->down_ns;
+	port->flap_up_ns = flap->period_ns - flap->down_ns;
+	port->flaps_left = flap->times;
+	timer_start(&port->device->hca->timers, &port->flap_timer, flap->down_ns);
+}
+
+bool ports_cut(struct port *a, struct port *b)
+{
+	stop_shortcuts(a);
+	return fabric_cut(&a->wire, &b->wire);
 }
 
 void port_follow_device(struct port *port)

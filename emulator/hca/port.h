@@ -15,8 +15,21 @@ void port_query(const struct port *port, struct port_reply *reply);
 /* Also ends any flapping. */
 void port_plug(struct port *port, bool plugged);
 
-/* Goes down now, and then every @period_ns, for @down_ns each time. */
-void port_flap(struct port *port, uint64_t down_ns, uint64_t period_ns, uint64_t times);
+struct flap {
+	uint64_t down_ns;
+	uint64_t period_ns;
+	uint64_t times;
+	bool moves_gids; /* they go with the link, and come back at other indexes */
+};
+
+/* Goes down now, and then once in every period. */
+void port_flap(struct port *port, const struct flap *flap);
+
+/* Follows a change in its switch's state. */
+void port_follow_link(struct port *port);
+
+/* As fabric_cut(). */
+bool ports_cut(struct port *a, struct port *b);
 
 /* Follows a change in the device's state, with no event. */
 void port_follow_device(struct port *port);

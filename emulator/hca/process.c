@@ -11,10 +11,13 @@ struct process *process_attach(struct hca *hca, const struct attach_request *req
 			       int proc_fd)
 {
 	struct process *process = calloc(1, sizeof(*process));
+	char name[MAX_NAME_SIZE] = "";
 
 	if (!process)
 		return NULL;
-	if (!table_insert(&hca->processes, process, UINT32_MAX, &process->id)) {
+	memcpy(name, request->name, sizeof(name) - 1);
+	process->name = ledger_keep_name(&hca->ledger, name);
+	if (!process->name || !table_insert(&hca->processes, process, UINT32_MAX, &process->id)) {
 		free(process);
 		return NULL;
 	}
@@ -22,7 +25,6 @@ struct process *process_attach(struct hca *hca, const struct attach_request *req
 	process->memory.identity = request->memory;
 	process->memory.fd = memory_fd;
 	process->proc_fd = proc_fd;
-	memcpy(process->name, request->name, sizeof(process->name) - 1);
 	list_init(&process->contexts);
 	return process;
 }

@@ -14,7 +14,7 @@ struct process {
 	uint32_t id;
 	uint32_t regions;
 	uint64_t locked_bytes;
-	char name[MAX_NAME_SIZE];
+	const char *name; /* outlasts the process */
 };
 
 /* Takes both descriptors, unless it fails. */

@@ -11,6 +11,7 @@ static struct packet packet_to(const struct qp *qp, const struct ibv_ah_attr *ad
 
 	return (struct packet){
 		.sender = &port->wire,
+		.program = qp->object.context->process->name,
 		.envelope = address_envelope(port, address),
 		.transport = qp->transport,
 		.dest_qp = dest_qp & PSN_MASK,
@@ -36,6 +37,53 @@ struct packet qp_datagram(const struct qp *qp, const struct destination *destina
 	packet.op = PACKET_SEND_ONLY;
 	packet.qkey = destination->qkey & CONTROLLED_QKEY ? qp->attr.qkey : destination->qkey;
 	return packet;
+}
+
+static void resume_turns(struct timer *timer)
+{
+	qp_schedule(container_of(timer, struct qp, pace_timer));
+}
+
+void qp_pace(struct qp *qp, uint64_t ns)
+{
+	qp->pace_timer.expire = resume_turns;
+	timer_start(&qp->hca->timers, &qp->pace_timer, ns);
+}
+
+static enum traffic_op traffic_op_of(const struct packet *packet)
+{
+	const unsigned int traits = packet_traits(packet);
+
+	if (packet->dest_qp == MANAGEMENT_QPN)
+		return TRAFFIC_CM;
+	if (traits & IS_RESPONSE)
+		return traits & IS_READ ? TRAFFIC_READ_RESPONSE : TRAFFIC_ACK;
+	if (traits & (IS_READ | IS_ATOMIC))
+		return traits & IS_READ ? TRAFFIC_READ : TRAFFIC_ATOMIC;
+	return traits & IS_WRITE ? TRAFFIC_WRITE : TRAFFIC_SEND;
+}
+
+struct subject packet_subject(const struct packet *packet, const struct port *to)
+{
+	const struct port *from = container_of(packet->sender, struct port, wire);
+
+	return (struct subject){
+		.device = from->device,
+		.to = to,
+		.program = packet->program,
+		.qp_num = packet->src_qp,
+		.port = from->number,
+		.op = traffic_op_of(packet),
+	};
+}
+
+void qp_complete(const struct qp *qp, struct cq *cq, struct cqe *cqe, bool solicited)
+{
+	struct ledger_entry entry = { qp_subject(qp), MEASURE_COMPLETIONS, cqe->status, 1, 0 };
+
+	entry.subject.cq = cqe->queue == CQE_SEND ? CQ_SEND : CQ_RECV;
+	ledger_add(qp->hca, &entry);
+	cq_push(cq, cqe, solicited);
 }
 
 void qp_raise(const struct qp *qp, enum ibv_event_type event)

@@ -41,6 +41,7 @@ struct requester {
 
 	struct placement response;
 	struct timer timer;
+	uint64_t queued_until; /* its packets, or their answers, wait for a slow link */
 	uint32_t reads_in_flight;
 	uint8_t retries_left;
 	uint8_t rnr_retries_left;
@@ -78,6 +79,10 @@ struct responder {
 	struct list backlog;
 	uint32_t backlog_length;
 
+	/* Reads and atomics whose answers cannot leave, and the PSN that ends the latest. */
+	uint32_t slots_taken;
+	uint32_t last_slot_psn;
+
 	struct atomic_memory *atomics; /* MAX_READ_DEPTH results, for retransmissions */
 	uint32_t atomic_count;
 };
@@ -92,6 +97,8 @@ struct qp {
 	struct srq *srq;
 	struct recv_ring receives;
 	struct list run_link;
+	struct timer pace_timer;     /* it has no turn while this runs */
+	uint64_t direct_completions; /* that are in the ledger */
 	struct list lanes_in;
 	struct list lanes_out;
 	uint64_t flush_mark; /* in ERR: the stragglers to wait for */
@@ -185,11 +192,30 @@ static inline void qp_schedule(struct qp *qp)
 		list_append(&qp->hca->runnable_qps, &qp->run_link);
 }
 
+/* Holds it back, as a slow link's flow control would. */
+void qp_pace(struct qp *qp, uint64_t ns);
+
+static inline struct subject qp_subject(const struct qp *qp)
+{
+	return (struct subject){
+		.device = qp_device(qp),
+		.program = qp->object.context->process->name,
+		.qp_num = qp->number,
+		.port = qp->attr.port_num,
+	};
+}
+
+/* @to is NULL if it leads nowhere. */
+struct subject packet_subject(const struct packet *packet, const struct port *to);
+
 /* A packet to the QP's peer, addressed but otherwise blank. */
 struct packet qp_packet(const struct qp *qp, enum packet_op op, uint32_t psn);
 
 /* The same for a datagram. */
 struct packet qp_datagram(const struct qp *qp, const struct destination *destination, uint32_t psn);
+
+/* Gives @cqe to @cq, and enters it in the ledger. */
+void qp_complete(const struct qp *qp, struct cq *cq, struct cqe *cqe, bool solicited);
 
 /* To every handle that it has. */
 void qp_raise(const struct qp *qp, enum ibv_event_type event);

@@ -68,6 +68,7 @@ static void init(struct qp *qp, struct hca *hca, enum ibv_qp_type type)
 
 static bool give_number(struct qp *qp)
 {
+	qp->hca->state_changes++;
 	if (!table_insert(&qp->hca->qps, qp, MAX_QPN - FIRST_QPN, &qp->number))
 		return false;
 	qp->number += FIRST_QPN;

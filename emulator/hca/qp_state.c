@@ -12,6 +12,7 @@ void qp_set_state(struct qp *qp, enum ibv_qp_state state)
 {
 	lanes_close_qp(qp);
 	qp->attr.qp_state = state;
+	qp->hca->state_changes++;
 	if (state != IBV_QPS_SQD)
 		qp->attr.sq_draining = false;
 	/* Either a poster sees ERR and rings, or the flush that follows sees what it posted. */
@@ -34,6 +35,7 @@ static void stop_transport(struct qp *qp)
 	timer_stop(&qp->hca->timers, &qp->requester.timer);
 	qp->requester.waiting_for_receiver = false;
 	qp->requester.retrying = false;
+	timer_stop(&qp->hca->timers, &qp->pace_timer);
 
 	qp_drop_backlog(qp);
 	responder->message = 0;
@@ -112,6 +114,7 @@ void qp_discard_work(struct qp *qp)
 	free(responder->atomics);
 	responder->atomics = NULL;
 	responder->msn = 0;
+	responder->slots_taken = 0;
 	responder->nak_sent = false;
 	responder->heard_from_peer = false;
 	qp->last_wqe_reported = false;

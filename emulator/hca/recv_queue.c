@@ -121,7 +121,7 @@ void recv_queue_complete(struct qp *qp, struct cqe cqe, bool solicited)
 	cqe.qp_num = qp->number;
 	cqe.queue = qp->srq ? CQE_SRQ : CQE_RECV;
 	qp->responder.has_receive = false;
-	cq_push(qp->recv_cq, &cqe, solicited);
+	qp_complete(qp, qp->recv_cq, &cqe, solicited);
 }
 
 void recv_queue_fail(struct qp *qp, enum ibv_wc_status status)

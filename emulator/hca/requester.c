@@ -10,13 +10,17 @@
 #define REQUESTS_PER_TURN 64
 #define ACK_TIMEOUT_UNIT_NS UINT64_C(4096)
 
+uint64_t requester_timeout(const struct qp *qp)
+{
+	return hca_scale_time(qp->hca, ACK_TIMEOUT_UNIT_NS << qp->attr.timeout);
+}
+
 void requester_restart_timer(struct qp *qp)
 {
 	struct requester *requester = &qp->requester;
 
 	if (qp->attr.timeout && requester->oldest_psn != requester->cursor_psn)
-		timer_start(&qp->hca->timers, &requester->timer,
-			    hca_scale_time(qp->hca, ACK_TIMEOUT_UNIT_NS << qp->attr.timeout));
+		timer_start(&qp->hca->timers, &requester->timer, requester_timeout(qp));
 	else
 		timer_stop(&qp->hca->timers, &requester->timer);
 }

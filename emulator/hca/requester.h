@@ -11,6 +11,8 @@ void requester_run(struct qp *qp);
 /* Goes back to the oldest packet that is not acknowledged. */
 void requester_rewind(struct qp *qp);
 
+uint64_t requester_timeout(const struct qp *qp);
+
 /* Restarts the wait for an acknowledgement, or ends it if none is owed. */
 void requester_restart_timer(struct qp *qp);
 

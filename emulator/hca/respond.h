@@ -9,6 +9,7 @@ enum outcome {
 	OUTCOME_DONE,
 	OUTCOME_OWNER_GONE,
 	OUTCOME_NO_RECEIVE,
+	OUTCOME_OUT_OF_SEQUENCE,
 
 	OUTCOME_MALFORMED,   /* its opcode or length does not fit where it stands */
 	OUTCOME_NOT_ALLOWED, /* by the QP's rights or resources, or misaligned */

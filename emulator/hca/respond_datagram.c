@@ -31,7 +31,7 @@ void respond_to_datagram(struct qp *qp, const struct packet *packet)
 		recv_completion_for(packet, sizeof(union grh_space) + packet->payload.length);
 
 	if ((packet_traits(packet) & ~HAS_IMMEDIATE) != whole_send ||
-	    packet->payload.length > MAX_MTU || !recv_queue_reserve(qp))
+	    packet->payload.length > MAX_MTU || packet->tampering.forced || !recv_queue_reserve(qp))
 		return;
 	if (qp->responder.receive.capacity < cqe.byte_len) {
 		recv_queue_put_back(qp);

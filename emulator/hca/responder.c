@@ -48,6 +48,10 @@ static void conclude(struct qp *qp, enum outcome outcome, uint32_t psn)
 	case OUTCOME_BAD_INVALIDATE:
 		qp_fail_receive(qp, IBV_WC_MW_BIND_ERR);
 		break;
+	case OUTCOME_OUT_OF_SEQUENCE:
+		acknowledge(qp, NAK_SEQUENCE, psn);
+		qp->responder.nak_sent = true;
+		break;
 	case OUTCOME_NO_RECEIVE:
 		acknowledge(qp, SYNDROME_RNR | qp->attr.min_rnr_timer, psn);
 		qp->responder.nak_sent = true;
@@ -80,6 +84,14 @@ static bool choose_srq(struct qp *qp, const struct packet *packet)
 	return qp->srq == srq || (packet_traits(packet) & IS_READ);
 }
 
+static const enum outcome forced_outcomes[] = {
+	[FORCED_RNR] = OUTCOME_NO_RECEIVE,
+	[FORCED_SEQUENCE_ERROR] = OUTCOME_OUT_OF_SEQUENCE,
+	[FORCED_INVALID_REQUEST] = OUTCOME_MALFORMED,
+	[FORCED_REMOTE_ACCESS] = OUTCOME_BAD_RKEY,
+	[FORCED_REMOTE_OPERATION] = OUTCOME_NO_MEMORY,
+};
+
 static enum outcome execute(struct qp *qp, const struct packet *packet)
 {
 	unsigned int traits = packet_traits(packet), message = qp->responder.message;
@@ -87,6 +99,11 @@ static enum outcome execute(struct qp *qp, const struct packet *packet)
 
 	if (((traits & IS_FIRST) ? message : !(traits & message)) || !choose_srq(qp, packet))
 		return OUTCOME_MALFORMED;
+	if (packet->tampering.forced)
+		return forced_outcomes[packet->tampering.forced];
+	if ((traits & (IS_READ | IS_ATOMIC)) &&
+	    qp->responder.slots_taken >= qp->attr.max_dest_rd_atomic)
+		return OUTCOME_NOT_ALLOWED;
 	if (traits & IS_READ)
 		return respond_to_read(qp, packet);
 	if (traits & IS_ATOMIC)
@@ -122,8 +139,7 @@ static void take(struct qp *qp, const struct packet *packet)
 		responder->nak_sent = false;
 		conclude(qp, execute(qp, packet), packet->psn);
 	} else if (!responder->nak_sent) {
-		responder->nak_sent = true;
-		acknowledge(qp, NAK_SEQUENCE, responder->expected_psn);
+		conclude(qp, OUTCOME_OUT_OF_SEQUENCE, responder->expected_psn);
 	}
 }
 

@@ -38,6 +38,7 @@ struct hca *hca_create(const struct device_spec *specs, size_t count)
 	hca->timer_scale = 1;
 	hca->seed.value = (uint32_t)chance_mix(hca->started);
 	fabric_init(&hca->fabric, deliver_packet);
+	ledger_init(&hca->ledger);
 
 	error = keys_open(hca);
 	if (error) {
@@ -61,6 +62,7 @@ struct hca *hca_create(const struct device_spec *specs, size_t count)
 void hca_destroy(struct hca *hca)
 {
 	fabric_cleanup(&hca->fabric);
+	ledger_free(&hca->ledger);
 	keys_close(hca);
 	table_free(&hca->lanes);
 	table_free(&hca->qps);
@@ -106,8 +108,10 @@ static void give_turn(struct qp *qp)
 {
 	if (qp->attr.qp_state == IBV_QPS_ERR || qp->attr.qp_state == IBV_QPS_SQE)
 		qp_flush(qp);
-	responder_run(qp);
-	requester_run(qp);
+	if (!timer_is_running(&qp->pace_timer)) {
+		responder_run(qp);
+		requester_run(qp);
+	}
 	fabric_drain(&qp->hca->fabric);
 	completer_end_turn(qp);
 }
@@ -134,11 +138,13 @@ void hca_run(struct hca *hca)
 		qp_flush(qp);
 	}
 	fail_qps_of_failed_cqs(hca);
+	hca->overseer->settle(hca->overseer);
 }
 
 uint64_t hca_next_work(const struct hca *hca)
 {
-	if (!list_is_empty(&hca->runnable_qps) || !list_is_empty(&hca->failed_cqs))
+	if (!list_is_empty(&hca->runnable_qps) || !list_is_empty(&hca->failed_cqs) ||
+	    !list_is_empty(&hca->fabric.in_flight))
 		return 0;
 	return hca->timers.earliest ? hca->timers.earliest->deadline : UINT64_MAX;
 }

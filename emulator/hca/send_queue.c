@@ -159,7 +159,7 @@ void send_queue_complete(struct qp *qp, enum ibv_wc_status status)
 	forget(qp, work);
 	placement_reset(&qp->requester.response);
 	if (wanted)
-		cq_push(qp->send_cq, &cqe, false);
+		qp_complete(qp, qp->send_cq, &cqe, false);
 	store_release(&qp->header->send_head, ++qp->requester.finished);
 }
 

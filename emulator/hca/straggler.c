@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "comp/clock.h"
-#include "emulator/hca/lane.h"
+#include "emulator/hca/lane_count.h"
 
 #define FIRST_LOOK_NS (20 * NS_PER_US)
 #define SLOWEST_LOOK_NS (100 * NS_PER_MS)

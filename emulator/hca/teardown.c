@@ -3,6 +3,7 @@
 
 #include "emulator/hca/address.h"
 #include "emulator/hca/cq.h"
+#include "emulator/hca/event_count.h"
 #include "emulator/hca/mr.h"
 #include "emulator/hca/mw.h"
 #include "emulator/hca/qp_create.h"
@@ -48,6 +49,7 @@ int teardown_destroy(struct context *context, uint32_t kind, uint32_t handle)
 		return ENOENT;
 	if (object->users)
 		return EBUSY;
+	count_events_read(context);
 	stop(object);
 	if (!object->block)
 		release(object);
@@ -65,6 +67,7 @@ void teardown_release(struct context *context, uint32_t kind, uint32_t handle)
 
 void teardown_context(struct context *context)
 {
+	count_events_read(context);
 	/* The program may outlive the fabric, and should find its rings as they were. */
 	arena_pin(&context->arena);
 	store_release(&context->header->failed, true);

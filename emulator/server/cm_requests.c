@@ -47,7 +47,7 @@ static void introduce_opener(struct cm_channel *channel, const struct process *p
 {
 	channel->name.opener = process->id;
 	channel->pid = process->memory.identity.pid;
-	memcpy(channel->process, process->name, sizeof(process->name));
+	channel->program = process->name;
 }
 
 /* With no events asked for, only the last close is reported. */

@@ -15,6 +15,9 @@ void connection_close(struct connection *connection)
 {
 	struct loop *loop = &connection->service->loop;
 
+	if (connection->script)
+		script_finish(connection->script, NULL);
+	list_remove(&connection->script_link);
 	if (connection->process)
 		process_detach(connection->process);
 	loop_unwatch(loop, &connection->doorbell);
@@ -92,7 +95,8 @@ static bool answer(struct call *call)
 
 static bool may_revoke(const struct call *call)
 {
-	return call->request->op == OP_COMMAND || (call->context && !call->lent.count);
+	return (call->request->op == OP_COMMAND && call->reply.error != EINPROGRESS) ||
+	       call->request->op == OP_SCRIPT || (call->context && !call->lent.count);
 }
 
 static bool is_in_force(const struct connection *connection)
@@ -116,8 +120,22 @@ static bool answer_when_in_force(struct call *call)
 	return true;
 }
 
+static void answer_ended_scripts(struct service *service)
+{
+	list_for_each(struct connection, connection, &service->scripted, script_link) {
+		struct call call = { .connection = connection, .file = -1 };
+
+		if (!script_is_over(connection->script))
+			continue;
+		call.reply.error = serve_verdict(&call);
+		if (!answer(&call))
+			connection_close(connection);
+	}
+}
+
 void connections_release_replies(struct service *service)
 {
+	answer_ended_scripts(service);
 	list_for_each(struct connection, connection, &service->waiting, waiting_link) {
 		struct call call = { .connection = connection };
 
@@ -136,6 +154,7 @@ static bool serve(struct call *call, size_t length)
 {
 	const struct request *request = call->request;
 	struct process *process = call->connection->process;
+	struct hca *hca = call->connection->service->hca;
 
 	if (length < sizeof(*request) || request->version != PROTOCOL_VERSION) {
 		call->reply.error = EPROTO;
@@ -146,9 +165,10 @@ static bool serve(struct call *call, size_t length)
 	/* What the program posted before this call happens before it. */
 	if (process)
 		hca_answer_doorbell(process);
-	hca_run(call->connection->service->hca);
+	hca_run(hca);
 
 	call->reply.error = request->op == OP_ATTACH ? attach(call) : request_serve(call);
+	hca->overseer->settle(hca->overseer);
 	return request->op == OP_RELEASE || answer_when_in_force(call);
 }
 
@@ -189,6 +209,7 @@ void connection_open(struct service *service, int fd)
 		.held_file = -1,
 	};
 	list_init(&connection->waiting_link);
+	list_init(&connection->script_link);
 	list_append(&service->connections, &connection->link);
 	if (!loop_watch(&service->loop, &connection->socket, EPOLLIN))
 		connection_close(connection);

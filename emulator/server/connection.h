@@ -3,6 +3,7 @@
 #ifndef VSIM_SERVER_CONNECTION_H
 #define VSIM_SERVER_CONNECTION_H
 
+#include "emulator/control/script.h"
 #include "emulator/hca/context.h"
 #include "emulator/server/loop.h"
 
@@ -10,7 +11,8 @@ struct service {
 	struct loop loop;
 	struct hca *hca;
 	struct list connections;
-	struct list waiting; /* connections with a reply held back */
+	struct list waiting;  /* connections with a reply held back */
+	struct list scripted; /* connections that wait for a command that takes time */
 	struct list cm_channels;
 	int cm_hangups; /* an epoll descriptor over those */
 	int view_folder;
@@ -25,6 +27,8 @@ struct connection {
 	struct watch death;	 /* a pidfd, since a forked child may keep the socket open */
 	struct process *process; /* NULL until it attaches */
 	bool awaits_exit;
+	struct script *script;
+	struct list script_link; /* while the client waits for the script to end */
 
 	/* A reply promises that the request is in force, which a straggler's copy would belie. */
 	struct list waiting_link;

@@ -1,50 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Long answers travel as files, so that sending one never waits for its reader. */
+/* The requests that ask about the fabric as a whole. */
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-#include "emulator/control/execute.h"
 #include "emulator/control/lookup.h"
-#include "emulator/hca/run.h"
+#include "emulator/server/reply_file.h"
 #include "emulator/server/requests.h"
-
-static int reply_with_file(struct call *call, const void *data, size_t size)
-{
-	call->file = memfd_create("verbsim-reply", MFD_CLOEXEC);
-	if (call->file < 0)
-		return errno;
-	return write(call->file, data, size) == (ssize_t)size ? 0 : ENOSPC;
-}
-
-static int refuse(struct call *call, const struct problem *problem)
-{
-	int error = reply_with_file(call, problem->text, strlen(problem->text));
-
-	return error ? error : EINVAL;
-}
-
-int serve_command(struct call *call)
-{
-	struct hca *hca = call->connection->service->hca;
-	struct problem problem;
-	char *text = NULL;
-	size_t size = 0;
-	FILE *output = open_memstream(&text, &size);
-	int refused, error;
-
-	if (!output)
-		return ENOMEM;
-	refused = control_execute(hca, call->text, output, &problem);
-	/* Its consequences are in force too when the command returns. */
-	hca_run(hca);
-	if (fclose(output))
-		error = ENOMEM;
-	else
-		error = refused ? refuse(call, &problem) : reply_with_file(call, text, size);
-	free(text);
-	return error;
-}
 
 static void requested_node(const struct call *call, char node[MAX_NAME_SIZE])
 {
@@ -60,8 +21,9 @@ int serve_facts(struct call *call)
 
 	requested_node(call, node);
 	if (call->request->node.given && lookup_node(hca, node, &problem))
-		return refuse(call, &problem);
-	call->reply.devices_opened = hca->devices_opened;
+		return reply_with_refusal(call, &problem);
+	call->reply.facts =
+		(struct fabric_facts){ hca->devices_opened, hca->seed.value, hca->seed.draws };
 	return 0;
 }
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "emulator/hca/address.h"
+#include "emulator/hca/event_count.h"
 #include "emulator/hca/grant.h"
 #include "emulator/hca/lane.h"
 #include "emulator/hca/mr.h"
@@ -74,6 +75,12 @@ static int close_device(struct call *call)
 	/* A forked child gives up only its own reference. */
 	if (call->context->process == call->connection->process)
 		teardown_context(call->context);
+	return 0;
+}
+
+static int note_event_read(struct call *call)
+{
+	count_events_read(call->context);
 	return 0;
 }
 
@@ -308,6 +315,8 @@ static const struct {
 } handlers[OP_COUNT] = {
 	[OP_COMMAND] = { serve_command, NEEDS_NOTHING },
 	[OP_FACTS] = { serve_facts, NEEDS_NOTHING },
+	[OP_SCRIPT] = { serve_script, NEEDS_NOTHING },
+	[OP_VERDICT] = { serve_verdict, NEEDS_NOTHING },
 	[OP_STOP] = { serve_stop, NEEDS_NOTHING },
 	[OP_VIEW] = { serve_view, NEEDS_NOTHING },
 	[OP_LIST_DEVICES] = { serve_list_devices, NEEDS_NOTHING },
@@ -316,6 +325,7 @@ static const struct {
 	[OP_CM_OPEN] = { serve_cm_open, NEEDS_PROCESS },
 	[OP_CM_COMMAND] = { serve_cm_command, NEEDS_PROCESS },
 	[OP_CLOSE_DEVICE] = { close_device, NEEDS_CONTEXT },
+	[OP_EVENT_READ] = { note_event_read, NEEDS_CONTEXT },
 	[OP_LOOK_UP] = { look_up, NEEDS_CONTEXT },
 	[OP_DESTROY] = { destroy, NEEDS_CONTEXT },
 	[OP_RELEASE] = { release, NEEDS_CONTEXT },

@@ -9,6 +9,8 @@ int request_serve(struct call *call);
 
 /* Those about the fabric as a whole. */
 int serve_command(struct call *call);
+int serve_script(struct call *call);
+int serve_verdict(struct call *call);
 int serve_facts(struct call *call);
 int serve_stop(struct call *call);
 int serve_view(struct call *call);

@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #include "emulator/cm/manager.h"
+#include "emulator/control/execute.h"
+#include "emulator/fault/overseer.h"
 #include "emulator/hca/run.h"
 #include "emulator/server/requests.h"
 
@@ -107,10 +109,11 @@ int server_run(const struct server_options *options, struct problem *problem)
 	raise_descriptor_limit();
 	list_init(&service->connections);
 	list_init(&service->waiting);
+	list_init(&service->scripted);
 	list_init(&service->cm_channels);
 	if (start_watching(&server))
 		service->hca = hca_create(options->config->devices, options->config->device_count);
-	if (service->hca && cm_start(service->hca)) {
+	if (service->hca && faults_start(service->hca, control_perform) && cm_start(service->hca)) {
 		while (!service->stopping) {
 			loop_step(&service->loop, hca_next_work(service->hca));
 			hca_run(service->hca);
@@ -123,8 +126,10 @@ int server_run(const struct server_options *options, struct problem *problem)
 	} else {
 		result = problem_set(problem, "cannot start the HCA process: %s", strerror(errno));
 	}
-	if (service->hca)
+	if (service->hca) {
+		faults_stop(service->hca);
 		hca_destroy(service->hca);
+	}
 	close(server.spare_fd);
 	close(service->cm_hangups);
 	loop_unwatch(&service->loop, &server.signals);

@@ -47,6 +47,7 @@ struct context_header {
 	_Atomic uint32_t failed;
 	_Atomic uint32_t direct_allowed;
 	_Atomic uint32_t has_lanes;
+	_Atomic uint32_t event_reads_watched;
 	_Atomic uint32_t async_tail;
 
 	OWN_LINE _Atomic uint32_t async_head;

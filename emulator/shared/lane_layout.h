@@ -24,19 +24,23 @@
 
 /* What packets would have carried. The HCA adds it to PSNs and port counters when it looks. */
 enum lane_tally {
-	TALLY_DATA_REQUESTS,
-	TALLY_DATA_PACKETS,
-	TALLY_DATA_BYTES,
-	TALLY_READ_REQUESTS,
-	TALLY_READ_PACKETS,
-	TALLY_READ_BYTES,
+	TALLY_SENDS,
+	TALLY_WRITES_WITH_IMMEDIATE,
+	TALLY_WRITES,
+	TALLY_READS,
 	TALLIES,
+};
+
+struct tally {
+	_Atomic uint64_t requests;
+	_Atomic uint64_t packets;
+	_Atomic uint64_t bytes;
 };
 
 struct lane_header {
 	OWN_LINE _Atomic uint64_t commit;
 
-	OWN_LINE _Atomic uint64_t tally[TALLIES];
+	OWN_LINE struct tally tally[TALLIES];
 	/* For repairs. One more than a record's position, from its ticket until its wake-up. */
 	_Atomic uint32_t unfinished;
 	_Atomic uint32_t ticket; /* that it has drawn, or is about to */

@@ -3,11 +3,19 @@
 
 #include <errno.h>
 
+int message_await(int socket, struct reply *reply, struct fd_bundle *fds)
+{
+	ssize_t received = endpoint_receive(socket, reply, sizeof(*reply), fds);
+
+	if (received <= 0)
+		return received && errno == EAGAIN ? EAGAIN : EIO;
+	return received == sizeof(*reply) ? reply->error : EPROTO;
+}
+
 int message_call(int socket, struct request *request, size_t length, struct reply *reply,
 		 struct fd_bundle *fds)
 {
 	struct fd_bundle unwanted = { 0 };
-	ssize_t received;
 	int error;
 
 	if (!fds)
@@ -17,10 +25,7 @@ int message_call(int socket, struct request *request, size_t length, struct repl
 	fds->count = 0;
 	if (error)
 		return error == EPIPE || error == ECONNRESET || error == ENOTCONN ? EIO : error;
-
-	received = endpoint_receive(socket, reply, sizeof(*reply), fds);
+	error = message_await(socket, reply, fds);
 	fd_bundle_close(&unwanted);
-	if (received <= 0)
-		return received && errno == EAGAIN ? EAGAIN : EIO;
-	return received == sizeof(*reply) ? reply->error : EPROTO;
+	return error;
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* What travels on the HCA's socket. Every request but OP_RELEASE gets one reply. */
+/* What travels on the HCA's socket. Every request but OP_RELEASE gets one reply. A command that
+ * takes time gets EINPROGRESS first. */
 #ifndef VSIM_SHARED_MESSAGE_H
 #define VSIM_SHARED_MESSAGE_H
 
@@ -14,13 +15,15 @@
 #include "emulator/shared/view_message.h"
 
 /* Raise it with any change to this folder's layouts. */
-#define PROTOCOL_VERSION 5
+#define PROTOCOL_VERSION 6
 
 enum op {
 	/* From anybody. */
 	OP_COMMAND, /* the text follows the request; the reply brings a file with the output */
 	OP_FACTS,   /* the reply may bring a file with the cause of a refusal */
 	OP_STOP,
+	OP_SCRIPT,	 /* brings a file of labels and commands, each ending in NUL */
+	OP_VERDICT,	 /* ends the script; the reply brings a file with its output and failures */
 	OP_LIST_DEVICES, /* the reply brings a file of struct device_listing */
 	OP_LIST_PORTS,	 /* the reply brings a file of struct port_listing, for every node */
 	OP_VIEW,	 /* a path follows the request */
@@ -36,6 +39,7 @@ enum op {
 	OP_LOOK_UP, /* only whether the object exists */
 	OP_DESTROY,
 	OP_DETACH_MULTICAST,
+	OP_EVENT_READ,
 	OP_RELEASE, /* the library is done with a destroyed object's handle and memory */
 
 	/* On a context whose device works. */
@@ -183,6 +187,12 @@ struct command_request {
 	char text[MAX_COMMAND_SIZE];
 };
 
+struct fabric_facts {
+	uint64_t devices_opened; /* since the fabric started */
+	uint64_t seed;
+	uint64_t draws; /* from the seed */
+};
+
 struct device_reply {
 	struct ibv_device_attr attr;
 	uint64_t max_dm_size;
@@ -251,7 +261,7 @@ struct reply {
 	uint32_t handle;
 	uint64_t offset; /* of a new object's header in the arena */
 	union {
-		uint64_t devices_opened;
+		struct fabric_facts facts;
 		uint64_t secret;
 		uint32_t id; /* a process's or PD's number in the fabric, or a key */
 		struct view_reply view;
@@ -273,5 +283,8 @@ struct reply {
  */
 int message_call(int socket, struct request *request, size_t length, struct reply *reply,
 		 struct fd_bundle *fds);
+
+/* The same for the next reply alone. */
+int message_await(int socket, struct reply *reply, struct fd_bundle *fds);
 
 #endif

@@ -8,8 +8,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "emulator/shared/message.h"
-
 #define PATIENCE_SECONDS 30
 
 static int explain(int error, const char *directory, struct problem *problem)
@@ -56,31 +54,90 @@ static void copy_file(int fd, FILE *output)
 		fwrite(block, 1, (size_t)length, output);
 }
 
+static void read_problem(int file, struct problem *problem)
+{
+	static const char signature[] = "verbsim: ";
+	char text[sizeof(problem->text)] = "";
+
+	if (pread(file, text, sizeof(text) - 1, 0) < 0)
+		text[0] = '\0';
+	text[strcspn(text, "\n")] = '\0';
+	problem_set(problem, "%s",
+		    text + (strncmp(text, signature, strlen(signature)) ? 0 : strlen(signature)));
+}
+
+/* A command that takes time has shown that the HCA answers, and may take any time. */
+static int await_end(int fd, struct reply *reply, struct fd_bundle *fds)
+{
+	const struct timeval for_ever = { 0 };
+
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &for_ever, sizeof(for_ever));
+	return message_await(fd, reply, fds);
+}
+
+/* @fds are lent. */
+static int converse(const char *directory, int fd, struct command_request *message,
+		    struct fd_bundle fds, struct reply *reply, FILE *output,
+		    struct problem *problem)
+{
+	size_t length = sizeof(message->request) + strlen(message->text);
+	int error = message_call(fd, &message->request, length, reply, &fds);
+
+	if (error == EINPROGRESS)
+		error = await_end(fd, reply, &fds);
+	if (error == ENODATA && message->request.op == OP_VERDICT && fds.count)
+		copy_file(fds.fd[0], output);
+	else if ((error == EINVAL || error == ENODATA) && fds.count)
+		read_problem(fds.fd[0], problem);
+	else if (error)
+		error = explain(error, directory, problem);
+	else if (output && fds.count)
+		copy_file(fds.fd[0], output);
+	else if (output)
+		error = explain(EMFILE, directory, problem);
+	fd_bundle_close(&fds);
+	return error;
+}
+
 static int call(const char *directory, struct command_request *message, struct reply *reply,
 		FILE *output, struct problem *problem)
 {
-	size_t length = sizeof(message->request) + strlen(message->text);
-	struct fd_bundle fds = { 0 };
 	int fd = dial(directory);
 	int error;
 
 	if (fd < 0)
 		return explain(errno, directory, problem);
-	error = message_call(fd, &message->request, length, reply, &fds);
+	error = converse(directory, fd, message, (struct fd_bundle){ 0 }, reply, output, problem);
 	close(fd);
+	return error;
+}
 
-	if (error == EINVAL && fds.count) {
-		ssize_t got = pread(fds.fd[0], problem->text, sizeof(problem->text) - 1, 0);
+int remote_script(const char *directory, int file, int *connection, struct problem *problem)
+{
+	struct command_request message = { .request.op = OP_SCRIPT };
+	struct reply reply;
+	int fd = dial(directory);
+	int error;
 
-		problem->text[got > 0 ? got : 0] = '\0';
-	} else if (error) {
-		error = explain(error, directory, problem);
-	} else if (output && fds.count) {
-		copy_file(fds.fd[0], output);
-	} else if (output) {
-		error = explain(EMFILE, directory, problem);
-	}
-	fd_bundle_close(&fds);
+	if (fd < 0)
+		return explain(errno, directory, problem);
+	error = converse(directory, fd, &message, (struct fd_bundle){ 1, { file } }, &reply, NULL,
+			 problem);
+	if (error)
+		close(fd);
+	else
+		*connection = fd;
+	return error;
+}
+
+int remote_verdict(const char *directory, int connection, FILE *output, struct problem *problem)
+{
+	struct command_request message = { .request.op = OP_VERDICT };
+	struct reply reply;
+	int error = converse(directory, connection, &message, (struct fd_bundle){ 0 }, &reply,
+			     output, problem);
+
+	close(connection);
 	return error;
 }
 
@@ -110,7 +167,7 @@ int remote_facts(const char *directory, const char *node, struct fabric_facts *f
 	}
 	error = call(directory, &message, &reply, NULL, problem);
 	if (!error)
-		facts->devices_opened = reply.devices_opened;
+		*facts = reply.facts;
 	return error;
 }
 

@@ -6,22 +6,26 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "emulator/shared/message.h"
 #include "emulator/shared/problem.h"
-
-struct fabric_facts {
-	uint64_t devices_opened; /* since the fabric started */
-};
 
 /*
  * Each returns 0, or an errno value with the cause in @problem:
  *   ENOENT     no fabric is live in @directory
  *   EINVAL     the fabric refused: a bad command, or an unknown device or node
  *   ETIMEDOUT  the HCA process does not answer
+ *   ENODATA    a wait timed out, or an expectation failed
  *   other      the fabric cannot be reached
  */
 
 /* Runs one control command, and returns once it is in force. What it prints goes to @output. */
 int remote_command(const char *directory, const char *text, FILE *output, struct problem *problem);
+
+/* Starts the script in @file, which lasts as long as the @connection that this makes. */
+int remote_script(const char *directory, int file, int *connection, struct problem *problem);
+
+/* Ends it, and closes the connection. Its output and its failures go to @output. */
+int remote_verdict(const char *directory, int connection, FILE *output, struct problem *problem);
 
 /* Also checks that the fabric has devices on @node, unless that is NULL. */
 int remote_facts(const char *directory, const char *node, struct fabric_facts *facts,

@@ -14,6 +14,7 @@ struct qp_header {
 	_Atomic uint32_t epoch;		 /* rises when the HCA takes a direct route back */
 
 	OWN_LINE _Atomic uint32_t send_tail;
+	_Atomic uint64_t direct_completions; /* that the HCA has not seen made */
 };
 
 /* verbs.h has these only since rdma-core 44. */

@@ -9,10 +9,10 @@
 
 #define BYTES_IN_COUNTED_WORD 4
 
-#define SHOW(name, ...)                                                            \
-	void show_##name(const struct subject *subject, char text[VIEW_TEXT_SIZE]) \
-	{                                                                          \
-		snprintf(text, VIEW_TEXT_SIZE, __VA_ARGS__);                       \
+#define SHOW(name, ...)                                                           \
+	void show_##name(const struct viewed *subject, char text[VIEW_TEXT_SIZE]) \
+	{                                                                         \
+		snprintf(text, VIEW_TEXT_SIZE, __VA_ARGS__);                      \
 	}
 
 static void show_in_groups(const void *value, size_t size, char *text)
@@ -23,7 +23,7 @@ static void show_in_groups(const void *value, size_t size, char *text)
 		text += sprintf(text, "%s%02x%02x", i ? ":" : "", bytes[i], bytes[i + 1]);
 }
 
-static const struct device_spec *spec_of(const struct subject *subject)
+static const struct device_spec *spec_of(const struct viewed *subject)
 {
 	return &subject->device->spec;
 }
@@ -39,17 +39,17 @@ SHOW(hw_rev, "%x", spec_of(subject)->attr.hw_ver)
 SHOW(node_desc, "%s%s%s", subject->node, *subject->node ? " " : "", spec_of(subject)->name)
 SHOW(uevent, "NAME=%s", spec_of(subject)->name)
 
-void show_node_guid(const struct subject *subject, char text[VIEW_TEXT_SIZE])
+void show_node_guid(const struct viewed *subject, char text[VIEW_TEXT_SIZE])
 {
 	show_in_groups(&spec_of(subject)->attr.node_guid, sizeof(__be64), text);
 }
 
-void show_sys_image_guid(const struct subject *subject, char text[VIEW_TEXT_SIZE])
+void show_sys_image_guid(const struct viewed *subject, char text[VIEW_TEXT_SIZE])
 {
 	show_in_groups(&spec_of(subject)->attr.sys_image_guid, sizeof(__be64), text);
 }
 
-static struct ibv_port_attr attr_of(const struct subject *subject)
+static struct ibv_port_attr attr_of(const struct viewed *subject)
 {
 	struct port_reply reply;
 
@@ -77,7 +77,7 @@ SHOW(sm_lid, "0x%x", attr_of(subject).sm_lid)
 SHOW(sm_sl, "%u", attr_of(subject).sm_sl)
 SHOW(state, "%d: %s", attr_of(subject).state, states[attr_of(subject).state])
 
-void show_rate(const struct subject *subject, char text[VIEW_TEXT_SIZE])
+void show_rate(const struct viewed *subject, char text[VIEW_TEXT_SIZE])
 {
 	/* Both are indexed by the bit that PortInfo sets. */
 	static const unsigned int widths[] = { 1, 4, 8, 12, 2 };
@@ -95,7 +95,7 @@ void show_rate(const struct subject *subject, char text[VIEW_TEXT_SIZE])
 }
 
 /* With what has taken the direct path. */
-static const struct fabric_port *counted(const struct subject *subject)
+static const struct fabric_port *counted(const struct viewed *subject)
 {
 	lanes_count_all(subject->hca);
 	return &subject->port->wire;
@@ -103,29 +103,30 @@ static const struct fabric_port *counted(const struct subject *subject)
 
 SHOW(bad_pkeys, "%u", subject->port->bad_pkeys)
 SHOW(rcv_data, "%" PRIu64, counted(subject)->received.bytes / BYTES_IN_COUNTED_WORD)
+SHOW(rcv_errors, "%" PRIu64, subject->port->wire.corrupt_packets)
 SHOW(rcv_packets, "%" PRIu64, counted(subject)->received.packets)
 SHOW(xmit_data, "%" PRIu64, counted(subject)->sent.bytes / BYTES_IN_COUNTED_WORD)
 SHOW(xmit_packets, "%" PRIu64, counted(subject)->sent.packets)
 
 SHOW(pkey, "0x%04x", subject->port->pkeys[subject->index])
 
-static const union ibv_gid *gid_of(const struct subject *subject)
+static const union ibv_gid *gid_of(const struct viewed *subject)
 {
 	return &subject->port->wire.gids[subject->index];
 }
 
-void show_gid(const struct subject *subject, char text[VIEW_TEXT_SIZE])
+void show_gid(const struct viewed *subject, char text[VIEW_TEXT_SIZE])
 {
 	show_in_groups(gid_of(subject), sizeof(union ibv_gid), text);
 }
 
-void show_gid_netdev(const struct subject *subject, char text[VIEW_TEXT_SIZE])
+void show_gid_netdev(const struct viewed *subject, char text[VIEW_TEXT_SIZE])
 {
 	if (!gid_is_zero(gid_of(subject)))
 		snprintf(text, VIEW_TEXT_SIZE, VIEW_NETDEV);
 }
 
-void show_gid_type(const struct subject *subject, char text[VIEW_TEXT_SIZE])
+void show_gid_type(const struct viewed *subject, char text[VIEW_TEXT_SIZE])
 {
 	if (!gid_is_zero(gid_of(subject)))
 		snprintf(text, VIEW_TEXT_SIZE, subject->port->wire.roce ? "RoCE v2" : "IB/RoCE v1");

@@ -5,13 +5,13 @@
 
 #include "emulator/view/attributes.h"
 
-static size_t count_devices(const struct subject *subject)
+static size_t count_devices(const struct viewed *subject)
 {
 	return subject->hca->device_count;
 }
 
 /* A device of another node has no name, since a namesake on this one may be present. */
-static bool select_device(struct subject *subject, size_t i, char name[MAX_NAME_SIZE])
+static bool select_device(struct viewed *subject, size_t i, char name[MAX_NAME_SIZE])
 {
 	subject->device = &subject->hca->devices[i];
 	if (strcmp(subject->device->spec.node, subject->node) != 0)
@@ -20,7 +20,7 @@ static bool select_device(struct subject *subject, size_t i, char name[MAX_NAME_
 	return subject->device->state != DEVICE_REMOVED;
 }
 
-static bool select_own_uverbs(struct subject *subject, size_t i, char name[MAX_NAME_SIZE])
+static bool select_own_uverbs(struct viewed *subject, size_t i, char name[MAX_NAME_SIZE])
 {
 	(void)i;
 	snprintf(name, MAX_NAME_SIZE, VIEW_UVERBS_PREFIX "%td",
@@ -28,50 +28,50 @@ static bool select_own_uverbs(struct subject *subject, size_t i, char name[MAX_N
 	return true;
 }
 
-static bool select_uverbs(struct subject *subject, size_t i, char name[MAX_NAME_SIZE])
+static bool select_uverbs(struct viewed *subject, size_t i, char name[MAX_NAME_SIZE])
 {
 	bool present = select_device(subject, i, name);
 
 	return *name && select_own_uverbs(subject, 0, name) && present;
 }
 
-static size_t count_one(const struct subject *subject)
+static size_t count_one(const struct viewed *subject)
 {
 	(void)subject;
 	return 1;
 }
 
-static bool select_own_device(struct subject *subject, size_t i, char name[MAX_NAME_SIZE])
+static bool select_own_device(struct viewed *subject, size_t i, char name[MAX_NAME_SIZE])
 {
 	(void)i;
 	memcpy(name, subject->device->spec.name, MAX_NAME_SIZE);
 	return true;
 }
 
-static size_t count_ports(const struct subject *subject)
+static size_t count_ports(const struct viewed *subject)
 {
 	return subject->device->spec.attr.phys_port_cnt;
 }
 
-static bool select_port(struct subject *subject, size_t i, char name[MAX_NAME_SIZE])
+static bool select_port(struct viewed *subject, size_t i, char name[MAX_NAME_SIZE])
 {
 	subject->port = &subject->device->ports[i];
 	snprintf(name, MAX_NAME_SIZE, "%u", subject->port->number);
 	return true;
 }
 
-static size_t count_gids(const struct subject *subject)
+static size_t count_gids(const struct viewed *subject)
 {
 	(void)subject;
 	return MAX_GIDS;
 }
 
-static size_t count_pkeys(const struct subject *subject)
+static size_t count_pkeys(const struct viewed *subject)
 {
 	return subject->device->spec.attr.max_pkeys;
 }
 
-static bool select_index(struct subject *subject, size_t i, char name[MAX_NAME_SIZE])
+static bool select_index(struct viewed *subject, size_t i, char name[MAX_NAME_SIZE])
 {
 	subject->index = (uint32_t)i;
 	snprintf(name, MAX_NAME_SIZE, "%zu", i);
@@ -99,6 +99,7 @@ static const struct family each_pkey = { count_pkeys, select_index };
 static const struct entry counters[] = {
 	LIVE("port_rcv_constraint_errors", show_bad_pkeys),
 	LIVE("port_rcv_data", show_rcv_data),
+	LIVE("port_rcv_errors", show_rcv_errors),
 	LIVE("port_rcv_packets", show_rcv_packets),
 	LIVE("port_xmit_data", show_xmit_data),
 	LIVE("port_xmit_packets", show_xmit_packets),
@@ -107,7 +108,6 @@ static const struct entry counters[] = {
 	FIXED("excessive_buffer_overrun_errors", "0"),
 	FIXED("link_error_recovery", "0"),
 	FIXED("local_link_integrity_errors", "0"),
-	FIXED("port_rcv_errors", "0"),
 	FIXED("port_rcv_remote_physical_errors", "0"),
 	FIXED("port_rcv_switch_relay_errors", "0"),
 	FIXED("port_xmit_constraint_errors", "0"),

@@ -9,7 +9,7 @@
 #define VIEW_TEXT_SIZE VIEW_PATH_SIZE
 
 /* What the directories above an entry have singled out. */
-struct subject {
+struct viewed {
 	struct hca *hca;
 	const char *node;
 	const struct device *device;
@@ -19,9 +19,9 @@ struct subject {
 
 /* Entries that are alike but for their subject, such as one for each port. */
 struct family {
-	size_t (*size)(const struct subject *subject);
+	size_t (*size)(const struct viewed *subject);
 	/* Narrows @subject to member @i and names it. False if that one is absent. */
-	bool (*select)(struct subject *subject, size_t i, char name[MAX_NAME_SIZE]);
+	bool (*select)(struct viewed *subject, size_t i, char name[MAX_NAME_SIZE]);
 };
 
 struct entry {
@@ -31,7 +31,7 @@ struct entry {
 	const struct entry *children; /* up to one with neither name nor family */
 	/* An attribute's value without its newline, or a link's target: fixed, or worked out. */
 	const char *text;
-	void (*show)(const struct subject *subject, char text[VIEW_TEXT_SIZE]);
+	void (*show)(const struct viewed *subject, char text[VIEW_TEXT_SIZE]);
 };
 
 #define for_each_child(child, parent) \

@@ -12,7 +12,7 @@
 
 struct step {
 	const struct entry *entry;
-	struct subject subject;
+	struct viewed subject;
 	char name[MAX_NAME_SIZE];
 };
 
@@ -165,7 +165,7 @@ static int update(int folder, const struct stored_path *path, const struct step 
 
 static void describe(const struct trail *trail, struct view_reply *reply)
 {
-	const struct subject *subject = &trail->last->subject;
+	const struct viewed *subject = &trail->last->subject;
 	char *end = reply->path;
 
 	*end = '\0';

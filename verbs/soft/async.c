@@ -49,6 +49,17 @@ static struct async_entry *slot_for(struct soft_context *context, struct async_r
 	}
 }
 
+/* Either this sees that a wait has begun, or that wait sees the read. */
+static void report_read(const struct soft_context *context)
+{
+	struct request request = { .op = OP_EVENT_READ };
+	struct reply reply;
+
+	full_fence();
+	if (load_relaxed(&context->header->event_reads_watched))
+		context_call(context, &request, &reply, NULL);
+}
+
 void async_collect(struct comp_feed *feed, bool hung_up)
 {
 	struct soft_context *context = container_of(feed, struct soft_context, async_feed);
@@ -63,6 +74,7 @@ void async_collect(struct comp_feed *feed, bool hung_up)
 		store_release(&header->async_head, head + 1);
 		if (slot) {
 			deliver(context, slot, event);
+			report_read(context);
 			return;
 		}
 	}

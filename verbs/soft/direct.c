@@ -146,6 +146,8 @@ static struct ibv_send_wr *finish(struct soft_qp *qp, const struct batch *batch,
 			struct cqe cqe = completion_of(qp, wr, batch->tickets[used++]);
 
 			cqe.timestamp = cq->timestamps ? clock_now() : 0;
+			store_relaxed(&qp->header->direct_completions,
+				      load_relaxed(&qp->header->direct_completions) + 1);
 			cq_add_local(cq, &cqe);
 		}
 	}

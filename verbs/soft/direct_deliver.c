@@ -253,7 +253,8 @@ static bool complete(struct shortcut *shortcut, struct message *message)
 		return false;
 	}
 	write_record(shortcut, message, news.ticket);
-	shortcut_tally(shortcut, TALLY_DATA_REQUESTS, length);
+	shortcut_tally(shortcut, message->is_write ? TALLY_WRITES_WITH_IMMEDIATE : TALLY_SENDS,
+		       length);
 	if (!commit(route, message, (tail + record_cells(message)) & LANE_TAIL_MASK)) {
 		/* Either this or the HCA gives the ticket back. */
 		if (atomic_exchange(&lane->unfinished, 0))

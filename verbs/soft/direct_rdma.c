@@ -64,8 +64,7 @@ unsigned int direct_rdma(struct shortcut *shortcut, const struct ibv_send_wr *wr
 	/* These need no commit: bytes that landed did so before any revocation took hold. */
 	for (moved = shortcut->moved; done < queued && lengths[done] <= moved; done++) {
 		moved -= lengths[done];
-		shortcut_tally(shortcut, reading ? TALLY_READ_REQUESTS : TALLY_DATA_REQUESTS,
-			       lengths[done]);
+		shortcut_tally(shortcut, reading ? TALLY_READS : TALLY_WRITES, lengths[done]);
 	}
 	return done;
 }

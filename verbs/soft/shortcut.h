@@ -67,17 +67,16 @@ void shortcut_copy(struct shortcut *shortcut, uint64_t local, uint64_t remote, u
 bool shortcut_flush(struct shortcut *shortcut);
 
 /* Records a request of @length bytes that the HCA will not see. */
-static inline void shortcut_tally(const struct shortcut *shortcut, enum lane_tally requests,
+static inline void shortcut_tally(const struct shortcut *shortcut, enum lane_tally kind,
 				  uint32_t length)
 {
-	_Atomic uint64_t *tally = &shortcut->route->lane->tally[requests];
+	struct tally *tally = &shortcut->route->lane->tally[kind];
 	uint32_t packets =
 		length ? ((length - 1) >> __builtin_ctz(shortcut->route->grant.mtu)) + 1 : 1;
 
-	/* Packets and bytes follow requests in enum lane_tally. */
-	store_relaxed(&tally[0], load_relaxed(&tally[0]) + 1);
-	store_relaxed(&tally[1], load_relaxed(&tally[1]) + packets);
-	store_relaxed(&tally[2], load_relaxed(&tally[2]) + length);
+	store_relaxed(&tally->requests, load_relaxed(&tally->requests) + 1);
+	store_relaxed(&tally->packets, load_relaxed(&tally->packets) + packets);
+	store_relaxed(&tally->bytes, load_relaxed(&tally->bytes) + length);
 }
 
 #endif

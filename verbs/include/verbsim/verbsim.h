@@ -8,6 +8,7 @@
 #define VERBSIM_VERBSIM_H
 
 #include <infiniband/verbs.h>
+#include <stdio.h>
 #include <verbsim/comp.h>
 
 #ifdef __cplusplus
@@ -87,6 +88,19 @@ VSIM_API void vsim_evd_clear_unwaitable(struct vsim_evd *evd);
 
 /* EINVAL if more than @depth events are queued, and EBUSY if a thread waits for more. */
 VSIM_API int vsim_evd_resize(struct vsim_evd *evd, unsigned int depth);
+
+/*
+ * Runs one control command on the program's fabric, and returns once it is in force. What it prints
+ * goes to standard output, and the cause of a failure to standard error. Returns 0, or:
+ *   EINVAL   the command is refused
+ *   ENODATA  a wait timed out, or an expect failed
+ *   ENOENT   the program is on no fabric
+ *   other    the fabric does not answer
+ */
+VSIM_API int vsim_control(const char *command);
+
+/* The same, but both go to @output. */
+VSIM_API int vsim_control_to(const char *command, FILE *output);
 
 #ifdef __cplusplus
 }

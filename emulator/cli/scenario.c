@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/cli/scenario.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "emulator/cli/report.h"
+#include "emulator/control/command.h"
+#include "emulator/control/grammar.h"
+#include "emulator/control/script.h"
+#include "emulator/control/text_file.h"
+#include "emulator/shared/remote_control.h"
+
+bool is_expectation(const char *text)
+{
+	struct command command;
+	struct problem ignored;
+
+	return !command_parse(text, &command, &ignored) && command.kind == COMMAND_EXPECT;
+}
+
+static int load_line(int records, struct text_file *file, const char *path, size_t *count,
+		     struct problem *problem)
+{
+	const char *comment;
+	const char *text = text_file_take_line(file, &comment, problem);
+	struct problem ignored;
+
+	if (!text || !*text)
+		return text ? 0 : -1;
+	if (grammar_check(text, problem))
+		return -1;
+	/* In a shell it would run, and here it would silently not. */
+	if (strchr(comment + strspn(comment, " \t"), ' ') && !grammar_check(comment, &ignored))
+		return problem_set(problem,
+				   "\";\" starts a comment; put each command on its own line");
+	if (++*count > MAX_SCRIPT_LINES)
+		return problem_set(problem, "a scenario has at most %d commands", MAX_SCRIPT_LINES);
+	if (dprintf(records, "%.500s:%u%c%s%c", path, file->line, '\0', text, '\0') < 0)
+		return problem_from_errno(problem, "keep the scenario");
+	return 0;
+}
+
+static int load_file(int records, const char *path, struct problem *problem)
+{
+	struct text_file file;
+	struct problem cause;
+	size_t count = 0;
+	int result = 0;
+
+	if (text_file_open(&file, path, "a scenario", problem))
+		return -1;
+	while (!result && !text_file_has_ended(&file))
+		result = load_line(records, &file, path, &count, &cause);
+	if (result)
+		problem_set(problem, "%s:%u: %s", path, file.line, cause.text);
+	text_file_close(&file);
+	return result;
+}
+
+int scenario_load(struct scenario *scenario, const struct options *options, struct problem *problem)
+{
+	*scenario = (struct scenario){ -1, -1 };
+	if (!options->scenario && !options->setup.count)
+		return 0;
+	scenario->file = memfd_create("verbsim-script", MFD_CLOEXEC);
+	if (scenario->file < 0)
+		return problem_from_errno(problem, "keep the scenario");
+	if (options->scenario && load_file(scenario->file, options->scenario, problem))
+		return -1;
+	for (size_t i = 0; i < options->setup.count; i++) {
+		const char *text = options->setup.words[i];
+
+		if (is_expectation(text) &&
+		    dprintf(scenario->file, "--do%c%s%c", '\0', text, '\0') < 0)
+			return problem_from_errno(problem, "keep the scenario");
+	}
+	return 0;
+}
+
+int scenario_start(struct scenario *scenario, const char *directory, struct problem *problem)
+{
+	if (scenario->file < 0)
+		return 0;
+	return remote_script(directory, scenario->file, &scenario->connection, problem) ? -1 : 0;
+}
+
+bool scenario_finish(struct scenario *scenario, const char *directory)
+{
+	const bool has_lines = scenario->file >= 0 && lseek(scenario->file, 0, SEEK_CUR) > 0;
+	struct problem problem;
+	int error = 0;
+
+	if (scenario->connection >= 0 && directory)
+		error = remote_verdict(directory, scenario->connection, stderr, &problem);
+	else if (scenario->connection >= 0)
+		close(scenario->connection);
+	if (scenario->file >= 0)
+		close(scenario->file);
+	if (error && error != ENODATA && has_lines)
+		report("cannot judge the run: %s", problem.text);
+	return !error || (error != ENODATA && !has_lines);
+}

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/fault/condition.h"
+
+#include "emulator/cm/cm.h"
+#include "emulator/fault/rule.h"
+#include "emulator/fault/tcp_table.h"
+#include "emulator/hca/event_count.h"
+#include "emulator/hca/lane_count.h"
+
+static const enum measure measures[LEDGER_CONDITIONS] = {
+	[CONDITION_PACKETS] = MEASURE_PACKETS,	       [CONDITION_BYTES] = MEASURE_PACKETS,
+	[CONDITION_COMPLETIONS] = MEASURE_COMPLETIONS, [CONDITION_EVENTS] = MEASURE_EVENTS,
+	[CONDITION_EVENTS_READ] = MEASURE_EVENTS_READ,
+};
+
+uint64_t condition_share(const struct condition *condition, const struct ledger_entry *entry)
+{
+	if (condition->kind >= LEDGER_CONDITIONS || measures[condition->kind] != entry->measure ||
+	    condition->detail != entry->detail ||
+	    !selector_takes(&condition->selector, &entry->subject))
+		return 0;
+	return condition->kind == CONDITION_BYTES ? entry->bytes : entry->count;
+}
+
+static uint64_t add_up_ledger(struct hca *hca, const struct condition *condition)
+{
+	uint64_t sum = 0;
+
+	lanes_count_all(hca);
+	table_for_each(struct qp, qp, &hca->qps)
+		count_direct_completions(qp);
+	table_for_each(struct context, context, &hca->contexts)
+		count_events_read(context);
+	list_for_each(const struct account, account, &hca->ledger.accounts, link)
+		sum += condition_share(condition, &account->total);
+	return sum;
+}
+
+static uint64_t count_qps(const struct hca *hca, const struct condition *condition)
+{
+	uint64_t count = 0;
+
+	table_for_each(const struct qp, qp, &hca->qps)
+		count += (condition->detail == ANY_STATE ||
+			  condition->detail == qp->attr.qp_state) &&
+			 selector_takes_qp(&condition->selector, qp);
+	return count;
+}
+
+bool condition_needs_polling(const struct condition *condition)
+{
+	const struct selector *selector = &condition->selector;
+
+	return condition->kind == CONDITION_LISTENERS && !selector->on && !selector->node[0] &&
+	       !selector->process[0];
+}
+
+static bool has_port(uint16_t port, unsigned long inode, void *wanted)
+{
+	(void)inode;
+	return port == *(const uint32_t *)wanted;
+}
+
+static bool listens_there(const struct hca *hca, const struct cm_id *id,
+			  const struct selector *selector)
+{
+	for_each_port(port, hca) {
+		const struct subject subject = { .device = port->device,
+						 .program = id->channel->program,
+						 .port = port->number };
+
+		if ((id->port ? id->port == port : port_is_on_node(port, id->channel->node)) &&
+		    selector_takes(selector, &subject))
+			return true;
+	}
+	return false;
+}
+
+static bool has_listener(const struct hca *hca, const struct condition *condition)
+{
+	uint32_t port = condition->detail;
+
+	table_for_each(const struct cm_id, id, &cm_of(hca)->ids) {
+		if (id->state == ID_LISTENING && id->source.port == port &&
+		    listens_there(hca, id, &condition->selector))
+			return true;
+	}
+	return condition_needs_polling(condition) && tcp_listeners_search(has_port, &port);
+}
+
+uint64_t condition_measure(struct faults *faults, const struct condition *condition)
+{
+	const struct rule *rule;
+
+	switch (condition->kind) {
+	case CONDITION_QPS:
+		return count_qps(faults->hca, condition);
+	case CONDITION_LISTENERS:
+		return has_listener(faults->hca, condition);
+	case CONDITION_HITS:
+		rule = rule_find(faults, condition->rule);
+		return rule ? rule->hits : 0;
+	default:
+		return add_up_ledger(faults->hca, condition);
+	}
+}
+
+static bool takes_completions(const struct selector *selector, const struct qp *qp,
+			      enum cq_role role)
+{
+	struct subject subject = qp_subject(qp);
+
+	subject.cq = role;
+	return selector_takes(selector, &subject);
+}
+
+bool condition_counts_lane(const struct condition *condition, const struct qp *sender,
+			   const struct qp *receiver)
+{
+	const struct selector *selector = &condition->selector;
+
+	if (condition->kind == CONDITION_PACKETS || condition->kind == CONDITION_BYTES)
+		return selector_takes_lane(selector, sender, receiver);
+	return condition->kind == CONDITION_COMPLETIONS && condition->detail == IBV_WC_SUCCESS &&
+	       (takes_completions(selector, sender, CQ_SEND) ||
+		takes_completions(selector, receiver, CQ_RECV));
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/* What wait and expect ask about: how far each has come. */
+#ifndef VSIM_FAULT_CONDITION_H
+#define VSIM_FAULT_CONDITION_H
+
+#include "emulator/fault/faults.h"
+#include "emulator/fault/selector.h"
+
+#define ANY_STATE UINT32_MAX
+
+enum condition_kind {
+	CONDITION_PACKETS,
+	CONDITION_BYTES,
+	CONDITION_COMPLETIONS,
+	CONDITION_EVENTS,
+	CONDITION_EVENTS_READ,
+	LEDGER_CONDITIONS, /* those above only ever grow */
+	CONDITION_QPS = LEDGER_CONDITIONS,
+	CONDITION_LISTENERS,
+	CONDITION_HITS,
+};
+
+struct condition {
+	enum condition_kind kind;
+	uint32_t detail; /* a status, an event's type, a QP state or a port */
+	uint64_t amount;
+	char rule[MAX_NAME_SIZE];
+	struct selector selector;
+};
+
+uint64_t condition_measure(struct faults *faults, const struct condition *condition);
+
+/* What @entry adds to a condition that the ledger keeps. */
+uint64_t condition_share(const struct condition *condition, const struct ledger_entry *entry);
+
+/* Whether a lane between the two would add to it behind the HCA's back. */
+bool condition_counts_lane(const struct condition *condition, const struct qp *sender,
+			   const struct qp *receiver);
+
+/* The host's TCP listeners count too, unless there is a match. Nothing announces them. */
+bool condition_needs_polling(const struct condition *condition);
+
+#endif

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* What the fault rules and the conditions of a fabric have in common. */
+#ifndef VSIM_FAULT_FAULTS_H
+#define VSIM_FAULT_FAULTS_H
+
+#include "emulator/hca/hca.h"
+#include "emulator/shared/problem.h"
+
+struct faults {
+	struct overseer overseer;
+	struct fabric_meddler meddler;
+	struct hca *hca;
+
+	struct list rules;
+	uint32_t rule_count;
+	uint64_t rule_serial;
+
+	struct list vigils;
+	bool vigil_due; /* one may have been met */
+	bool settling;
+	uint64_t changes_settled;
+
+	/* Runs a rule's command. Returns 0, or -1 with @problem. */
+	int (*perform)(struct hca *hca, const char *command, struct problem *problem);
+	uint64_t refused_commands;
+	struct problem latest_refusal;
+};
+
+static inline struct faults *faults_of(const struct hca *hca)
+{
+	return container_of(hca->overseer, struct faults, overseer);
+}
+
+#endif

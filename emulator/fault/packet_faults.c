@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/fault/packet_faults.h"
+
+#include <limits.h>
+
+#include "comp/clock.h"
+#include "emulator/fault/packet_queue.h"
+#include "emulator/hca/multicast.h"
+
+/* How long a reordered packet waits for another to overtake it. */
+#define REORDER_PATIENCE_NS NS_PER_MS
+
+/* The LRH, the BTH and both CRCs. */
+#define HEADER_BYTES 26
+
+/* Each returns whether it has taken the packet. */
+
+static bool drop(struct rule *rule, struct packet *packet)
+{
+	packet_frees_slots(rule->faults->hca, packet);
+	packet_free(packet);
+	return true;
+}
+
+static bool duplicate(struct rule *rule, struct packet *packet)
+{
+	struct packet *twin = packet_clone(packet);
+
+	if (twin)
+		fabric_resume(&rule->faults->hca->fabric, twin);
+	return false;
+}
+
+static bool reorder(struct rule *rule, struct packet *packet)
+{
+	packet_queue_keep(rule, packet,
+			  clock_now() + hca_scale_time(rule->faults->hca, REORDER_PATIENCE_NS));
+	return true;
+}
+
+static bool corrupt(struct rule *rule, struct packet *packet)
+{
+	(void)rule;
+	packet->tampering.corrupt = true;
+	return false;
+}
+
+static bool force(struct rule *rule, struct packet *packet)
+{
+	packet->tampering.forced = rule->action.forced;
+	return false;
+}
+
+static bool delay(struct rule *rule, struct packet *packet)
+{
+	const uint64_t jitter = rule->action.jitter_ns;
+	uint64_t longest = rule->action.delay_ns + jitter;
+	uint64_t saved = jitter ? chance_below(&rule->chance, 2 * jitter + 1) : 0;
+
+	packet_queue_keep(rule, packet, clock_now() + (saved < longest ? longest - saved : 0));
+	return true;
+}
+
+/* A slow link pushes back on its senders, and loses nothing. */
+static bool limit_rate(struct rule *rule, struct packet *packet)
+{
+	const struct hca *hca = rule->faults->hca;
+	const double bits = (double)(packet->payload.length + HEADER_BYTES) * CHAR_BIT;
+	const bool is_answer = packet_traits(packet) & IS_RESPONSE;
+	struct qp *sender = qp_by_number(hca, packet->src_qp);
+	struct qp *requester = is_answer ? qp_by_number(hca, packet->dest_qp) : sender;
+	const uint64_t now = clock_now();
+
+	if (rule->link_free_at < now)
+		rule->link_free_at = now;
+	rule->link_free_at += (uint64_t)(bits * NS_PER_S / rule->action.bits_per_second);
+	if (sender && packet->payload.length && qp_is_receiving(sender))
+		qp_pace(sender, rule->link_free_at - now);
+	if (requester)
+		requester->requester.queued_until = rule->link_free_at;
+	packet_queue_keep(rule, packet, rule->link_free_at);
+	return true;
+}
+
+static bool hold(struct rule *rule, struct packet *packet)
+{
+	packet_takes_slot(rule->faults->hca, packet);
+	packet_queue_keep(rule, packet, UNTIL_RELEASED);
+	return true;
+}
+
+/* The command may change the rules and the packet's way, so the packet starts again after it. */
+static bool perform(struct rule *rule, struct packet *packet)
+{
+	struct faults *faults = rule->faults;
+	char name[MAX_NAME_SIZE], command[MAX_COMMAND_SIZE];
+	struct problem cause;
+
+	memcpy(name, rule->name, sizeof(name));
+	memcpy(command, rule->action.command, sizeof(command));
+	if (faults->perform(faults->hca, command, &cause)) {
+		faults->refused_commands++;
+		problem_set(&faults->latest_refusal, "rule %s: do '%.200s': %s", name, command,
+			    cause.text);
+	}
+	fabric_resume(&faults->hca->fabric, packet);
+	return true;
+}
+
+static bool (*const acts[PACKET_ACTIONS])(struct rule *rule, struct packet *packet) = {
+	[ACTION_DROP] = drop,	    [ACTION_DUPLICATE] = duplicate, [ACTION_REORDER] = reorder,
+	[ACTION_CORRUPT] = corrupt, [ACTION_FORCE] = force,	    [ACTION_DELAY] = delay,
+	[ACTION_RATE] = limit_rate, [ACTION_HOLD_PACKETS] = hold,   [ACTION_DO] = perform,
+};
+
+static bool can_be_forced(const struct packet *packet, enum forced_answer answer)
+{
+	const unsigned int traits = packet_traits(packet);
+
+	if (packet->dest_qp == MANAGEMENT_QPN || (traits & IS_RESPONSE))
+		return false;
+	if (answer == FORCED_RNR)
+		return traits & ((traits & IS_SEND) ? IS_FIRST : HAS_IMMEDIATE);
+	return packet->transport == TRANSPORT_RC || packet->transport == TRANSPORT_XRC;
+}
+
+/* A responder answers in order, so its ACKs and NAKs wait behind the answers that are held. */
+static bool waits_behind_held(const struct rule *rule, const struct packet *packet)
+{
+	const struct qp *qp = qp_by_number(rule->faults->hca, packet->src_qp);
+
+	return packet->op == PACKET_ACK && rule->kept_count && qp && qp->responder.slots_taken;
+}
+
+static bool apply(struct rule *rule, struct packet *packet, const struct subject *subject)
+{
+	const enum action_kind kind = rule->action.kind;
+
+	if (kind == ACTION_HOLD_PACKETS && waits_behind_held(rule, packet))
+		return hold(rule, packet);
+	if (kind >= PACKET_ACTIONS || !selector_takes(&rule->selector, subject) ||
+	    (kind == ACTION_FORCE && !can_be_forced(packet, rule->action.forced)))
+		return false;
+	/* The draw is made either way, so that timing cannot shift later decisions. */
+	if (kind == ACTION_REORDER && rule->kept_count) {
+		packet_queue_let_go(rule);
+		if (rule_fires(rule))
+			rule->hits--;
+		return false;
+	}
+	return rule_fires(rule) && acts[kind](rule, packet);
+}
+
+static bool is_unwanted_multicast(const struct packet *packet, struct port *port)
+{
+	return packet->recipient && !(port && multicast_group(port->device, &packet->envelope.dgid,
+							      packet->envelope.dlid));
+}
+
+bool packet_faults_intercept(struct fabric_meddler *meddler, struct packet *packet,
+			     struct fabric_port *destination)
+{
+	struct faults *faults = container_of(meddler, struct faults, meddler);
+	struct port *port = destination ? container_of(destination, struct port, wire) : NULL;
+	struct subject subject;
+
+	if (!faults->rule_count || is_unwanted_multicast(packet, port))
+		return false;
+	subject = packet_subject(packet, port);
+	list_for_each(struct rule, rule, &faults->rules, link) {
+		if (rule->serial <= packet->tampering.passed_rule)
+			continue;
+		packet->tampering.passed_rule = rule->serial;
+		if (apply(rule, packet, &subject))
+			return true;
+	}
+	packet_frees_slots(faults->hca, packet);
+	return false;
+}
+
+bool packet_rule_covers(const struct rule *rule, const struct qp *sender, const struct qp *receiver)
+{
+	/* Direct requests would overtake the packets that it still keeps. */
+	return rule->action.kind < PACKET_ACTIONS && (rule_is_active(rule) || rule->kept_count) &&
+	       selector_takes_lane(&rule->selector, sender, receiver);
+}

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+/* What rules do to packets. They make causes only; the protocol makes the effects. */
+#ifndef VSIM_FAULT_PACKET_FAULTS_H
+#define VSIM_FAULT_PACKET_FAULTS_H
+
+#include "emulator/fault/rule.h"
+
+bool packet_faults_intercept(struct fabric_meddler *meddler, struct packet *packet,
+			     struct fabric_port *destination);
+bool packet_rule_covers(const struct rule *rule, const struct qp *sender,
+			const struct qp *receiver);
+
+#endif

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/fault/rule.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "emulator/hca/lane.h"
+
+struct rule *rule_add(struct faults *faults, const char *name, const char *text,
+		      const struct action *action, const struct selector *selector)
+{
+	struct rule *rule = calloc(1, sizeof(*rule));
+
+	if (rule)
+		rule->text = strdup(text);
+	if (!rule || !rule->text) {
+		free(rule);
+		return NULL;
+	}
+	snprintf(rule->name, sizeof(rule->name), "%s", name);
+	rule->faults = faults;
+	rule->action = *action;
+	rule->selector = *selector;
+	rule->chance = chance_stream(&faults->hca->seed, name);
+	rule->serial = ++faults->rule_serial;
+	list_init(&rule->kept);
+	list_append(&faults->rules, &rule->link);
+	faults->rule_count++;
+	lanes_close_covered(faults->hca);
+	return rule;
+}
+
+struct rule *rule_find(const struct faults *faults, const char *name)
+{
+	list_for_each(struct rule, rule, &faults->rules, link) {
+		if (!strcmp(rule->name, name))
+			return rule;
+	}
+	return NULL;
+}
+
+void rule_release(struct rule *rule)
+{
+	rule->released = true;
+	timer_stop(&rule->faults->hca->timers, &rule->timer);
+	if (rule->let_go)
+		rule->let_go(rule);
+}
+
+void rule_delete(struct rule *rule)
+{
+	rule_release(rule);
+	rule->faults->rule_count--;
+	list_remove(&rule->link);
+	free(rule->text);
+	free(rule);
+}
+
+bool rule_fires(struct rule *rule)
+{
+	if (!rule_is_active(rule) || ++rule->matches <= rule->action.after ||
+	    !chance_happens(&rule->chance, rule->action.probability))
+		return false;
+	rule->hits++;
+	rule->faults->vigil_due = true;
+	return true;
+}

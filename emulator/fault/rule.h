@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: MIT */
+/* Fault rules: which there are, and when each one fires. */
+#ifndef VSIM_FAULT_RULE_H
+#define VSIM_FAULT_RULE_H
+
+#include "emulator/fault/faults.h"
+#include "emulator/fault/selector.h"
+
+#define MAX_RULES 1024
+
+enum action_kind {
+	ACTION_DROP,
+	ACTION_DUPLICATE,
+	ACTION_REORDER,
+	ACTION_CORRUPT,
+	ACTION_FORCE,
+	ACTION_DELAY,
+	ACTION_RATE,
+	ACTION_HOLD_PACKETS,
+	ACTION_DO,
+	PACKET_ACTIONS, /* those above */
+};
+
+struct action {
+	enum action_kind kind;
+	double probability;
+	uint64_t after;
+	uint64_t times; /* 0 for no end */
+	union {
+		enum forced_answer forced;
+		struct {
+			uint64_t delay_ns;
+			uint64_t jitter_ns;
+		};
+		double bits_per_second;
+	};
+	char command[MAX_COMMAND_SIZE];
+};
+
+struct rule {
+	struct list link;
+	struct faults *faults;
+	char name[MAX_NAME_SIZE];
+	char *text; /* as it was given, after the name */
+	struct selector selector;
+	struct chance chance;
+	uint64_t serial;
+	uint64_t matches;
+	uint64_t hits;
+	bool released;
+
+	/* What it keeps back, and how it lets go of all that. */
+	struct list kept;
+	uint64_t kept_count;
+	void (*let_go)(struct rule *rule);
+	struct timer timer;
+	uint64_t link_free_at;
+
+	struct action action;
+};
+
+/* NULL if memory ran out. */
+struct rule *rule_add(struct faults *faults, const char *name, const char *text,
+		      const struct action *action, const struct selector *selector);
+struct rule *rule_find(const struct faults *faults, const char *name);
+
+/* Lets go of what it keeps. It fires no more. */
+void rule_release(struct rule *rule);
+void rule_delete(struct rule *rule);
+
+static inline bool rule_is_active(const struct rule *rule)
+{
+	return !rule->released && (!rule->action.times || rule->hits < rule->action.times);
+}
+
+/* Counts something that its selector has taken, and says whether to act on it. */
+bool rule_fires(struct rule *rule);
+
+#endif

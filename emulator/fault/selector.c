@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/fault/selector.h"
+
+#include "emulator/hca/address.h"
+
+static bool takes_owner(const struct selector *selector, const struct device *device,
+			const char *program)
+{
+	return (!selector->on || selector->on == device) &&
+	       (!selector->node[0] || !strcmp(selector->node, device->spec.node)) &&
+	       (!selector->process[0] || (program && !strcmp(selector->process, program)));
+}
+
+static bool takes_origin(const struct selector *selector, const struct subject *subject)
+{
+	return (!selector->on_port || selector->on_port == subject->port) &&
+	       (!selector->qp_num || selector->qp_num == subject->qp_num) &&
+	       takes_owner(selector, subject->device, subject->program);
+}
+
+static bool takes_destination(const struct selector *selector, const struct port *port)
+{
+	return !selector->to || (port && port->device == selector->to &&
+				 (!selector->to_port || selector->to_port == port->number));
+}
+
+bool selector_takes(const struct selector *selector, const struct subject *subject)
+{
+	return (!selector->ops || (selector->ops & 1U << subject->op)) &&
+	       (!selector->cq || selector->cq == subject->cq) &&
+	       takes_destination(selector, subject->to) && takes_origin(selector, subject);
+}
+
+bool selector_takes_context(const struct selector *selector, const struct context *context)
+{
+	return takes_owner(selector, context->device, context->process->name);
+}
+
+static bool leads_to_destination(const struct selector *selector, const struct qp *qp)
+{
+	for (uint8_t i = 0; qp_is_receiving(qp) && i < selector->to->spec.attr.phys_port_cnt; i++) {
+		const struct port *port = &selector->to->ports[i];
+
+		if (takes_destination(selector, port) && address_leads_to(&qp->attr.ah_attr, port))
+			return true;
+	}
+	return false;
+}
+
+bool selector_takes_qp(const struct selector *selector, const struct qp *qp)
+{
+	const struct subject subject = qp_subject(qp);
+
+	return takes_origin(selector, &subject) &&
+	       (!selector->to || leads_to_destination(selector, qp));
+}
+
+bool selector_needs_qp(const struct selector *selector)
+{
+	return selector->on_port || selector->qp_num || selector->cq || selector->to;
+}
+
+static bool takes_any(const struct selector *selector, const struct qp *from, const struct qp *to,
+		      unsigned int ops)
+{
+	const struct subject subject = qp_subject(from);
+
+	return (selector->ops ? selector->ops & ops : ops) && takes_origin(selector, &subject) &&
+	       takes_destination(selector, qp_port(to));
+}
+
+bool selector_takes_lane(const struct selector *selector, const struct qp *sender,
+			 const struct qp *receiver)
+{
+	const unsigned int requests = 1U << TRAFFIC_SEND |
+				      (sender->type == IBV_QPT_UD ? 0 : 1U << TRAFFIC_WRITE) |
+				      (qp_is_reliable(sender) ? 1U << TRAFFIC_READ : 0);
+	const unsigned int answers =
+		qp_is_reliable(sender) ? 1U << TRAFFIC_ACK | 1U << TRAFFIC_READ_RESPONSE : 0;
+
+	return takes_any(selector, sender, receiver, requests) ||
+	       takes_any(selector, receiver, sender, answers);
+}

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/hca/ledger.h"
+
+#include <search.h>
+#include <stdlib.h>
+
+#include "emulator/hca/qp.h"
+
+/* Past this, QPs that are gone lose their own accounts. Totals stay right. */
+#define ACCOUNTS_BEFORE_FOLDING 65536
+
+void ledger_init(struct ledger *ledger)
+{
+	list_init(&ledger->accounts);
+	ledger->size_to_fold = ACCOUNTS_BEFORE_FOLDING;
+}
+
+void ledger_free(struct ledger *ledger)
+{
+	tdestroy(ledger->tree, free);
+	tdestroy(ledger->names, free);
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	return strcmp(left, right);
+}
+
+const char *ledger_keep_name(struct ledger *ledger, const char *name)
+{
+	char *copy = strdup(name);
+	const char **kept = copy ? tsearch(copy, &ledger->names, compare_names) : NULL;
+
+	if (!kept || *kept != copy)
+		free(copy);
+	return kept ? *kept : NULL;
+}
+
+#define KEY_WORDS 5
+
+struct key {
+	uint64_t words[KEY_WORDS];
+};
+
+static struct key key_of(const struct ledger_entry *entry)
+{
+	const struct subject *subject = &entry->subject;
+
+	return (struct key){ {
+		(uint64_t)subject->qp_num << 32 | entry->detail,
+		entry->measure << 24 | subject->port << 16 | subject->op << 8 | subject->cq,
+		(uintptr_t)subject->device,
+		(uintptr_t)subject->to,
+		(uintptr_t)subject->program,
+	} };
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct key a = key_of(left), b = key_of(right);
+
+	for (size_t i = 0; i < KEY_WORDS; i++) {
+		if (a.words[i] != b.words[i])
+			return a.words[i] < b.words[i] ? -1 : 1;
+	}
+	return 0;
+}
+
+static struct account *account_for(struct ledger *ledger, const struct ledger_entry *entry)
+{
+	struct account **found = tfind(entry, &ledger->tree, compare_entries);
+	struct account *account = found ? *found : malloc(sizeof(*account));
+
+	if (found || !account)
+		return account;
+	account->total = *entry;
+	account->total.count = account->total.bytes = 0;
+	if (!tsearch(account, &ledger->tree, compare_entries)) {
+		free(account);
+		return NULL;
+	}
+	list_append(&ledger->accounts, &account->link);
+	ledger->size++;
+	return account;
+}
+
+static void book(struct ledger *ledger, const struct ledger_entry *entry)
+{
+	struct account **latest = &ledger->latest[entry->measure][entry->subject.op];
+
+	if (!*latest || compare_entries(*latest, entry))
+		*latest = account_for(ledger, entry);
+	if (*latest) {
+		(*latest)->total.count += entry->count;
+		(*latest)->total.bytes += entry->bytes;
+	}
+}
+
+static void fold(struct hca *hca)
+{
+	struct ledger *ledger = &hca->ledger;
+
+	memset(ledger->latest, 0, sizeof(ledger->latest));
+	list_for_each(struct account, account, &ledger->accounts, link) {
+		struct ledger_entry total = account->total;
+
+		if (total.subject.qp_num < FIRST_QPN || qp_by_number(hca, total.subject.qp_num))
+			continue;
+		tdelete(account, &ledger->tree, compare_entries);
+		list_remove(&account->link);
+		free(account);
+		ledger->size--;
+		total.subject.qp_num = 0;
+		book(ledger, &total);
+	}
+	ledger->size_to_fold = 2 * ledger->size + ACCOUNTS_BEFORE_FOLDING;
+}
+
+void ledger_add(struct hca *hca, const struct ledger_entry *entry)
+{
+	if (!entry->count && !entry->bytes)
+		return;
+	if (hca->ledger.size >= hca->ledger.size_to_fold)
+		fold(hca);
+	book(&hca->ledger, entry);
+	hca->overseer->observe(hca->overseer, entry);
+}

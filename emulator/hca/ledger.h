@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+/* Counts of all that has happened since the fabric started, for conditions to add up. */
+#ifndef VSIM_HCA_LEDGER_H
+#define VSIM_HCA_LEDGER_H
+
+#include <stdbool.h>
+
+#include "comp/list.h"
+#include "emulator/hca/subject.h"
+
+enum measure {
+	MEASURE_PACKETS,     /* that reached a port */
+	MEASURE_COMPLETIONS, /* the detail is their status */
+	MEASURE_EVENTS,	     /* the detail is their type */
+	MEASURE_EVENTS_READ,
+	MEASURES,
+};
+
+struct ledger_entry {
+	struct subject subject;
+	enum measure measure;
+	uint32_t detail;
+	uint64_t count;
+	uint64_t bytes;
+};
+
+struct account {
+	struct ledger_entry total;
+	struct list link;
+};
+
+struct ledger {
+	struct list accounts;
+	struct account *latest[MEASURES][TRAFFIC_OPS]; /* most entries are like the one before */
+	void *tree;
+	void *names;
+	size_t size;
+	size_t size_to_fold;
+};
+
+struct hca;
+
+void ledger_init(struct ledger *ledger);
+void ledger_free(struct ledger *ledger);
+
+/* A copy that lasts as long as the fabric, and is the same for equal names. NULL for no memory. */
+const char *ledger_keep_name(struct ledger *ledger, const char *name);
+
+void ledger_add(struct hca *hca, const struct ledger_entry *entry);
+
+#endif

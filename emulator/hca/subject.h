@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+/* Whom a packet, completion, event or call is about, in the terms that commands match. */
+#ifndef VSIM_HCA_SUBJECT_H
+#define VSIM_HCA_SUBJECT_H
+
+#include <stdint.h>
+
+enum traffic_op {
+	TRAFFIC_NONE,
+	TRAFFIC_SEND,
+	TRAFFIC_WRITE,
+	TRAFFIC_READ,
+	TRAFFIC_READ_RESPONSE,
+	TRAFFIC_ATOMIC,
+	TRAFFIC_ACK,
+	TRAFFIC_CM,
+	TRAFFIC_OPS,
+};
+
+enum cq_role {
+	CQ_EITHER,
+	CQ_SEND,
+	CQ_RECV,
+};
+
+/* What does not apply is zero. */
+struct subject {
+	const struct device *device; /* the sender's, or the owner's */
+	const struct port *to;
+	const char *program; /* from ledger_keep_name() */
+	uint32_t qp_num;
+	uint8_t port;
+	uint8_t op; /* enum traffic_op */
+	uint8_t cq; /* enum cq_role */
+};
+
+#endif

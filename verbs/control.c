@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: MIT
+/* Steering the fabric from a test. */
+#include <errno.h>
+#include <stdlib.h>
+#include <verbsim/verbsim.h>
+
+#include "emulator/shared/remote_control.h"
+#include "verbs/soft/soft.h"
+
+static int steer(const char *command, FILE *output, FILE *errors)
+{
+	struct problem problem = { "not on a fabric; start the program with verbsim run" };
+	int error = ENOENT;
+
+	if (soft_has_fabric())
+		error = remote_command(getenv(ENDPOINT_FABRIC_VARIABLE), command, output, &problem);
+	if (error)
+		fprintf(errors, "verbsim: %s\n", problem.text);
+	return error;
+}
+
+int vsim_control(const char *command)
+{
+	return steer(command, stdout, stderr);
+}
+
+int vsim_control_to(const char *command, FILE *output)
+{
+	return steer(command, output, output);
+}
