@@ -10,11 +10,14 @@
 
 static void print_repetition(const struct options *options, uint64_t seed)
 {
+	/* After the subcommand, unless an option comes before that. */
+	char *const *before_seed = options->argv + (options->argv[1][0] != '-');
+
 	fputs("verbsim: this run used chance. To repeat it:", stderr);
 	for (char *const *word = options->argv; *word; word++) {
 		fputc(' ', stderr);
 		print_shell_word(stderr, *word);
-		if (word == options->argv && !options->seed)
+		if (word == before_seed && !options->seed)
 			fprintf(stderr, " --seed %" PRIu64, seed);
 	}
 	fputc('\n', stderr);
