@@ -247,6 +247,11 @@ struct port *local_port_with_address(const struct hca *hca, const char *node,
 	return port && port->device->state != DEVICE_REMOVED ? port : NULL;
 }
 
+bool binds_no_device(const struct port *port, const struct cm_address *address)
+{
+	return port->device->spec.node[0] && is_localhost(address) && !has_address(port, address);
+}
+
 /* GID 0 is link-local, and so the last resort. */
 static const union ibv_gid *roce_gid_of_version(const struct port *port, bool ipv4)
 {

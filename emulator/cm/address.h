@@ -63,6 +63,12 @@ struct port *port_with_address(const struct hca *hca, const char *node,
 struct port *local_port_with_address(const struct hca *hca, const char *node,
 				     const struct cm_address *address);
 
+/*
+ * Whether a bind to @address leaves the device open, as the kernel's does for 127.0.0.1 and ::1.
+ * It does on named nodes: given a device, libfabric would publish that address to the other nodes.
+ */
+bool binds_no_device(const struct port *port, const struct cm_address *address);
+
 /* The port's own address in @family, or else that family's loopback address. */
 union ibv_gid port_address(const struct port *port, uint16_t family);
 

@@ -141,6 +141,8 @@ int cm_bind(struct cm_id *id, const struct cm_address *address)
 			return source.family == AF_IB ? ENODEV : EADDRNOTAVAIL;
 		if (port->wire.roce && id->space == RDMA_PS_IPOIB)
 			return EINVAL;
+		if (binds_no_device(port, &source))
+			port = NULL;
 	}
 	error = claim_port(id, &source);
 	if (error)

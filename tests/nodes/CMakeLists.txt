@@ -14,7 +14,7 @@ if(OPENMPI_FOUND)
   set_target_properties(checked_job PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endif()
 
-foreach(transport Ucx)
+foreach(transport Ucx Libfabric)
   foreach(path auto packet)
     string(TOLOWER nodes.mpi.${transport}.${path} name)
     verbsim_python_test(${name} test_mpi.py ${transport})
