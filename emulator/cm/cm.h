@@ -170,6 +170,7 @@ struct cm_membership {
 	uint64_t user_id;
 	uint32_t handle;
 	uint32_t events_reported;
+	bool has_failed;
 };
 
 #endif

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "emulator/cm/id.h"
+#include "emulator/cm/multicast.h"
 #include "emulator/cm/receive.h"
 
 #define NUMBER_QUARANTINE 4096
@@ -30,7 +31,7 @@ bool cm_start(struct hca *hca)
 	cm->id_salt = (uint32_t)random() | NEVER_ZERO;
 	cm->ids.quarantine = cm->memberships.quarantine = NUMBER_QUARANTINE;
 	cm->connections.quarantine = NUMBER_QUARANTINE;
-	cm->management = (struct management){ cm_receive, lose_device };
+	cm->management = (struct management){ cm_receive, lose_device, cm_lose_groups };
 	hca->management = &cm->management;
 	return true;
 }

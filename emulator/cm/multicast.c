@@ -86,6 +86,7 @@ static void report(struct cm_membership *membership, const struct cm_address *ad
 		id, error ? RDMA_CM_EVENT_MULTICAST_ERROR : RDMA_CM_EVENT_MULTICAST_JOIN, -error);
 	struct path path = id->path;
 
+	membership->has_failed = error;
 	if (!event)
 		return;
 	event->membership = membership;
@@ -150,4 +151,16 @@ void cm_leave(struct cm_membership *membership)
 	table_remove(&cm->memberships, membership->handle);
 	list_remove(&membership->link);
 	free(membership);
+}
+
+void cm_lose_groups(struct management *management, const struct port *port)
+{
+	struct cm *cm = container_of(management, struct cm, management);
+
+	table_for_each(struct cm_membership, membership, &cm->memberships) {
+		const struct cm_id *id = membership->id;
+
+		if (id->port == port && id->state != ID_DEVICE_REMOVED && !membership->has_failed)
+			report(membership, &id->source, ENETRESET);
+	}
 }

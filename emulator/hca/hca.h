@@ -84,6 +84,8 @@ struct management {
 			const struct packet *packet);
 	/* The device can still send. */
 	void (*lose_device)(struct management *management, struct device *device);
+	/* The subnet manager has forgotten the port's multicast groups. */
+	void (*lose_groups)(struct management *management, const struct port *port);
 };
 
 struct qp;

@@ -31,6 +31,14 @@ static void stop_shortcuts(const struct port *port)
 		lanes_close_context(context);
 }
 
+static void lose_groups(const struct port *port)
+{
+	struct management *management = port->device->hca->management;
+
+	if (!port->wire.roce)
+		management->lose_groups(management, port);
+}
+
 void port_follow_link(struct port *port)
 {
 	if (port->wire.up == should_be_up(port))
@@ -39,6 +47,7 @@ void port_follow_link(struct port *port)
 	port->wire.up = should_be_up(port);
 	if (!port->wire.up) {
 		event_on_port(port, IBV_EVENT_PORT_ERR);
+		lose_groups(port);
 		return;
 	}
 	/* The subnet manager has forgotten the port, and says so while it brings it back. */
@@ -196,6 +205,7 @@ bool port_set_lid(struct port *port, uint16_t lid)
 	if (!fabric_set_lid(&port->device->hca->fabric, &port->wire, lid))
 		return false;
 	event_on_port(port, IBV_EVENT_LID_CHANGE);
+	lose_groups(port);
 	return true;
 }
 

@@ -242,7 +242,7 @@ static void any_order_of_commands_is_survived(void **state)
 	};
 
 	if (test_parameter(state, 1))
-		hasten_timers();
+		scale_timers(HASTY);
 	for (int i = 0; i < ROUNDS; i++)
 		play_round(&walk);
 	assert_int_not_equal(walk.events[EVENT_DISCONNECTED], 0);

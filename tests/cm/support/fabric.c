@@ -10,10 +10,10 @@ static void restore_timers(void *unused)
 	run_control("timer-scale 1");
 }
 
-void hasten_timers(void)
+void scale_timers(double factor)
 {
 	defer(restore_timers, NULL);
-	run_control("timer-scale 0.001");
+	run_control("timer-scale %g", factor);
 }
 
 static size_t id_count(void)

@@ -5,8 +5,11 @@
 
 #include <stddef.h>
 
-/* Until the test ends, an unanswered message is given up after some 70 ms. */
-void hasten_timers(void);
+/* An unanswered message is then given up after some 70 ms. */
+#define HASTY 0.001
+
+/* Lasts until the test ends. */
+void scale_timers(double factor);
 /* Waits until the status lists so many ids. */
 void await_id_count(size_t count);
 
