@@ -224,8 +224,8 @@ void cm_transmit(struct cm *cm, struct port *port, const struct path *path, cons
 
 void connection_send(struct cm_connection *connection, const struct mad *mad)
 {
-	transmit_for(connection->id ? connection->id->channel->program : NULL, connection->cm,
-		     connection->port, &connection->path, mad);
+	transmit_for(connection->id->channel->program, connection->cm, connection->port,
+		     &connection->path, mad);
 }
 
 void connection_ask(struct cm_connection *connection, enum connection_state state,

@@ -24,6 +24,12 @@ foreach(name binding channels disconnecting migrating other_transports peer_deat
   verbsim_suite(portable/${name}.c cm_test_support PATHS auto)
 endforeach()
 
+foreach(name connecting disconnecting)
+  verbsim_test(cm.${name}.duplicated $<TARGET_FILE:verbsim> run --fabric new
+               --do "fault add twice duplicate op cm" --do "expect hits twice 10"
+               -- $<TARGET_FILE:cm_${name}>)
+endforeach()
+
 add_executable(cm_timers portable/timers.c)
 target_link_libraries(cm_timers PRIVATE cm_test_support)
 add_dependencies(cm_timers verbsim verbsim_lib)
