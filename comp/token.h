@@ -11,11 +11,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* They make one edge for epoll. */
+static inline void token_give_many(int fd, uint64_t count)
+{
+	syscall(SYS_write, fd, &count, sizeof(count));
+}
+
 static inline void token_give(int fd)
 {
-	const uint64_t one = 1;
-
-	syscall(SYS_write, fd, &one, sizeof(one));
+	token_give_many(fd, 1);
 }
 
 static inline bool token_take(int fd)

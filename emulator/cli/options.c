@@ -35,6 +35,7 @@ enum option_kind {
 	OPTION_FLAG,	/* sets a bool */
 	OPTION_TEXT,	/* sets a const char * */
 	OPTION_SETTING, /* the same, and is the argument of the control command of its name */
+	OPTION_CHOICE,	/* a setting whose value follows "=", and is otherwise "all" */
 	OPTION_LIST,	/* adds to a struct word_list */
 };
 
@@ -62,6 +63,8 @@ static const struct option_spec {
 	  "repeats the decisions that faults make by chance" },
 	{ "--timer-scale", "X", OPTION_SETTING, FOR_PROGRAMS | FOR(START), FIELD(timer_scale),
 	  "multiplies retry, RNR and rdma_cm timers, as in 0.01" },
+	{ "--awkward", "[=HABIT,...]", OPTION_CHOICE, FOR_PROGRAMS | FOR(START), FIELD(awkward),
+	  "the device does the least convenient legal thing" },
 	{ "--timeout", "TIME", OPTION_TEXT, FOR_PROGRAMS, FIELD(timeout),
 	  "after TIME, such as 10s, print the status and end the run" },
 	{ "--client", "'COMMAND'", OPTION_TEXT, FOR(PAIR), FIELD(client),
@@ -116,6 +119,10 @@ static int take_option(struct parser *parser, const struct option_spec *spec, co
 	if (spec->kind == OPTION_FLAG) {
 		*(bool *)field = true;
 		return value ? problem_set(problem, "%s takes no value", spec->name) : 0;
+	}
+	if (spec->kind == OPTION_CHOICE) {
+		*(const char **)field = value ? value + 1 : "all";
+		return 0;
 	}
 
 	if (value)
@@ -187,7 +194,7 @@ bool options_setting(const struct options *options, size_t *index, const char **
 		const struct option_spec *spec = &option_specs[(*index)++];
 		const char *const *value = (const void *)((const char *)options + spec->field);
 
-		if (spec->kind == OPTION_SETTING && *value) {
+		if ((spec->kind == OPTION_SETTING || spec->kind == OPTION_CHOICE) && *value) {
 			*option = spec->name;
 			snprintf(command, MAX_COMMAND_SIZE, "%s %s", spec->name + strlen("--"),
 				 *value);
@@ -291,7 +298,10 @@ bool options_run_a_program(const struct options *options)
 static void print_entry(FILE *output, const char *name, const char *arguments, int width,
 			const char *help)
 {
-	fprintf(output, "  %s %-*s %s\n", name, width - (int)strlen(name), arguments, help);
+	const char *gap = strncmp(arguments, "[=", 2) ? " " : "";
+
+	fprintf(output, "  %s%s%-*s %s\n", name, gap, width + 1 - (int)(strlen(name) + strlen(gap)),
+		arguments, help);
 }
 
 void options_print_help(FILE *output)
@@ -306,7 +316,7 @@ void options_print_help(FILE *output)
 	grammar_print_usage(output);
 	fputs("\nOptions:\n", output);
 	for (size_t i = 0; i < OPTION_COUNT; i++)
-		print_entry(output, option_specs[i].name, option_specs[i].argument, 18,
+		print_entry(output, option_specs[i].name, option_specs[i].argument, 20,
 			    option_specs[i].help);
 	fputs("\nrun and pair exit with the command's status, 123 if an expect or a scenario failed, 124 on\n"
 	      "a time-out, and 125 when verbsim itself fails. ssh exits with the command's status, or\n"

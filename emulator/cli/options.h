@@ -36,6 +36,7 @@ struct options {
 	const char *config;
 	const char *node;
 	const char *path;
+	const char *awkward;
 	const char *scenario;
 	const char *seed;
 	const char *timer_scale;

@@ -26,6 +26,7 @@ enum command_kind {
 	COMMAND_PATH_AUTO,
 	COMMAND_PATH_PACKET,
 	COMMAND_TIMER_SCALE,
+	COMMAND_AWKWARD,
 	COMMAND_SEED,
 	COMMAND_LINK_CUT,
 	COMMAND_LINK_HEAL,
@@ -76,6 +77,7 @@ struct command {
 	union {
 		bool json;
 		double timer_scale;
+		unsigned int habits;
 		uint64_t seed;
 		struct place other_end;
 		struct flap flap;

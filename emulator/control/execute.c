@@ -4,8 +4,10 @@
 #include "emulator/control/fail_objects.h"
 #include "emulator/control/lookup.h"
 #include "emulator/control/report.h"
+#include "emulator/fault/hold_faults.h"
 #include "emulator/fault/overseer.h"
 #include "emulator/fault/vigil.h"
+#include "emulator/hca/awkward.h"
 #include "emulator/hca/device.h"
 #include "emulator/hca/grant.h"
 #include "emulator/hca/lane.h"
@@ -124,6 +126,7 @@ static int add_rule(struct hca *hca, const struct command *command, const char *
 {
 	struct faults *faults = faults_of(hca);
 	struct selector selector;
+	struct rule *rule;
 
 	if (lookup_hardware(hca, command, problem) ||
 	    selector_init(&selector, hca, &command->match, problem))
@@ -134,9 +137,11 @@ static int add_rule(struct hca *hca, const struct command *command, const char *
 				   command->name);
 	if (faults->rule_count == MAX_RULES)
 		return problem_set(problem, "a fabric has at most %d rules", MAX_RULES);
-	if (!rule_add(faults, command->name, text + command->rule.text_start, &command->rule.action,
-		      &selector))
+	rule = rule_add(faults, command->name, text + command->rule.text_start,
+			&command->rule.action, &selector);
+	if (!rule)
 		return problem_set(problem, "the HCA process ran out of memory");
+	hold_faults_adopt(rule);
 	return 0;
 }
 
@@ -168,6 +173,9 @@ int control_execute(struct hca *hca, const char *text, FILE *output, struct prob
 	case COMMAND_PATH_AUTO:
 	case COMMAND_PATH_PACKET:
 		grant_allow(hca, command.kind == COMMAND_PATH_AUTO);
+		return 0;
+	case COMMAND_AWKWARD:
+		awkward_choose(hca, command.habits);
 		return 0;
 	case COMMAND_TIMER_SCALE:
 		hca->timer_scale = command.timer_scale;

@@ -4,6 +4,7 @@
 #include "emulator/control/grammar_condition.h"
 #include "emulator/control/grammar_match.h"
 #include "emulator/control/grammar_rule.h"
+#include "emulator/control/habit_names.h"
 
 struct form {
 	const char *noun;
@@ -140,6 +141,11 @@ static int parse_seed(struct words *words, struct command *command)
 	return words_count(words, "a whole number", 0, &command->seed);
 }
 
+static int parse_habits(struct words *words, struct command *command)
+{
+	return habits_parse(words, &command->habits);
+}
+
 static int parse_timer_scale(struct words *words, struct command *command)
 {
 	return words_decimal(words, "a factor", 1e-6, 1000, &command->timer_scale);
@@ -177,6 +183,7 @@ static const struct form forms[] = {
 	{ "path", "auto", "", COMMAND_PATH_AUTO, NULL },
 	{ "path", "packet", "", COMMAND_PATH_PACKET, NULL },
 	{ "timer-scale", NULL, "X", COMMAND_TIMER_SCALE, parse_timer_scale },
+	{ "awkward", NULL, "HABIT,...|all|none", COMMAND_AWKWARD, parse_habits },
 	{ "seed", NULL, "N", COMMAND_SEED, parse_seed },
 };
 

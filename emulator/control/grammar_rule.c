@@ -48,8 +48,20 @@ static int parse_nak(struct words *words, struct action_words *read)
 
 static int parse_hold(struct words *words, struct action_words *read)
 {
-	(void)read;
-	words_accept(words, "packets");
+	if (words_accept(words, "events")) {
+		read->action->kind = ACTION_HOLD_EVENTS;
+		read->parts = MATCH_OWNERS | MATCH_QP;
+	} else if (words_accept(words, "completions")) {
+		read->action->kind = ACTION_HOLD_COMPLETIONS;
+		read->parts = MATCH_QPS | MATCH_CQ;
+		if (!words_accept(words, "until"))
+			return 0;
+		read->action->kind = ACTION_HOLD_UNTIL_ARM;
+		if (!words_accept(words, "arm"))
+			return words_expected(words, "\"arm\" after \"until\"");
+	} else {
+		words_accept(words, "packets");
+	}
 	return 0;
 }
 
@@ -73,7 +85,7 @@ static const struct action_form {
 	  parse_nak },
 	{ "delay", " TIME [jitter TIME]", ACTION_DELAY, parse_delay },
 	{ "rate", " RATE", ACTION_RATE, parse_rate },
-	{ "hold", " [packets]", ACTION_HOLD_PACKETS, parse_hold },
+	{ "hold", " [packets|events|completions [until arm]]", ACTION_HOLD_PACKETS, parse_hold },
 	{ "do", " 'COMMAND'", ACTION_DO, parse_do },
 };
 

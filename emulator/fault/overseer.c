@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "emulator/fault/hold_faults.h"
 #include "emulator/fault/packet_faults.h"
 #include "emulator/fault/vigil.h"
 #include "emulator/hca/port.h"
@@ -15,7 +16,8 @@ static struct faults *to_faults(struct overseer *overseer)
 static bool covers(struct overseer *overseer, const struct qp *sender, const struct qp *receiver)
 {
 	list_for_each(const struct rule, rule, &to_faults(overseer)->rules, link) {
-		if (packet_rule_covers(rule, sender, receiver))
+		if (packet_rule_covers(rule, sender, receiver) ||
+		    hold_rule_covers(rule, sender, receiver))
 			return true;
 	}
 	return vigils_cover(to_faults(overseer), sender, receiver);
@@ -46,8 +48,14 @@ bool faults_start(struct hca *hca,
 
 	if (!faults)
 		return false;
-	faults->overseer =
-		(struct overseer){ .covers = covers, .observe = observe, .settle = settle };
+	faults->overseer = (struct overseer){
+		.covers = covers,
+		.observe = observe,
+		.settle = settle,
+		.hold_completion = hold_faults_judge_completion,
+		.hold_event = hold_faults_judge_event,
+		.awaits_arming = hold_faults_await_arming,
+	};
 	faults->meddler = (struct fabric_meddler){ packet_faults_intercept, between_packets };
 	faults->hca = hca;
 	faults->perform = perform;

@@ -19,6 +19,9 @@ enum action_kind {
 	ACTION_HOLD_PACKETS,
 	ACTION_DO,
 	PACKET_ACTIONS, /* those above */
+	ACTION_HOLD_COMPLETIONS,
+	ACTION_HOLD_UNTIL_ARM,
+	ACTION_HOLD_EVENTS,
 };
 
 struct action {

@@ -46,6 +46,11 @@ static inline uint64_t chance_below(struct chance *chance, uint64_t bound)
 	return chance_draw(chance) % bound;
 }
 
+static inline uint64_t chance_between(struct chance *chance, uint64_t least, uint64_t most)
+{
+	return least + chance_below(chance, most - least + 1);
+}
+
 /* What is certain draws nothing. */
 static inline bool chance_happens(struct chance *chance, double probability)
 {

@@ -2,6 +2,7 @@
 #include "emulator/hca/completer.h"
 
 #include "comp/clock.h"
+#include "emulator/hca/completion.h"
 #include "emulator/hca/migration.h"
 #include "emulator/hca/qp_state.h"
 #include "emulator/hca/requester.h"
@@ -215,6 +216,7 @@ void completer_end_turn(struct qp *qp)
 	set_stalled(qp, work && list_is_empty(&qp->run_link));
 	if (qp->attr.sq_draining && !(work && work_has_started(qp, work))) {
 		qp->attr.sq_draining = false;
+		completions_land_qp(qp);
 		if (qp->attr.en_sqd_async_notify)
 			qp_raise(qp, IBV_EVENT_SQ_DRAINED);
 	}

@@ -34,7 +34,10 @@ int context_open(struct process *process, struct device *device, int async_token
 	context->header = (void *)context->arena.base;
 	context->async_token_fd = async_token_fd;
 	context->header->serial = context->serial = ++hca->next_serial;
-	store_relaxed(&context->header->direct_allowed, hca->direct_allowed);
+	store_relaxed(&context->header->direct_allowed, hca_goes_direct(hca));
+	store_relaxed(&context->header->watch, hca->watch);
+	list_init(&context->held_events);
+	context->chance = chance_stream(&hca->seed, habit_name(HABIT_EVENT_BURSTS));
 	store_relaxed(&context->header->event_reads_watched, hca->event_reads_watched);
 	list_append(&device->contexts, &context->device_link);
 	list_append(&process->contexts, &context->process_link);

@@ -37,6 +37,10 @@ struct context {
 	uint64_t serial;
 	uint64_t secret;
 	uint64_t events_lost;
+	struct list held_events;
+	uint32_t held_event_count;
+	struct timer burst_timer;
+	struct chance chance;
 	uint32_t id;
 	uint32_t async_tail;
 	uint32_t async_counted; /* of those that were read */

@@ -55,13 +55,24 @@ static struct cqe *ring_slot(const struct cq *cq, const struct block *ring, uint
 static void fire(struct cq *cq)
 {
 	timer_stop(&cq->object.context->hca->timers, &cq->moderation_timer);
-	cq->held_completions = 0;
+	cq->unannounced = 0;
 	cq_fire(&cq->bell);
 }
 
 static void moderation_period_over(struct timer *timer)
 {
 	fire(container_of(timer, struct cq, moderation_timer));
+}
+
+static void init_holdings(struct cq *cq)
+{
+	const struct context *context = cq->object.context;
+
+	list_init(&cq->held.completions);
+	list_init(&cq->held.queues);
+	cq->held.chance = chance_stream(&context->hca->seed, habit_name(HABIT_LATE_COMPLETIONS));
+	cq->held.chance.position += chance_mix(
+		(uint64_t)(context->device - context->hca->devices) << 32 | cq->object.handle);
 }
 
 int cq_create(struct context *context, const struct cq_request *request, struct cq **result)
@@ -86,6 +97,7 @@ int cq_create(struct context *context, const struct cq_request *request, struct 
 	cq->ignores_overrun = request->ignores_overrun;
 	cq->moderation_timer.expire = moderation_period_over;
 	list_init(&cq->failed_link);
+	init_holdings(cq);
 	cq->bell.cq = object_shared(&cq->object);
 	cq->bell.cq_handle = cq->object.handle;
 	store_relaxed(&cq->bell.cq->capacity, capacity);
@@ -127,6 +139,14 @@ bool cq_admit_lanes(struct cq *cq)
 	return cq->marked_lanes;
 }
 
+uint32_t cq_room_taken(const struct cq *cq)
+{
+	uint32_t settled = cq_settled(cq->bell.cq);
+	int32_t unpolled = (int32_t)(load_relaxed(&cq->bell.cq->tickets) - settled);
+
+	return (unpolled > 0 ? (uint32_t)unpolled : 0) + cq->held.count;
+}
+
 int cq_resize(struct cq *cq, int32_t entries)
 {
 	struct context *context = cq->object.context;
@@ -137,8 +157,7 @@ int cq_resize(struct cq *cq, int32_t entries)
 
 	if (cq->failed)
 		return EIO;
-	if (!capacity || (int32_t)(load_relaxed(&header->tickets) - cq_settled(header)) > entries ||
-	    cq->tail - head > capacity)
+	if (!capacity || cq_room_taken(cq) > (uint32_t)entries || cq->tail - head > capacity)
 		return EINVAL;
 	ring = alloc_ring(context, capacity);
 	if (!ring)
@@ -155,7 +174,7 @@ int cq_resize(struct cq *cq, int32_t entries)
 void cq_moderate(struct cq *cq, struct ibv_moderate_cq moderation)
 {
 	cq->moderation = moderation;
-	if (cq->held_completions)
+	if (cq->unannounced)
 		fire(cq);
 }
 
@@ -184,13 +203,13 @@ static void notify(struct cq *cq, struct cq_news news)
 
 	/* Either the program sees the completion after arming, or this sees the arming. */
 	full_fence();
-	if (!cq->held_completions && !cq_wants(cq->bell.cq, news))
+	if (!cq->unannounced && !cq_wants(cq->bell.cq, news))
 		return;
-	cq->held_completions++;
+	cq->unannounced++;
 	if (!moderation->cq_period || !moderation->cq_count ||
-	    cq->held_completions >= moderation->cq_count)
+	    cq->unannounced >= moderation->cq_count)
 		fire(cq);
-	else if (cq->held_completions == 1)
+	else if (cq->unannounced == 1)
 		timer_start(&cq->object.context->hca->timers, &cq->moderation_timer,
 			    moderation->cq_period * NS_PER_US);
 }

@@ -13,6 +13,19 @@ struct channel {
 	int lifeline_fd; /* closes when the HCA dies, which wakes the channel */
 };
 
+/* See completion.h. */
+struct cq_holdings {
+	struct list link; /* in the HCA, while there are any */
+	struct list completions;
+	struct list queues;
+	struct timer timer;
+	struct chance chance;
+	uint64_t latest_for_arming;
+	uint32_t count;
+	uint32_t awaiting_arm;
+	bool only_polled; /* its program has given up waiting, and has not armed it since */
+};
+
 struct cq {
 	struct object object;
 	struct channel *channel;
@@ -25,7 +38,9 @@ struct cq {
 
 	struct ibv_moderate_cq moderation;
 	struct timer moderation_timer;
-	uint32_t held_completions;
+	uint32_t unannounced;
+
+	struct cq_holdings held;
 
 	struct list failed_link;
 	bool failed;
@@ -44,6 +59,9 @@ void cq_cleanup(struct object *object);
 /* The library does not poll meanwhile. */
 int cq_resize(struct cq *cq, int32_t entries);
 void cq_moderate(struct cq *cq, struct ibv_moderate_cq moderation);
+
+/* By completions that are unpolled or held. */
+uint32_t cq_room_taken(const struct cq *cq);
 
 /* False if memory ran out. */
 bool cq_admit_lanes(struct cq *cq);

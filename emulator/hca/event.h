@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Raising asynchronous events. */
+/* Raising asynchronous events, which a rule or a habit may hold back. */
 #ifndef VSIM_HCA_EVENT_H
 #define VSIM_HCA_EVENT_H
 
@@ -11,5 +11,15 @@ void event_on_port(struct port *port, enum ibv_event_type type);
 
 /* To its owner. The history knows the object by @public_number. */
 void event_on_object(const struct object *object, enum ibv_event_type type, uint32_t public_number);
+
+/* Ends the holds of @holder, or with NULL the habit's. Each context gets its events as one burst.
+ */
+void events_release(struct hca *hca, const uint64_t *holder);
+
+/* Whoever holds them. */
+void events_deliver_all(struct context *context);
+
+/* Drops the held events of an object that is being destroyed. */
+void events_forget_object(const struct object *object);
 
 #endif

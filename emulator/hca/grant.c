@@ -23,10 +23,13 @@ static uint32_t mtu_between(const struct qp *a, const struct qp *b)
 	return here < there ? here : there;
 }
 
-/* Moderation needs a timer, and timers are the HCA's. */
+/* Only the HCA can moderate events, or hold completions back. */
 static bool is_plain(const struct cq *cq)
 {
-	return !cq->failed && !(cq->moderation.cq_count > 1 && cq->moderation.cq_period);
+	if (cq->channel && habits_include(cq->object.context->hca->habits, HABIT_ARM_RACE))
+		return false;
+	return !cq->failed && !cq->held.count &&
+	       !(cq->moderation.cq_count > 1 && cq->moderation.cq_period);
 }
 
 static bool is_ready_to_send(const struct qp *qp)
@@ -116,7 +119,7 @@ int grant_route(struct qp *sender, const struct destination *destination, struct
 	struct packet probe;
 	struct lane *lane;
 
-	if (!sender->hca->direct_allowed || !is_ready_to_send(sender))
+	if (!hca_goes_direct(sender->hca) || !is_ready_to_send(sender))
 		return EAGAIN;
 	if (sender->type == IBV_QPT_UD) {
 		probe = qp_datagram(sender, destination, 0);
@@ -140,7 +143,7 @@ void grant_allow(struct hca *hca, bool allowed)
 {
 	hca->direct_allowed = allowed;
 	table_for_each(struct context, context, &hca->contexts)
-		store_relaxed(&context->header->direct_allowed, allowed);
-	if (!allowed)
+		store_relaxed(&context->header->direct_allowed, hca_goes_direct(hca));
+	if (!hca_goes_direct(hca))
 		lanes_close_all(hca);
 }

@@ -6,6 +6,8 @@
 #include "emulator/fabric/fabric.h"
 #include "emulator/hca/chance.h"
 #include "emulator/hca/device_spec.h"
+#include "emulator/hca/habit.h"
+#include "emulator/hca/hold.h"
 #include "emulator/hca/ledger.h"
 #include "emulator/hca/table.h"
 #include "emulator/hca/timer.h"
@@ -88,6 +90,7 @@ struct management {
 	void (*lose_groups)(struct management *management, const struct port *port);
 };
 
+struct context;
 struct qp;
 
 /* Whoever keeps the fault rules and waits on conditions. */
@@ -98,6 +101,13 @@ struct overseer {
 	void (*observe)(struct overseer *overseer, const struct ledger_entry *entry);
 	/* Nothing is in mid-step, so it may act on what has happened. */
 	void (*settle)(struct overseer *overseer);
+
+	/* HOLD_UNTIL_ARM is for a completion that @could_race with an arming. */
+	struct hold (*hold_completion)(struct overseer *overseer, const struct qp *qp,
+				       enum cq_role role, bool could_race);
+	struct hold (*hold_event)(struct overseer *overseer, const struct subject *subject);
+	/* Whether it may hold completions of @context until an arming. */
+	bool (*awaits_arming)(struct overseer *overseer, const struct context *context);
 };
 
 struct hca {
@@ -125,6 +135,11 @@ struct hca {
 	struct list runnable_qps;
 	struct list failed_cqs; /* whose QPs have yet to be told */
 
+	unsigned int habits; /* a bit for each enum habit */
+	struct list holding_cqs;
+	int arming_rules; /* that hold completions until an arming */
+	uint32_t watch;	  /* enum program_watch */
+
 	bool direct_allowed;
 	uint64_t next_serial;
 	struct table lanes;
@@ -138,6 +153,13 @@ struct hca {
 	struct past_event history[EVENT_HISTORY];
 	struct fabric fabric;
 };
+
+/* These two habits touch every request, so the HCA has to see them all. */
+static inline bool hca_goes_direct(const struct hca *hca)
+{
+	return hca->direct_allowed && !habits_include(hca->habits, HABIT_LATE_READS) &&
+	       !habits_include(hca->habits, HABIT_LATE_COMPLETIONS);
+}
 
 /* For the times that the protocols wait before they try again or give up. */
 static inline uint64_t hca_scale_time(const struct hca *hca, uint64_t ns)

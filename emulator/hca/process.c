@@ -26,6 +26,7 @@ struct process *process_attach(struct hca *hca, const struct attach_request *req
 	process->memory.fd = memory_fd;
 	process->proc_fd = proc_fd;
 	list_init(&process->contexts);
+	list_init(&process->late_reads.qps);
 	return process;
 }
 
@@ -38,6 +39,7 @@ void process_detach(struct process *process)
 	/* What is left, a forked child registered on its parent's context. */
 	if (process->regions)
 		mr_orphan_all(process);
+	timer_stop(&hca->timers, &process->late_reads.timer);
 	table_remove(&hca->processes, process->id);
 	close(process->memory.fd);
 	close(process->proc_fd);

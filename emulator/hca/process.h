@@ -6,9 +6,19 @@
 #include "emulator/hca/hca.h"
 #include "emulator/shared/message.h"
 
+/* See late_read.h. */
+struct late_reads {
+	struct list qps;
+	struct timer timer;
+	uint64_t waited_ns;
+	uint64_t cpu_time; /* the process's, at the last look */
+	int32_t poster;
+};
+
 struct process {
 	struct hca *hca;
 	struct list contexts;
+	struct late_reads late_reads;
 	struct remote_memory memory;
 	int proc_fd; /* its /proc/self, which works across PID namespaces */
 	uint32_t id;

@@ -34,6 +34,10 @@ struct requester {
 	uint32_t fetched;
 	uint32_t finished;
 
+	struct list late_link;
+	uint32_t late_tail; /* the ring's, when it began to wait for a late read */
+	uint32_t ripe_tail; /* requests before it have had their wait */
+
 	uint32_t oldest_psn; /* not yet acknowledged */
 	uint32_t cursor_psn;
 	uint32_t unsent_psn; /* never yet transmitted */
@@ -101,6 +105,7 @@ struct qp {
 	uint64_t direct_completions; /* that are in the ledger */
 	struct list lanes_in;
 	struct list lanes_out;
+	struct list held_queues;
 	uint64_t flush_mark; /* in ERR: the stragglers to wait for */
 	uint32_t epoch;
 	uint32_t number;

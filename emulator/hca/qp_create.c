@@ -59,6 +59,8 @@ static void init(struct qp *qp, struct hca *hca, enum ibv_qp_type type)
 	list_init(&qp->run_link);
 	list_init(&qp->lanes_in);
 	list_init(&qp->lanes_out);
+	list_init(&qp->held_queues);
+	list_init(&qp->requester.late_link);
 	list_init(&qp->memberships);
 	list_init(&qp->xrc_handles);
 	list_init(&qp->xrc_link);
@@ -222,7 +224,7 @@ static void retire_number(struct qp *qp)
 {
 	qp_discard_work(qp);
 	qp_device(qp)->responder_resources -= qp->attr.max_dest_rd_atomic;
-	table_remove(&qp->hca->qps, qp->number - FIRST_QPN);
+	table_vacate(&qp->hca->qps, qp->number - FIRST_QPN);
 }
 
 static void close_xrc_handle(struct qp *handle)
@@ -238,6 +240,7 @@ static void close_xrc_handle(struct qp *handle)
 		return;
 	}
 	retire_number(target);
+	table_remove(&target->hca->qps, target->number - FIRST_QPN);
 	list_remove(&target->xrc_link);
 	free(container_of(target, struct xrc_target, qp));
 }
@@ -260,5 +263,10 @@ void qp_stop(struct object *object)
 
 void qp_cleanup(struct object *object)
 {
-	lanes_free(container_of(object, struct qp, object));
+	struct qp *qp = container_of(object, struct qp, object);
+
+	lanes_free(qp);
+	/* Not sooner: the library purges completions by this number. An XRC handle has none. */
+	if (qp->number)
+		table_remove(&qp->hca->qps, qp->number - FIRST_QPN);
 }

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "emulator/hca/completion.h"
 #include "emulator/hca/lane.h"
 #include "emulator/hca/recv_queue.h"
 #include "emulator/hca/send_queue.h"
@@ -36,6 +37,7 @@ static void stop_transport(struct qp *qp)
 	qp->requester.waiting_for_receiver = false;
 	qp->requester.retrying = false;
 	timer_stop(&qp->hca->timers, &qp->pace_timer);
+	list_remove(&qp->requester.late_link);
 
 	qp_drop_backlog(qp);
 	responder->message = 0;
@@ -68,6 +70,7 @@ static void stop_in_error(struct qp *qp)
 	qp_set_state(qp, IBV_QPS_ERR);
 	qp->flush_mark = list_is_empty(&qp->lanes_in) ? 0 : stragglers_mark(qp->hca);
 	stop_transport(qp);
+	completions_land_qp(qp);
 }
 
 void qp_enter_error(struct qp *qp)
@@ -110,6 +113,8 @@ void qp_discard_work(struct qp *qp)
 	stop_transport(qp);
 	send_queue_discard(qp);
 	recv_queue_discard(qp);
+	/* The library purges these, and so gets an SRQ's slots back. */
+	completions_land_qp(qp);
 	list_remove(&qp->run_link);
 	free(responder->atomics);
 	responder->atomics = NULL;

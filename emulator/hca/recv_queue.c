@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/recv_queue.h"
 
+#include "emulator/hca/completion.h"
 #include "emulator/hca/event.h"
 #include "emulator/hca/lane.h"
 #include "emulator/hca/srq.h"
@@ -121,7 +122,7 @@ void recv_queue_complete(struct qp *qp, struct cqe cqe, bool solicited)
 	cqe.qp_num = qp->number;
 	cqe.queue = qp->srq ? CQE_SRQ : CQE_RECV;
 	qp->responder.has_receive = false;
-	qp_complete(qp, qp->recv_cq, &cqe, solicited);
+	completion_report(qp, qp->recv_cq, &cqe, solicited);
 }
 
 void recv_queue_fail(struct qp *qp, enum ibv_wc_status status)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/requester.h"
 
+#include "emulator/hca/late_read.h"
 #include "emulator/hca/mw.h"
 #include "emulator/hca/qp_state.h"
 #include "emulator/hca/send_queue.h"
@@ -151,7 +152,7 @@ static struct work *next_work(struct qp *qp)
 		requester->cursor = work;
 	}
 	if (!work->error)
-		return must_wait(qp, work) ? NULL : work;
+		return late_read_delays(qp, work) || must_wait(qp, work) ? NULL : work;
 	if (work == oldest_work(qp))
 		qp_fail_send(qp, work->error);
 	return NULL;

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/send_queue.h"
 
-#include "emulator/hca/lane.h"
 #include <stdlib.h>
+
+#include "emulator/hca/completion.h"
+#include "emulator/hca/lane.h"
 
 #define RELIABLE (1U << IBV_QPT_RC | 1U << IBV_QPT_XRC_SEND)
 #define CONNECTED (RELIABLE | 1U << IBV_QPT_UC)
@@ -159,7 +161,7 @@ void send_queue_complete(struct qp *qp, enum ibv_wc_status status)
 	forget(qp, work);
 	placement_reset(&qp->requester.response);
 	if (wanted)
-		qp_complete(qp, qp->send_cq, &cqe, false);
+		completion_report(qp, qp->send_cq, &cqe, false);
 	store_release(&qp->header->send_head, ++qp->requester.finished);
 }
 

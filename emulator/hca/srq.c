@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/srq.h"
 
+#include "emulator/hca/completion.h"
 #include "emulator/hca/event.h"
 #include "emulator/hca/qp_state.h"
 
@@ -123,6 +124,7 @@ void srq_stop(struct object *object)
 	srq->pd->object.users--;
 	if (srq->xrcd) {
 		evict_xrc_qps(srq);
+		completions_land_cq(srq->cq);
 		srq->xrcd->object.users--;
 		srq->cq->object.users--;
 	}

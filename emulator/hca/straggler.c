@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/straggler.h"
 
-#include <fcntl.h>
-#include <stdio.h>
-#include <unistd.h>
-
 #include "comp/clock.h"
 #include "emulator/hca/lane_count.h"
+#include "emulator/hca/thread_state.h"
 
 #define FIRST_LOOK_NS (20 * NS_PER_US)
 #define SLOWEST_LOOK_NS (100 * NS_PER_MS)
@@ -18,19 +15,8 @@
 /* A thread within a copy is running, or asleep uninterruptibly. */
 static bool may_be_in_kernel(const struct straggler *straggler)
 {
-	char path[64], stat[512];
-	const char *name_end;
-	ssize_t length;
-	int fd;
-
-	snprintf(path, sizeof(path), "task/%d/stat", load_relaxed(&straggler->slot->thread));
-	fd = openat(straggler->poster->process->proc_fd, path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return errno != ENOENT && errno != ESRCH;
-	length = read(fd, stat, sizeof(stat));
-	close(fd);
-	name_end = length > 2 ? memrchr(stat, ')', (size_t)length - 2) : NULL;
-	return name_end && (name_end[2] == 'R' || name_end[2] == 'D');
+	return process_thread_is_busy(straggler->poster->process,
+				      load_relaxed(&straggler->slot->thread));
 }
 
 void stragglers_finish_wakeup(struct lane *lane)

@@ -20,7 +20,9 @@ static bool add_slot(struct table *table)
 
 bool table_insert(struct table *table, void *item, uint32_t limit, uint32_t *number)
 {
-	if (table->free_count <= table->quarantine && table->size < limit && add_slot(table)) {
+	uint32_t quarantine = table->eager ? 0 : table->quarantine;
+
+	if (table->free_count <= quarantine && table->size < limit && add_slot(table)) {
 		*number = table->size - 1;
 	} else if (table->free_count) {
 		*number = table->oldest_free;
@@ -30,13 +32,19 @@ bool table_insert(struct table *table, void *item, uint32_t limit, uint32_t *num
 		return false;
 	}
 	table->slots[*number].item = item;
-	table->slots[*number].uses++;
+	table->slots[*number].uses += !table->eager;
 	return true;
 }
 
 void table_remove(struct table *table, uint32_t number)
 {
 	table->slots[number].item = NULL;
+	if (table->eager && table->free_count) {
+		table->slots[number].next_free = table->oldest_free;
+		table->oldest_free = number;
+		table->free_count++;
+		return;
+	}
 	if (table->free_count++)
 		table->slots[table->newest_free].next_free = number;
 	else

@@ -22,12 +22,21 @@ struct table {
 	uint32_t newest_free;
 	/* A number is not reused while fewer are free, so that a stale one stays wrong. */
 	uint32_t quarantine;
+	/* The opposite: the number that was freed last comes back first, and counts as the same
+	 * use. */
+	bool eager;
 };
 
 /* False if memory ran out, or all numbers below @limit are in use. */
 bool table_insert(struct table *table, void *item, uint32_t limit, uint32_t *number);
 void table_remove(struct table *table, uint32_t number);
 void table_free(struct table *table);
+
+/* The item is no longer found, but its number stays taken until table_remove(). */
+static inline void table_vacate(struct table *table, uint32_t number)
+{
+	table->slots[number].item = NULL;
+}
 
 static inline void *table_get(const struct table *table, uint32_t number)
 {

@@ -3,6 +3,7 @@
 
 #include "emulator/hca/address.h"
 #include "emulator/hca/cq.h"
+#include "emulator/hca/event.h"
 #include "emulator/hca/event_count.h"
 #include "emulator/hca/mr.h"
 #include "emulator/hca/mw.h"
@@ -51,6 +52,7 @@ int teardown_destroy(struct context *context, uint32_t kind, uint32_t handle)
 		return EBUSY;
 	count_events_read(context);
 	stop(object);
+	events_forget_object(object);
 	if (!object->block)
 		release(object);
 	return 0;
@@ -79,6 +81,7 @@ void teardown_context(struct context *context)
 			release(object);
 		}
 	}
+	events_deliver_all(context);
 	stragglers_forget_context(context);
 	context_free(context);
 }

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "emulator/hca/address.h"
+#include "emulator/hca/arm_race.h"
 #include "emulator/hca/event_count.h"
 #include "emulator/hca/grant.h"
 #include "emulator/hca/lane.h"
@@ -272,6 +273,16 @@ static int moderate_cq(struct call *call)
 	return 0;
 }
 
+static int land_completions(struct call *call)
+{
+	struct cq *cq = requested(call, OBJECT_CQ);
+
+	if (!cq)
+		return ENOENT;
+	call->reply.pause_ns = arm_race_land(cq, &call->request->landing);
+	return 0;
+}
+
 static int create_qp(struct call *call)
 {
 	struct qp *qp;
@@ -346,6 +357,7 @@ static const struct {
 	[OP_CREATE_CQ] = { create_cq, NEEDS_WORKING_DEVICE },
 	[OP_RESIZE_CQ] = { resize_cq, NEEDS_WORKING_DEVICE },
 	[OP_MODERATE_CQ] = { moderate_cq, NEEDS_WORKING_DEVICE },
+	[OP_LAND_COMPLETIONS] = { land_completions, NEEDS_WORKING_DEVICE },
 	[OP_CREATE_QP] = { create_qp, NEEDS_WORKING_DEVICE },
 	[OP_MODIFY_QP] = { modify_qp, NEEDS_WORKING_DEVICE },
 	[OP_QUERY_QP] = { query_qp, NEEDS_WORKING_DEVICE },

@@ -42,15 +42,23 @@ struct async_record {
 	uint32_t element; /* a port's number or an object's handle */
 };
 
+/* What the HCA wants to hear of, in order to be awkward at the right moment. */
+enum program_watch {
+	WATCH_ARMING = 1 << 0,
+	WATCH_THREADS = 1 << 1, /* which one posts, and which polls in vain */
+};
+
 struct context_header {
 	OWN_LINE uint64_t serial;
 	_Atomic uint32_t failed;
 	_Atomic uint32_t direct_allowed;
+	_Atomic uint32_t watch; /* enum program_watch */
 	_Atomic uint32_t has_lanes;
 	_Atomic uint32_t event_reads_watched;
 	_Atomic uint32_t async_tail;
 
 	OWN_LINE _Atomic uint32_t async_head;
+	_Atomic int32_t idle_thread; /* the latest to poll in vain, under WATCH_THREADS */
 
 	/* Set by whoever writes the doorbell, and cleared by the HCA before it looks for work. */
 	OWN_LINE _Atomic uint32_t doorbell_rung;

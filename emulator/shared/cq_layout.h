@@ -46,6 +46,7 @@ struct cq_header {
 	OWN_LINE _Atomic uint32_t capacity;
 	_Atomic uint32_t forgiven; /* tickets that will never be used */
 	_Atomic uint32_t failed;
+	_Atomic uint32_t awaiting_arm; /* completions that the HCA holds until it is armed */
 	_Atomic uint64_t marked_lanes; /* the offset of a struct pending_set, once it has lanes */
 
 	OWN_LINE _Atomic uint64_t arming; /* see cq_notify.h */

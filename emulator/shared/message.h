@@ -15,7 +15,7 @@
 #include "emulator/shared/view_message.h"
 
 /* Raise it with any change to this folder's layouts. */
-#define PROTOCOL_VERSION 6
+#define PROTOCOL_VERSION 7
 
 enum op {
 	/* From anybody. */
@@ -59,6 +59,7 @@ enum op {
 	OP_CREATE_CQ,
 	OP_RESIZE_CQ,
 	OP_MODERATE_CQ,
+	OP_LAND_COMPLETIONS, /* those that are held until the CQ is armed */
 	OP_CREATE_QP,
 	OP_MODIFY_QP,
 	OP_QUERY_QP,
@@ -134,6 +135,18 @@ struct cq_request {
 	uint32_t ignores_overrun;
 };
 
+enum landing_occasion {
+	LAND_ARMING,
+	LAND_ARMING_AFTER_POLL, /* which left the CQ empty while it was not armed */
+	LAND_ARMED,
+	LAND_POLLING, /* in vain, and for so long that no arming is to be expected */
+};
+
+struct landing_request {
+	uint64_t waited_ns;
+	uint32_t occasion; /* enum landing_occasion */
+};
+
 struct qp_request {
 	uint32_t pd;
 	uint32_t send_cq;
@@ -176,6 +189,7 @@ struct request {
 		struct destination destination; /* of a datagram QP's route */
 		struct cq_request cq;
 		struct ibv_moderate_cq moderation;
+		struct landing_request landing;
 		struct qp_request qp;
 		struct modify_qp_request modify_qp;
 		struct cm_request cm;
@@ -262,6 +276,7 @@ struct reply {
 	uint64_t offset; /* of a new object's header in the arena */
 	union {
 		struct fabric_facts facts;
+		uint64_t pause_ns; /* before the landing request is repeated; 0 once it is done */
 		uint64_t secret;
 		uint32_t id; /* a process's or PD's number in the fabric, or a key */
 		struct view_reply view;

@@ -15,6 +15,7 @@ struct qp_header {
 
 	OWN_LINE _Atomic uint32_t send_tail;
 	_Atomic uint64_t direct_completions; /* that the HCA has not seen made */
+	_Atomic int32_t poster; /* the latest thread to move it, under WATCH_THREADS */
 };
 
 /* verbs.h has these only since rdma-core 44. */

@@ -31,6 +31,11 @@ struct soft_cq {
 
 	atomic_bool caught_up; /* the last poll left a lane empty */
 
+	/* See cq_held.h. */
+	atomic_bool drained_unarmed;
+	atomic_uint vain_polls;
+	_Atomic uint64_t first_vain_poll;
+
 	struct spinlock lock; /* guards the rest */
 	const struct cqe *ring;
 	uint32_t ring_depth;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Asking for a CQ's event. */
-#include "verbs/soft/cq.h"
+#include "verbs/soft/cq_held.h"
 
 /* With the CQ locked. */
 static void arm(struct soft_cq *cq, enum cq_arming arming)
@@ -20,9 +20,11 @@ int soft_req_notify_cq(struct ibv_cq *ibv_cq, int solicited_only)
 
 	if (!cq_is_usable(cq))
 		return EIO;
+	cq_held_before_arming(cq);
 	spin_lock(&cq->lock);
 	arm(cq, solicited_only ? ARM_SOLICITED : ARM_ANY);
 	spin_unlock(&cq->lock);
+	cq_held_after_arming(cq);
 	return 0;
 }
 
@@ -55,5 +57,7 @@ int soft_notify_batch(struct ibv_cq *ibv_cq, unsigned int count)
 			cq_fire(&cq->bell);
 	}
 	spin_unlock(&cq->lock);
+	if (!error)
+		cq_held_after_arming(cq);
 	return error;
 }

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "comp/clock.h"
-#include "verbs/soft/cq.h"
+#include "verbs/soft/cq_held.h"
 #include "verbs/soft/qp.h"
 #include "verbs/soft/srq.h"
 #include "verbs/soft/written.h"
@@ -159,6 +159,7 @@ int soft_peek_cq(struct ibv_cq *ibv_cq, unsigned int *count)
 	spin_unlock(&cq->lock);
 	if (!complete)
 		return ENOMEM;
+	cq_held_note_drained(cq);
 	return *count || usable ? 0 : EIO;
 }
 
@@ -171,12 +172,14 @@ static void keep_pace(struct soft_cq *cq)
 	poll_habits.last_look = clock_rough();
 }
 
-static void give_way(void)
+static void give_way(struct context_header *header)
 {
 	/* The timer's slack, 50 microseconds by default, sets the real length. */
 	static const struct timespec nap = { .tv_nsec = NS_PER_US };
 	uint64_t now = clock_now();
 
+	if (load_relaxed(&header->watch) & WATCH_THREADS)
+		store_release(&header->idle_thread, gettid());
 	/* nanosleep() would make polling a cancellation point. */
 	if (is_contended(&poll_habits.contention, now))
 		syscall(SYS_nanosleep, &nap, NULL);
@@ -190,6 +193,8 @@ int cq_poll(struct soft_cq *cq, int count, struct ibv_wc *wc, uint64_t *timestam
 
 	keep_pace(cq);
 	filled = drain(cq, count, wc, timestamp);
+	if (filled < count)
+		cq_held_note_drained(cq);
 	if (filled || count <= 0) {
 		poll_habits.empty_polls = 0;
 		poll_habits.streak += poll_habits.streak < STREAM_STREAK;
@@ -204,7 +209,7 @@ int cq_poll(struct soft_cq *cq, int count, struct ibv_wc *wc, uint64_t *timestam
 		return filled ? filled : -EIO;
 	}
 	if (++poll_habits.empty_polls % EMPTY_POLLS_BEFORE_YIELD == 0)
-		give_way();
+		give_way(cq->context->header);
 	return 0;
 }
 

@@ -164,8 +164,11 @@ int soft_rereg_mr(struct ibv_mr *ibv_mr, int flags, struct ibv_pd *pd, void *add
 int soft_dereg_mr(struct ibv_mr *mr)
 {
 	struct soft_context *context = to_soft_context(mr->context);
-	int error = pd_destroy_object(mr->pd, OBJECT_MR, mr->handle, mr);
+	int error;
 
+	/* Also beforehand, since another region may get the key as soon as it is free. */
+	context_deliver_pending(context);
+	error = pd_destroy_object(mr->pd, OBJECT_MR, mr->handle, mr);
 	if (!error)
 		context_deliver_pending(context);
 	return error;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "verbs/soft/post.h"
 
+#include <unistd.h>
+
 #include "verbs/soft/ah.h"
 #include "verbs/soft/direct.h"
 #include "verbs/soft/written.h"
@@ -183,6 +185,8 @@ int post_sends(struct soft_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **
 	for (; wr != end; wr = wr->next)
 		write_to_ring(qp, wr);
 	if (for_hca) {
+		if (load_relaxed(&qp->context->header->watch) & WATCH_THREADS)
+			store_relaxed(&qp->header->poster, gettid());
 		/* Again, now that inline data has been read. */
 		tools_release(THE_FABRIC);
 		store_release(&qp->header->send_tail, qp->ring_tail);

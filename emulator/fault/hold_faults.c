@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/fault/hold_faults.h"
+
+#include "emulator/hca/awkward.h"
+#include "emulator/hca/completion.h"
+#include "emulator/hca/event.h"
+
+static struct list *rules_of(struct overseer *overseer)
+{
+	return &container_of(overseer, struct faults, overseer)->rules;
+}
+
+static void let_go(struct rule *rule)
+{
+	struct hca *hca = rule->faults->hca;
+
+	rule->let_go = NULL;
+	if (rule->action.kind == ACTION_HOLD_EVENTS)
+		events_release(hca, &rule->kept_count);
+	else
+		completions_release(hca, &rule->kept_count);
+	if (rule->action.kind == ACTION_HOLD_UNTIL_ARM)
+		awkward_count_arming_rules(hca, -1);
+}
+
+static bool holds_completions(const struct rule *rule)
+{
+	return rule->action.kind == ACTION_HOLD_COMPLETIONS ||
+	       rule->action.kind == ACTION_HOLD_UNTIL_ARM;
+}
+
+void hold_faults_adopt(struct rule *rule)
+{
+	if (holds_completions(rule) || rule->action.kind == ACTION_HOLD_EVENTS)
+		rule->let_go = let_go;
+	if (rule->action.kind == ACTION_HOLD_UNTIL_ARM)
+		awkward_count_arming_rules(rule->faults->hca, 1);
+}
+
+static bool takes_queue(const struct rule *rule, const struct qp *qp, enum cq_role role)
+{
+	const struct cq *cq = role == CQ_SEND ? qp->send_cq : qp->recv_cq;
+
+	return holds_completions(rule) && rule_is_active(rule) &&
+	       (rule->action.kind != ACTION_HOLD_UNTIL_ARM || cq->channel) &&
+	       (!rule->selector.cq || rule->selector.cq == role) &&
+	       selector_takes_qp(&rule->selector, qp);
+}
+
+bool hold_rule_covers(const struct rule *rule, const struct qp *sender, const struct qp *receiver)
+{
+	return takes_queue(rule, sender, CQ_SEND) || takes_queue(rule, receiver, CQ_RECV);
+}
+
+static struct hold held_by(struct rule *rule)
+{
+	rule->kept_count++;
+	return (struct hold){ rule->action.kind == ACTION_HOLD_UNTIL_ARM ? HOLD_UNTIL_ARM :
+									   HOLD_UNTIL_RELEASE,
+			      &rule->kept_count };
+}
+
+struct hold hold_faults_judge_completion(struct overseer *overseer, const struct qp *qp,
+					 enum cq_role role, bool could_race)
+{
+	list_for_each(struct rule, rule, rules_of(overseer), link) {
+		if ((could_race || rule->action.kind != ACTION_HOLD_UNTIL_ARM) &&
+		    takes_queue(rule, qp, role) && rule_fires(rule))
+			return held_by(rule);
+	}
+	return (struct hold){ HOLD_NOTHING, NULL };
+}
+
+struct hold hold_faults_judge_event(struct overseer *overseer, const struct subject *subject)
+{
+	list_for_each(struct rule, rule, rules_of(overseer), link) {
+		if (rule->action.kind == ACTION_HOLD_EVENTS &&
+		    selector_takes(&rule->selector, subject) && rule_fires(rule))
+			return held_by(rule);
+	}
+	return (struct hold){ HOLD_NOTHING, NULL };
+}
+
+bool hold_faults_await_arming(struct overseer *overseer, const struct context *context)
+{
+	list_for_each(const struct rule, rule, rules_of(overseer), link) {
+		if (rule->action.kind == ACTION_HOLD_UNTIL_ARM && rule_is_active(rule) &&
+		    selector_takes_context(&rule->selector, context))
+			return true;
+	}
+	return false;
+}

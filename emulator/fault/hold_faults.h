@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/* The rules that hold completions and async events. The HCA keeps what they hold. */
+#ifndef VSIM_FAULT_HOLD_FAULTS_H
+#define VSIM_FAULT_HOLD_FAULTS_H
+
+#include "emulator/fault/rule.h"
+
+/* For every new rule. */
+void hold_faults_adopt(struct rule *rule);
+
+bool hold_rule_covers(const struct rule *rule, const struct qp *sender, const struct qp *receiver);
+
+/* See struct overseer. */
+struct hold hold_faults_judge_completion(struct overseer *overseer, const struct qp *qp,
+					 enum cq_role role, bool could_race);
+struct hold hold_faults_judge_event(struct overseer *overseer, const struct subject *subject);
+bool hold_faults_await_arming(struct overseer *overseer, const struct context *context);
+
+#endif

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* Rules and habits that last until the test ends, and traffic for them to act on. */
+#ifndef VSIM_TESTS_AWKWARD_STEERING_H
+#define VSIM_TESTS_AWKWARD_STEERING_H
+
+#include "tests/verbs/support/control.h"
+#include "tests/verbs/support/deadline.h"
+#include "tests/verbs/support/device_time.h"
+#include "tests/verbs/support/events.h"
+#include "tests/verbs/support/test_case.h"
+#include "tests/verbs/support/work.h"
+
+/* Adds the rule named "held". */
+void add_hold(const char *action_and_match);
+void await_hits(unsigned int count);
+void release_hold(void);
+
+void adopt_habits(const char *names);
+
+/* Of the first device's port. */
+uint64_t direct_requests(void);
+
+void arm(struct ibv_cq *cq);
+
+/* Sends a small message into a new receive, and waits for the sender's completion. */
+uint64_t send_message(struct pair pair);
+
+#endif
