@@ -22,6 +22,8 @@ struct cm {
 	struct table connections;
 	struct table memberships;
 	struct table groups;
+	struct list early_requests;
+	unsigned int early_count;
 
 	/* Trees for tsearch(). */
 	void *bindings;

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "emulator/cm/early.h"
 #include "emulator/cm/id.h"
 #include "emulator/cm/multicast.h"
 #include "emulator/cm/receive.h"
@@ -28,6 +29,7 @@ bool cm_start(struct hca *hca)
 		return false;
 	srandom((unsigned int)hca->started);
 	cm->hca = hca;
+	list_init(&cm->early_requests);
 	cm->id_salt = (uint32_t)random() | NEVER_ZERO;
 	cm->ids.quarantine = cm->memberships.quarantine = NUMBER_QUARANTINE;
 	cm->connections.quarantine = NUMBER_QUARANTINE;
@@ -40,6 +42,7 @@ void cm_stop(struct hca *hca)
 {
 	struct cm *cm = cm_of(hca);
 
+	cm_drop_early(cm);
 	table_free(&cm->channels);
 	table_free(&cm->ids);
 	table_free(&cm->connections);

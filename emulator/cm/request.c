@@ -5,6 +5,7 @@
 
 #include "emulator/cm/binding.h"
 #include "emulator/cm/connection.h"
+#include "emulator/cm/early.h"
 #include "emulator/cm/event.h"
 #include "emulator/cm/handshake.h"
 #include "emulator/cm/id.h"
@@ -192,7 +193,8 @@ void cm_take_request(const struct arrival *arrival)
 	reason = judge(arrival, &caller);
 	listener = reason ? NULL : find_listener(arrival, &caller, &reason);
 	if (!listener) {
-		turn_away(arrival, reason);
+		if (reason != REJECT_INVALID_SERVICE || !cm_hold_early(arrival, cm_take_request))
+			turn_away(arrival, reason);
 		return;
 	}
 	event = admit(arrival, listener, &caller);

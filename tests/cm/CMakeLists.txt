@@ -36,7 +36,7 @@ add_dependencies(cm_timers verbsim verbsim_lib)
 verbsim_test(cm.timers $<TARGET_FILE:verbsim> run --fabric new --do "timer-scale 0.1"
              -- $<TARGET_FILE:cm_timers>)
 
-foreach(name addresses hca_death leaks outages random_commands removal)
+foreach(name addresses hca_death late_listener leaks outages random_commands removal)
   verbsim_suite(emulated/${name}.c cm_test_support PATHS auto)
 endforeach()
 verbsim_suite(emulated/nodes.c cm_test_support CONFIG emulated/nodes.ini PATHS auto)
