@@ -22,6 +22,8 @@ ADDRESS = "127.0.0.2"
 # scm listens on several TCP ports above it. Its default is among the ephemeral ones.
 DAPLTEST_PORT = 20000
 
+MPI_JOB = harness.VERBSIM.parents[1] / "tests" / "nodes" / "checked_job"
+
 DAT_CONF = "".join(
     f'{name} u2.0 nonthreadsafe default libdaplo{library}.so.2 dapl.2.0 "{place}" ""\n'
     for name, library, place in (
@@ -124,13 +126,17 @@ def rdmacm_utils():
 
 def qperf():
     line = f"qperf -lp {{port}} {ADDRESS}"
-    for name, option in (("plain", ""), ("cm", "-cm1")):
+    # With -cm1, the server's child ends each test by destroying its listener's QP, which is NULL.
+    # That crashes any libibverbs, and is no finding of a sanitizer build.
+    unlogged = {"ASAN_OPTIONS": "detect_leaks=0", "UBSAN_OPTIONS": ""}
+    for name, option, environment in (("plain", "", {}), ("cm", "-cm1", unlogged)):
         yield Client(
             f"qperf.{name}",
             "qperf -lp {port}",
             f"{line} -t 1 {option} rc_lat rc_bw ud_lat quit",
             r"rc_lat:\n.* latency += .*\n.*rc_bw:\n.* bw += .*\n.*ud_lat:\n.* latency += ",
             1 << 20,
+            environment=environment,
         )
 
 
@@ -191,13 +197,15 @@ def ucx():
 
 
 def open_mpi():
+    # Probing the machine's cards takes each process seconds under ASan.
+    no_probing = {"HWLOC_COMPONENTS": "-pci,-gl,-opencl"}
     over_ucx = "--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any"
     for name, options in (
         ("ucx", f"{over_ucx} -x UCX_TLS=rc_verbs,ud_verbs,self"),
         ("ofi", "--mca pml cm --mca mtl ofi --mca mtl_ofi_provider_include verbs"),
     ):
         line = f"mpirun --oversubscribe -np 2 {options} {{job}}"
-        yield Client(f"mpi.{name}", line, None, "round 1 passed", 1 << 20)
+        yield Client(f"mpi.{name}", line, None, "round 1 passed", 1 << 20, environment=no_probing)
 
 
 CLIENTS = [
@@ -240,7 +248,7 @@ class ClientTestCase(StockTestCase):
             "dat_conf": self.publish(self.write("dat.conf", DAT_CONF)),
         }
         if "{job}" in client.server:
-            values["job"] = self.publish(harness.VERBSIM.with_name("checked_job"))
+            values["job"] = self.publish(MPI_JOB)
         for name, value in client.environment.items():
             self.options["env"][name] = value.format(**values)
         server = shlex.split(client.server.format(**values))

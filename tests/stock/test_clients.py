@@ -21,8 +21,8 @@ address = {ADDRESS}
 """
 
 
-# These find their own GID. The others would have to be told it.
-FINDS_ITS_GID = re.compile(r"rdmacm|fio|libfabric|ucx|mpi|perftest.send_bw_cm|dapl.*_cma")
+# These find their own GID, and spend little time asleep.
+FINDS_ITS_GID = re.compile(r"rdmacm.(?!mckey)|libfabric|ucx|mpi|perftest.send_bw_cm|dapl.*_cma")
 roce = case_for("roce", [each for each in CLIENTS if FINDS_ITS_GID.match(each.name)], OnRoce)
 
 if __name__ == "__main__":
