@@ -5,6 +5,7 @@
 
 #include <infiniband/verbs.h>
 
+#include "emulator/shared/calls.h"
 #include "emulator/shared/direct_slot.h"
 #include "emulator/shared/lane_layout.h"
 #include "emulator/shared/pending_set.h"
@@ -64,6 +65,7 @@ struct context_header {
 	OWN_LINE _Atomic uint32_t doorbell_rung;
 	struct pending_set busy_qps;
 
+	struct call_board calls;
 	struct direct_slot slots[DIRECT_SLOTS];
 	struct lane_listing lanes[MAX_OBJECTS];
 	struct async_record async_ring[ASYNC_RING_DEPTH];

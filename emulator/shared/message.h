@@ -27,6 +27,7 @@ enum op {
 	OP_LIST_DEVICES, /* the reply brings a file of struct device_listing */
 	OP_LIST_PORTS,	 /* the reply brings a file of struct port_listing, for every node */
 	OP_VIEW,	 /* a path follows the request */
+	OP_JUDGE_CALL,	 /* may name a context */
 	OP_ATTACH,	 /* brings memory and /proc/self; the reply, the doorbell and the keys */
 
 	/* From an attached process. */
@@ -193,6 +194,7 @@ struct request {
 		struct qp_request qp;
 		struct modify_qp_request modify_qp;
 		struct cm_request cm;
+		struct call_request call;
 	};
 };
 
@@ -278,7 +280,8 @@ struct reply {
 		struct fabric_facts facts;
 		uint64_t pause_ns; /* before the landing request is repeated; 0 once it is done */
 		uint64_t secret;
-		uint32_t id; /* a process's or PD's number in the fabric, or a key */
+		uint32_t id;	 /* a process's or PD's number in the fabric, or a key */
+		int32_t verdict; /* 0, or the errno value that a call is to fail with */
 		struct view_reply view;
 		struct device_reply device;
 		struct srq_reply srq;

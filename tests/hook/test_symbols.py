@@ -58,7 +58,9 @@ class Symbols(unittest.TestCase):
         self.ours = exports(harness.LIBRARY)
 
     def test_exports_only_verbs_hooks_and_its_own_calls(self):
-        self.assertEqual({name for name in self.ours if not re.match("_?ibv_|vsim_", name)}, HOOKS)
+        self.assertEqual(
+            {name for name in self.ours if not re.match("_?ibv_|rdma_|vsim_", name)}, HOOKS
+        )
 
     def test_exports_exactly_the_calls_in_the_public_headers(self):
         headers = "".join(path.read_text() for path in SOURCE.glob("*/include/verbsim/*.h"))
@@ -77,6 +79,16 @@ class Symbols(unittest.TestCase):
         self.assertIn("ibv_open_device", stock)
         advice = "define these in verbs/hook/ and libverbsim.map, or list them in left_stock.txt"
         self.assertEqual(unhandled(stock, self.ours), set(), advice)
+
+    def test_the_gates_of_rdma_cm_have_the_stock_versions(self):
+        stock = exports(
+            Path(
+                output_of("pkg-config", "--variable=libdir", "librdmacm").strip(), "librdmacm.so.1"
+            )
+        )
+        gates = {name: version for name, version in self.ours.items() if name.startswith("rdma_")}
+        self.assertIn("rdma_connect", gates)
+        self.assertEqual(gates, {name: stock[name] for name in gates})
 
     def test_a_new_verb_or_a_new_version_of_one_would_be_noticed(self):
         future = {"ibv_new_verb": "IBVERBS_2.0", "ibv_alloc_pd": "IBVERBS_2.0"}

@@ -2,15 +2,17 @@
 /* The exports that list, open and query devices. */
 #include <stdlib.h>
 
+#include "verbs/gate/operations.h"
 #include "verbs/hook/export.h"
 #include "verbs/soft/query.h"
 
 EXPORT(struct ibv_device **, ibv_get_device_list, int *num_devices)
 {
-	if (soft_has_fabric())
-		return soft_get_device_list(num_devices);
 	if (num_devices)
 		*num_devices = 0;
+	if (soft_has_fabric())
+		return GATED(CALL_ibv_get_device_list, SUBJECT(0),
+			     soft_get_device_list(num_devices));
 	return CALL_STOCK(ibv_get_device_list, NULL, (num_devices));
 }
 
@@ -31,10 +33,16 @@ EXPORT(struct ibv_context *, ibv_import_device, int cmd_fd)
 	return CALL_STOCK(ibv_import_device, NULL, (cmd_fd));
 }
 
-SERVED(__be64, ibv_get_device_guid, soft_get_device_guid, 0, (device), struct ibv_device *device);
+static struct ibv_context *open_device(struct ibv_device *device)
+{
+	return gate_operations(soft_open_device(device));
+}
+
+DISPATCH(__be64, ibv_get_device_guid, soft_get_device_guid(device), 0, (device),
+	 struct ibv_device *device);
 /* Given an index, programs would ask the kernel about the device. */
 REFUSED(int, ibv_get_device_index, -1, (device), struct ibv_device *device);
-SERVED(struct ibv_context *, ibv_open_device, soft_open_device, NULL, (device),
+SERVED(struct ibv_context *, ibv_open_device, open_device, NULL, (device),
        struct ibv_device *device);
 SERVED(int, ibv_close_device, soft_close_device, -1, (context), struct ibv_context *context);
 SERVED(int, ibv_get_async_event, soft_get_async_event, -1, (context, event),
@@ -42,23 +50,24 @@ SERVED(int, ibv_get_async_event, soft_get_async_event, -1, (context, event),
 
 SERVED(int, ibv_query_device, soft_query_device, EOPNOTSUPP, (context, attr),
        struct ibv_context *context, struct ibv_device_attr *attr);
-SERVED(int, ibv_query_port, soft_query_port_compat, EOPNOTSUPP, (context, port, attr),
-       struct ibv_context *context, uint8_t port, struct _compat_ibv_port_attr *attr);
-SERVED(int, ibv_query_port_speed, soft_query_port_speed, EOPNOTSUPP, (context, port, speed),
-       struct ibv_context *context, uint32_t port, uint64_t *speed);
+SERVED_ON_PORT(int, ibv_query_port, soft_query_port_compat, EOPNOTSUPP, (context, port, attr),
+	       struct ibv_context *context, uint8_t port, struct _compat_ibv_port_attr *attr);
+SERVED_ON_PORT(int, ibv_query_port_speed, soft_query_port_speed, EOPNOTSUPP, (context, port, speed),
+	       struct ibv_context *context, uint32_t port, uint64_t *speed);
 
-SERVED(int, ibv_query_gid, soft_query_gid, -1, (context, port, index, gid),
-       struct ibv_context *context, uint8_t port, int index, union ibv_gid *gid);
-SERVED(int, ibv_query_gid_type, soft_query_gid_type, -1, (context, port, index, sysfs_type),
-       struct ibv_context *context, uint8_t port, unsigned int index, int *sysfs_type);
-SERVED(int, _ibv_query_gid_ex, soft_query_gid_ex, EOPNOTSUPP,
-       (context, port, index, entry, flags, entry_size), struct ibv_context *context, uint32_t port,
-       uint32_t index, struct ibv_gid_entry *entry, uint32_t flags, size_t entry_size);
+SERVED_ON_PORT(int, ibv_query_gid, soft_query_gid, -1, (context, port, index, gid),
+	       struct ibv_context *context, uint8_t port, int index, union ibv_gid *gid);
+SERVED_ON_PORT(int, ibv_query_gid_type, soft_query_gid_type, -1, (context, port, index, sysfs_type),
+	       struct ibv_context *context, uint8_t port, unsigned int index, int *sysfs_type);
+SERVED_ON_PORT(int, _ibv_query_gid_ex, soft_query_gid_ex, EOPNOTSUPP,
+	       (context, port, index, entry, flags, entry_size), struct ibv_context *context,
+	       uint32_t port, uint32_t index, struct ibv_gid_entry *entry, uint32_t flags,
+	       size_t entry_size);
 SERVED(ssize_t, _ibv_query_gid_table, soft_query_gid_table, -EOPNOTSUPP,
        (context, entries, max_entries, flags, entry_size), struct ibv_context *context,
        struct ibv_gid_entry *entries, size_t max_entries, uint32_t flags, size_t entry_size);
 
-SERVED(int, ibv_query_pkey, soft_query_pkey, -1, (context, port, index, pkey),
-       struct ibv_context *context, uint8_t port, int index, __be16 *pkey);
-SERVED(int, ibv_get_pkey_index, soft_get_pkey_index, -1, (context, port, pkey),
-       struct ibv_context *context, uint8_t port, __be16 pkey);
+SERVED_ON_PORT(int, ibv_query_pkey, soft_query_pkey, -1, (context, port, index, pkey),
+	       struct ibv_context *context, uint8_t port, int index, __be16 *pkey);
+SERVED_ON_PORT(int, ibv_get_pkey_index, soft_get_pkey_index, -1, (context, port, pkey),
+	       struct ibv_context *context, uint8_t port, __be16 pkey);

@@ -34,11 +34,17 @@ void *real_dlsym(void *handle, const char *name)
 	return next_dlsym()(handle, name);
 }
 
+static bool starts_with(const char *name, const char *prefix)
+{
+	for (; *prefix && *name == *prefix; prefix++)
+		name++;
+	return !*prefix;
+}
+
 static bool names_a_verb(const char *name)
 {
-	if (name[0] == '_')
-		name++;
-	return name[0] == 'i' && name[1] == 'b' && name[2] == 'v' && name[3] == '_';
+	return starts_with(name, "ibv_") || starts_with(name, "_ibv_") ||
+	       starts_with(name, "rdma_");
 }
 
 /* The two pseudo-handles search from the caller's place, and meet this library unaided. */

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 
+#include "verbs/gate/gate.h"
 #include "verbs/hook/stock.h"
 #include "verbs/soft/soft.h"
 
@@ -39,7 +40,40 @@ static inline bool object_is_emulated(const void *object)
 	return context_is_emulated(*(struct ibv_context *const *)object);
 }
 
+static inline struct call_subject subject_of_device(const struct ibv_device *device)
+{
+	return SUBJECT(.device = device);
+}
+
+static inline struct call_subject subject_of_context(const struct ibv_context *context)
+{
+	return SUBJECT(.context = context);
+}
+
+static inline struct call_subject subject_of_cq(const struct ibv_cq *cq)
+{
+	return SUBJECT(.context = cq->context, .cq = cq);
+}
+
+static inline struct call_subject subject_of_qp(const struct ibv_qp *qp)
+{
+	return SUBJECT(.context = qp->context, .qp = qp);
+}
+
+static inline struct call_subject subject_of_object(const void *object)
+{
+	return SUBJECT(.context = *(struct ibv_context *const *)object);
+}
+
 /* clang-format off */
+#define SUBJECT_OF_FIRST(first, ...)				\
+	_Generic((first),					\
+		 struct ibv_device *: subject_of_device,	\
+		 struct ibv_context *: subject_of_context,	\
+		 struct ibv_cq *: subject_of_cq,		\
+		 struct ibv_qp *: subject_of_qp,		\
+		 default: subject_of_object)(first)
+
 #define FIRST_IS_EMULATED(first, ...)				\
 	_Generic((first),					\
 		 struct ibv_device *: soft_owns_device,		\
@@ -57,11 +91,20 @@ static inline bool object_is_emulated(const void *object)
 	type export_##name(__VA_ARGS__) /* takes the semicolon */
 
 /*
- * An export that calls @handler if its first argument is emulated. Its parameters come last, and
- * @arguments names them again, in parentheses.
+ * An export that calls @handler, behind a gate, if its first argument is emulated. Its parameters
+ * come last, and @arguments names them again, in parentheses.
  */
-#define SERVED(type, name, handler, failure, arguments, ...) \
-	DISPATCH(type, name, handler arguments, failure, arguments, __VA_ARGS__)
+#define SERVED(type, name, handler, failure, arguments, ...)                                    \
+	DISPATCH(type, name, GATED(CALL_##name, SUBJECT_OF_FIRST arguments, handler arguments), \
+		 failure, arguments, __VA_ARGS__)
+
+/* The same, for a call with a parameter named port. */
+#define SERVED_ON_PORT(type, name, handler, failure, arguments, ...)                           \
+	DISPATCH(type, name,                                                                   \
+		 GATED(CALL_##name,                                                            \
+		       SUBJECT(.context = (SUBJECT_OF_FIRST arguments).context, .port = port), \
+		       handler arguments),                                                     \
+		 failure, arguments, __VA_ARGS__)
 
 /* The same, with a refusal in place of the handler. */
 #define REFUSED(type, name, failure, arguments, ...) \

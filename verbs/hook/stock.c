@@ -2,9 +2,20 @@
 #include "verbs/hook/stock.h"
 
 #include <dlfcn.h>
-#include <stddef.h>
+#include <string.h>
 
 #include "verbs/hook/dlsym.h"
+#include "verbs/hook/loaded_symbols.h"
+
+/* A program's own librdmacm may have been renamed, and its ids are no use to another copy. */
+static const char *library_of(const char *name)
+{
+	Dl_info loaded;
+
+	if (strncmp(name, "rdma_", strlen("rdma_")) != 0)
+		return "libibverbs.so.1";
+	return dladdr(next_symbol(name), &loaded) ? loaded.dli_fname : "librdmacm.so.1";
+}
 
 /* No lock: racing threads get the same answer, and a caller may hold the loader's own lock. */
 void *stock_address(struct stock_symbol *symbol)
@@ -15,7 +26,7 @@ void *stock_address(struct stock_symbol *symbol)
 		return symbol->address;
 
 	/* This yields the program's own copy if it has one. Left open, it cannot be unloaded. */
-	library = dlopen("libibverbs.so.1", RTLD_LAZY);
+	library = dlopen(library_of(symbol->name), RTLD_LAZY);
 	if (library)
 		symbol->address = real_dlsym(library, symbol->name);
 	return symbol->address;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The stock libibverbs, found on first use. Linking to it would pick the copy for the program. */
+/* The stock libraries, found on first use. Linking to them would pick the copy for the program. */
 #ifndef VSIM_HOOK_STOCK_H
 #define VSIM_HOOK_STOCK_H
 

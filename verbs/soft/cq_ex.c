@@ -14,7 +14,7 @@ static struct soft_cq *cq_of(struct ibv_cq_ex *ex)
 	return container_of(ex, struct soft_cq, ex);
 }
 
-static int next_poll(struct ibv_cq_ex *ex)
+int soft_next_poll(struct ibv_cq_ex *ex)
 {
 	struct soft_cq *cq = cq_of(ex);
 	int count = cq_poll(cq, 1, &cq->current, &cq->current_timestamp);
@@ -31,14 +31,14 @@ static void end_poll(struct ibv_cq_ex *ex)
 	spin_unlock(&cq_of(ex)->reader_lock);
 }
 
-static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
+int soft_start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 {
 	int error;
 
 	if (attr && attr->comp_mask)
 		return EINVAL;
 	spin_lock(&cq_of(ex)->reader_lock);
-	error = next_poll(ex);
+	error = soft_next_poll(ex);
 	if (error)
 		end_poll(ex);
 	return error;
@@ -92,8 +92,8 @@ static void read_no_tm_info(struct ibv_cq_ex *ex, struct ibv_wc_tm_info *info)
 
 static void fill_operations(struct ibv_cq_ex *ex)
 {
-	ex->start_poll = start_poll;
-	ex->next_poll = next_poll;
+	ex->start_poll = soft_start_poll;
+	ex->next_poll = soft_next_poll;
 	ex->end_poll = end_poll;
 	ex->read_opcode = read_opcode;
 	ex->read_vendor_err = read_vendor_err;

@@ -29,7 +29,7 @@ static int check_copy(const struct soft_dm *dm, uint64_t offset, size_t length)
 	return offset % COPY_UNIT || length % COPY_UNIT ? EINVAL : 0;
 }
 
-static int copy_to(struct ibv_dm *dm, uint64_t offset, const void *from, size_t length)
+int soft_memcpy_to_dm(struct ibv_dm *dm, uint64_t offset, const void *from, size_t length)
 {
 	int error = check_copy(to_soft_dm(dm), offset, length);
 
@@ -38,7 +38,7 @@ static int copy_to(struct ibv_dm *dm, uint64_t offset, const void *from, size_t 
 	return error;
 }
 
-static int copy_from(void *to, struct ibv_dm *dm, uint64_t offset, size_t length)
+int soft_memcpy_from_dm(void *to, struct ibv_dm *dm, uint64_t offset, size_t length)
 {
 	int error = check_copy(to_soft_dm(dm), offset, length);
 
@@ -58,7 +58,8 @@ struct ibv_dm *soft_alloc_dm(struct ibv_context *context, struct ibv_alloc_dm_at
 	dm = context_create_plain(context, &request, &reply, NULL, sizeof(*dm));
 	if (!dm)
 		return NULL;
-	dm->dm = (struct ibv_dm){ context, copy_to, copy_from, IBV_DM_MASK_HANDLE, reply.handle };
+	dm->dm = (struct ibv_dm){ context, soft_memcpy_to_dm, soft_memcpy_from_dm,
+				  IBV_DM_MASK_HANDLE, reply.handle };
 	dm->length = attr->length;
 	dm->bytes = calloc(1, attr->length);
 	if (dm->bytes)

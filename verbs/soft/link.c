@@ -19,6 +19,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int hca_socket = -1;
 static struct attachment current;
 static uint64_t cookie;
+static bool quiet; /* the call that follows a gate's request will meet the same trouble, and report
+		      it */
 
 _Atomic uint32_t link_process = NO_HANDLE;
 atomic_bool link_known_broken;
@@ -65,7 +67,8 @@ static int complain(int error, const char *what, const char *cause)
 
 	problem_set(&problem, "cannot %s the fabric in %s: %s", what, directory ? directory : "",
 		    cause ? cause : strerror(error));
-	fprintf(stderr, "verbsim: %s\n", problem.text);
+	if (!quiet)
+		fprintf(stderr, "verbsim: %s\n", problem.text);
 	return error;
 }
 
@@ -202,12 +205,15 @@ int link_attach(struct attachment *attachment)
 int link_call(struct request *request, struct reply *reply, struct fd_bundle *fds)
 {
 	int cancel_state = enter();
-	int error = request->op < OP_ATTACH ? connect_locked() : attach_locked();
+	int error;
 
+	quiet = request->op == OP_JUDGE_CALL;
+	error = request->op < OP_ATTACH ? connect_locked() : attach_locked();
 	if (!error)
 		error = call_locked(request, reply, fds);
 	else if (fds)
 		fds->count = 0;
+	quiet = false;
 	leave(cancel_state);
 	return error;
 }

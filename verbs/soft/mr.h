@@ -19,6 +19,8 @@ int soft_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)
 int soft_dealloc_mw(struct ibv_mw *mw);
 
 struct ibv_dm *soft_alloc_dm(struct ibv_context *context, struct ibv_alloc_dm_attr *attr);
+int soft_memcpy_to_dm(struct ibv_dm *dm, uint64_t offset, const void *from, size_t length);
+int soft_memcpy_from_dm(void *to, struct ibv_dm *dm, uint64_t offset, size_t length);
 int soft_free_dm(struct ibv_dm *dm);
 struct ibv_mr *soft_reg_dm_mr(struct ibv_pd *pd, struct ibv_dm *dm, uint64_t offset, size_t length,
 			      unsigned int access);

@@ -252,7 +252,14 @@ static void give_up(struct ibv_qp_ex *ex)
 	spin_unlock(&qp_of(ex)->builder->lock);
 }
 
-static int complete(struct ibv_qp_ex *ex)
+const struct ibv_send_wr *wr_builder_drafts(struct ibv_qp_ex *ex)
+{
+	struct wr_builder *builder = qp_of(ex)->builder;
+
+	return builder->count ? &draft_at(builder, 0)->wr : NULL;
+}
+
+int soft_wr_complete(struct ibv_qp_ex *ex)
 {
 	struct wr_builder *builder = qp_of(ex)->builder;
 	struct ibv_send_wr *bad_wr;
@@ -296,7 +303,7 @@ static void fill_operations(struct ibv_qp_ex *ex)
 	ex->wr_set_sge = set_sge;
 	ex->wr_set_sge_list = set_sge_list;
 	ex->wr_start = start;
-	ex->wr_complete = complete;
+	ex->wr_complete = soft_wr_complete;
 	ex->wr_abort = give_up;
 	/* By position, since the verbs.h of this build may be older than the program's. */
 	memcpy((char *)ex + offsetof(struct ibv_qp_ex, wr_abort) + sizeof(ex->wr_abort), &newest,

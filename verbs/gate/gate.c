@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: MIT
+#include "verbs/gate/gate.h"
+
+#include <stdio.h>
+
+#include "verbs/soft/context.h"
+#include "verbs/soft/device.h"
+
+_Thread_local __attribute__((tls_model("initial-exec"))) struct gate_thread gate_thread;
+
+/* A forked child must leave its parent's stripes alone. */
+struct call_board *gate_board(const struct ibv_context *ibv_context)
+{
+	const struct soft_context *context = ibv_context ? to_soft_context(ibv_context) : NULL;
+
+	return context && !link_has_inherited(context->link.process) ? &context->header->calls :
+								       NULL;
+}
+
+void gate_count_without_stripe(struct call_board *board, enum call_id call)
+{
+	static atomic_ulong claims;
+
+	if (!gate_thread.has_claimed) {
+		unsigned long stripe =
+			atomic_fetch_add_explicit(&claims, 1, memory_order_relaxed) + 1;
+
+		gate_thread.stripe = stripe < CALL_STRIPES ? (unsigned int)stripe : SHARED_STRIPE;
+		gate_thread.has_claimed = true;
+	}
+	atomic_fetch_add_explicit(&board->stripes[SHARED_STRIPE].counts[call], 1,
+				  memory_order_relaxed);
+}
+
+static uint32_t opcodes_of(const struct ibv_send_wr *wr)
+{
+	uint32_t opcodes = 0;
+
+	for (; wr; wr = wr->next) {
+		if ((unsigned int)wr->opcode <= WR_ATOMIC_WRITE)
+			opcodes |= 1U << wr->opcode;
+	}
+	return opcodes;
+}
+
+static struct call_request describe(enum call_id call, const struct call_subject *subject)
+{
+	const struct ibv_device *device =
+		subject->context ? subject->context->device : subject->device;
+	const char *node = getenv(ENDPOINT_NODE_VARIABLE);
+	struct call_request request = {
+		.call = call,
+		.counted = !!gate_board(subject->context),
+		.device = device ? to_soft_device(device)->index : NO_HANDLE,
+		.port = subject->port,
+		.cq = subject->cq ? subject->cq->handle : NO_HANDLE,
+		.qp_num = subject->qp ? subject->qp->qp_num : 0,
+		.opcodes = opcodes_of(subject->work),
+	};
+
+	if (subject->peer)
+		request.peer = *subject->peer;
+	snprintf(request.process, sizeof(request.process), "%s", program_invocation_short_name);
+	snprintf(request.node, sizeof(request.node), "%s", node ? node : "");
+	return request;
+}
+
+/* If the HCA cannot be reached, the call goes on, and finds that out in its own way. */
+int gate_ask(enum call_id call, struct call_subject subject)
+{
+	struct request request = { .op = OP_JUDGE_CALL, .call = describe(call, &subject) };
+	int saved = errno;
+	struct reply reply;
+	int error = subject.context ?
+			    context_call(to_soft_context(subject.context), &request, &reply, NULL) :
+			    link_call(&request, &reply, NULL);
+
+	errno = saved;
+	return error ? 0 : reply.verdict;
+}
+
+intptr_t gate_failure(enum call_id call, int error)
+{
+	errno = error;
+	switch (call_traits[call].failure) {
+	case FAILS_WITH_NULL:
+		return 0;
+	case FAILS_WITH_ERRNO:
+		return error;
+	case FAILS_WITH_MINUS_ERRNO:
+		return -error;
+	case FAILS_WITH_REREG_CODE:
+		return IBV_REREG_MR_ERR_CMD;
+	default:
+		return -1;
+	}
+}

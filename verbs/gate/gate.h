@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The gate in front of each call. It counts the call, and asks the HCA whether a rule fails it. A
+ * call that fails here has not started, so it leaves nothing half made.
+ */
+#ifndef VSIM_GATE_GATE_H
+#define VSIM_GATE_GATE_H
+
+#include "emulator/shared/calls.h"
+
+/* What a call is about. Any part may be missing. */
+struct call_subject {
+	const struct ibv_device *device; /* if there is no context */
+	const struct ibv_context *context;
+	const struct ibv_cq *cq;
+	const struct ibv_qp *qp;
+	const struct ibv_send_wr *work;
+	const union ibv_gid *peer;
+	uint32_t port;
+};
+
+#define SUBJECT(...) ((struct call_subject){ __VA_ARGS__ })
+
+struct gate_thread {
+	unsigned int stripe; /* SHARED_STRIPE until it has one of its own */
+	bool has_claimed;
+	bool in_rdma_cm;
+};
+
+extern _Thread_local __attribute__((tls_model("initial-exec"))) struct gate_thread gate_thread;
+
+void gate_count_without_stripe(struct call_board *board, enum call_id call);
+
+/* Returns 0, or the errno value that the call is to fail with. */
+int gate_ask(enum call_id call, struct call_subject subject) __attribute__((cold));
+
+/* What @call returns for @error, which also goes into errno. */
+intptr_t gate_failure(enum call_id call, int error) __attribute__((cold));
+
+/* NULL if the HCA has to do the counting. */
+struct call_board *gate_board(const struct ibv_context *context);
+
+/* librdmacm makes these for its own needs, at times that the program cannot foresee. */
+static inline bool gate_is_housekeeping(enum call_id call)
+{
+	switch (call) {
+	case CALL_ibv_get_device_list:
+	case CALL_ibv_open_device:
+	case CALL_ibv_close_device:
+	case CALL_ibv_query_device:
+	case CALL_ibv_query_port:
+	case CALL_ibv_query_gid:
+	case CALL_ibv_get_pkey_index:
+	case CALL_ibv_alloc_pd:
+	case CALL_ibv_dealloc_pd:
+	case CALL_ibv_open_xrcd:
+	case CALL_ibv_close_xrcd:
+		return gate_thread.in_rdma_cm;
+	default:
+		return false;
+	}
+}
+
+/* Counts the call if it can. False if the HCA must be asked. */
+static inline __attribute__((always_inline)) bool gate_is_open(enum call_id call,
+							       const struct ibv_context *context)
+{
+	struct call_board *board = gate_board(context);
+	_Atomic uint64_t *count;
+
+	if (gate_is_housekeeping(call))
+		return true;
+	if (!board)
+		return false;
+	count = &board->stripes[gate_thread.stripe].counts[call];
+	if (gate_thread.stripe == SHARED_STRIPE)
+		gate_count_without_stripe(board, call);
+	else
+		store_relaxed(count, load_relaxed(count) + 1);
+	atomic_signal_fence(memory_order_seq_cst);
+	return !load_relaxed(&board->watched[call]);
+}
+
+/* 0, or the errno value that @call is to fail with. The data path never builds the @subject. */
+#define GATE(call, subject) (gate_is_open(call, (subject).context) ? 0 : gate_ask(call, subject))
+
+/* The value of @answer, or else @call's own way to fail. */
+#define GATED(call, subject, answer)                                                  \
+	({                                                                            \
+		int verdict = GATE(call, subject);                                    \
+		verdict ? (__typeof__(answer))gate_failure(call, verdict) : (answer); \
+	})
+
+#endif

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Gates in front of the stock librdmacm, which still does all the work. The commands that it writes
+ * would be no place for them: some calls write none, and others have changed a QP by then.
+ */
+#include <fcntl.h>
+#include <poll.h>
+#include <rdma/rdma_cma.h>
+#include <rdma/rdma_verbs.h>
+
+#include "verbs/hook/export.h"
+
+/* Whether the calls that librdmacm makes to itself come here depends on how it was linked. */
+static bool is_programs_call(void)
+{
+	return !gate_thread.in_rdma_cm && soft_has_fabric();
+}
+
+static struct call_subject on_id(const struct rdma_cm_id *id)
+{
+	if (!id || !id->verbs || !context_is_emulated(id->verbs))
+		return SUBJECT(0);
+	return SUBJECT(.context = id->verbs, .qp = id->qp, .port = id->port_num,
+		       .peer = &id->route.addr.addr.ibaddr.dgid);
+}
+
+/* A request's own id may have been destroyed already. */
+static struct call_subject on_event(const struct rdma_cm_event *event)
+{
+	return on_id(!event ? NULL : event->listen_id ? event->listen_id : event->id);
+}
+
+#define FORWARD(name, failure, arguments)                                  \
+	({                                                                 \
+		bool was_inside = gate_thread.in_rdma_cm;                  \
+		gate_thread.in_rdma_cm = true;                             \
+		__auto_type result = CALL_STOCK(name, failure, arguments); \
+		gate_thread.in_rdma_cm = was_inside;                       \
+		result;                                                    \
+	})
+
+/* 0, or the errno value that it has set for a call that is to fail. */
+#define VERDICT(name, subject)                                                   \
+	({                                                                       \
+		int error = is_programs_call() ? GATE(CALL_##name, subject) : 0; \
+		if (error)                                                       \
+			errno = error;                                           \
+		error;                                                           \
+	})
+
+#define CM_CALL(name, subject, arguments, ...)                                     \
+	EXPORT(int, name, __VA_ARGS__)                                             \
+	{                                                                          \
+		return VERDICT(name, subject) ? -1 : FORWARD(name, -1, arguments); \
+	}                                                                          \
+	int export_##name(__VA_ARGS__) /* takes the semicolon */
+
+#define ID_CALL(name, arguments, ...) \
+	CM_CALL(name, on_id(id), arguments, struct rdma_cm_id *id, ##__VA_ARGS__)
+
+EXPORT(struct ibv_context **, rdma_get_devices, int *count)
+{
+	if (!VERDICT(rdma_get_devices, SUBJECT(0)))
+		return FORWARD(rdma_get_devices, NULL, (count));
+	if (count)
+		*count = 0;
+	return NULL;
+}
+
+EXPORT(struct rdma_event_channel *, rdma_create_event_channel, void)
+{
+	return VERDICT(rdma_create_event_channel, SUBJECT(0)) ?
+		       NULL :
+		       FORWARD(rdma_create_event_channel, NULL, ());
+}
+
+/* Programs spin on such a channel, and each turn would cost a round trip to the HCA. */
+static bool is_empty_poll(const struct rdma_event_channel *channel)
+{
+	struct pollfd events = { .fd = channel->fd, .events = POLLIN };
+
+	return !poll(&events, 1, 0) && (fcntl(channel->fd, F_GETFL) & O_NONBLOCK);
+}
+
+EXPORT(int, rdma_get_cm_event, struct rdma_event_channel *channel, struct rdma_cm_event **event)
+{
+	if (is_programs_call() && event && is_empty_poll(channel)) {
+		errno = EAGAIN;
+		return -1;
+	}
+	return VERDICT(rdma_get_cm_event, SUBJECT(0)) ?
+		       -1 :
+		       FORWARD(rdma_get_cm_event, -1, (channel, event));
+}
+
+CM_CALL(rdma_ack_cm_event, on_event(event), (event), struct rdma_cm_event *event);
+CM_CALL(rdma_getaddrinfo, SUBJECT(0), (node, service, hints, found), const char *node,
+	const char *service, const struct rdma_addrinfo *hints, struct rdma_addrinfo **found);
+CM_CALL(rdma_create_id, SUBJECT(0), (channel, id, context, space),
+	struct rdma_event_channel *channel, struct rdma_cm_id **id, void *context,
+	enum rdma_port_space space);
+CM_CALL(rdma_create_ep, SUBJECT(0), (id, info, pd, attr), struct rdma_cm_id **id,
+	struct rdma_addrinfo *info, struct ibv_pd *pd, struct ibv_qp_init_attr *attr);
+
+ID_CALL(rdma_bind_addr, (id, address), struct sockaddr *address);
+ID_CALL(rdma_resolve_addr, (id, source, destination, timeout), struct sockaddr *source,
+	struct sockaddr *destination, int timeout);
+ID_CALL(rdma_resolve_route, (id, timeout), int timeout);
+ID_CALL(rdma_set_option, (id, level, option, value, size), int level, int option, void *value,
+	size_t size);
+ID_CALL(rdma_migrate_id, (id, channel), struct rdma_event_channel *channel);
+ID_CALL(rdma_destroy_id, (id));
+
+ID_CALL(rdma_create_qp, (id, pd, attr), struct ibv_pd *pd, struct ibv_qp_init_attr *attr);
+ID_CALL(rdma_create_qp_ex, (id, attr), struct ibv_qp_init_attr_ex *attr);
+ID_CALL(rdma_create_srq, (id, pd, attr), struct ibv_pd *pd, struct ibv_srq_init_attr *attr);
+ID_CALL(rdma_create_srq_ex, (id, attr), struct ibv_srq_init_attr_ex *attr);
+ID_CALL(rdma_init_qp_attr, (id, attr, mask), struct ibv_qp_attr *attr, int *mask);
+
+ID_CALL(rdma_listen, (id, backlog), int backlog);
+ID_CALL(rdma_get_request, (id, request), struct rdma_cm_id **request);
+ID_CALL(rdma_connect, (id, parameters), struct rdma_conn_param *parameters);
+ID_CALL(rdma_accept, (id, parameters), struct rdma_conn_param *parameters);
+ID_CALL(rdma_reject, (id, data, length), const void *data, uint8_t length);
+ID_CALL(rdma_reject_ece, (id, data, length), const void *data, uint8_t length);
+ID_CALL(rdma_set_local_ece, (id, ece), struct ibv_ece *ece);
+ID_CALL(rdma_get_remote_ece, (id, ece), struct ibv_ece *ece);
+ID_CALL(rdma_establish, (id));
+ID_CALL(rdma_notify, (id, event), enum ibv_event_type event);
+ID_CALL(rdma_disconnect, (id));
+
+ID_CALL(rdma_join_multicast, (id, group, context), struct sockaddr *group, void *context);
+ID_CALL(rdma_join_multicast_ex, (id, attr, context), struct rdma_cm_join_mc_attr_ex *attr,
+	void *context);
+ID_CALL(rdma_leave_multicast, (id, group), struct sockaddr *group);
+
+/* These cannot fail. They are here only so that what librdmacm does inside is seen as its own. */
+#define CM_CLEANUP(name, type)                            \
+	EXPORT(void, name, type object)                   \
+	{                                                 \
+		bool was_inside = gate_thread.in_rdma_cm; \
+                                                          \
+		gate_thread.in_rdma_cm = true;            \
+		CALL_STOCK(name, NOTHING, (object));      \
+		gate_thread.in_rdma_cm = was_inside;      \
+	}
+
+CM_CLEANUP(rdma_destroy_ep, struct rdma_cm_id *)
+CM_CLEANUP(rdma_free_devices, struct ibv_context **)
