@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/control/grammar_condition.h"
 
+#include "emulator/control/grammar_call.h"
 #include "emulator/control/grammar_match.h"
 
 static int parse_amount(struct words *words, struct condition *condition)
@@ -36,6 +37,11 @@ static int parse_event(struct words *words, struct condition *condition)
 	return words_at_number(words) ? parse_amount(words, condition) : 0;
 }
 
+static int parse_calls(struct words *words, struct condition *condition)
+{
+	return words_call(words, &condition->detail) ? -1 : parse_amount(words, condition);
+}
+
 static int parse_listen(struct words *words, struct condition *condition)
 {
 	condition->amount = 1;
@@ -62,6 +68,7 @@ static const struct condition_form {
 	{ "completions", "STATUS N", CONDITION_COMPLETIONS, MATCH_OWNERS | MATCH_QP | MATCH_CQ,
 	  parse_completions },
 	{ "event", "TYPE [read] [N]", CONDITION_EVENTS, MATCH_OWNERS | MATCH_QP, parse_event },
+	{ "calls", "CALL N", CONDITION_CALLS, MATCH_PACKETS | MATCH_CQ, parse_calls },
 	{ "listen", "PORT", CONDITION_LISTENERS, MATCH_OWNERS, parse_listen },
 	{ "hits", "NAME N", CONDITION_HITS, 0, parse_hits },
 };
@@ -111,6 +118,8 @@ int parse_wait(struct words *words, struct command *command)
 		else
 			break;
 	}
+	if (!result && condition->kind == CONDITION_CALLS)
+		return check_call_condition(condition->detail, &command->match, words->problem);
 	return result;
 }
 

@@ -3,6 +3,7 @@
 
 #include "comp/clock.h"
 #include "emulator/control/config_values.h"
+#include "emulator/control/grammar_call.h"
 #include "emulator/control/grammar_match.h"
 
 #define LONGEST_DELAY_NS (24 * 3600 * NS_PER_S)
@@ -65,6 +66,14 @@ static int parse_hold(struct words *words, struct action_words *read)
 	return 0;
 }
 
+static int parse_fail(struct words *words, struct action_words *read)
+{
+	read->parts |= MATCH_CQ;
+	if (words_call(words, &read->action->call))
+		return -1;
+	return words_errno(words, &read->action->error);
+}
+
 static int parse_do(struct words *words, struct action_words *read)
 {
 	return words_quoted(words, "a command in quotes", read->action->command);
@@ -85,6 +94,7 @@ static const struct action_form {
 	  parse_nak },
 	{ "delay", " TIME [jitter TIME]", ACTION_DELAY, parse_delay },
 	{ "rate", " RATE", ACTION_RATE, parse_rate },
+	{ "fail", " CALL ERRNO", ACTION_FAIL, parse_fail },
 	{ "hold", " [packets|events|completions [until arm]]", ACTION_HOLD_PACKETS, parse_hold },
 	{ "do", " 'COMMAND'", ACTION_DO, parse_do },
 };
@@ -142,6 +152,8 @@ int parse_rule(struct words *words, struct command *command)
 						  "after, times, ");
 		}
 	}
+	if (!result && action->kind == ACTION_FAIL)
+		return check_call_rule(action->call, &command->match, words->problem);
 	return result;
 }
 

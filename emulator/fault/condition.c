@@ -4,13 +4,14 @@
 #include "emulator/cm/cm.h"
 #include "emulator/fault/rule.h"
 #include "emulator/fault/tcp_table.h"
+#include "emulator/hca/call_count.h"
 #include "emulator/hca/event_count.h"
 #include "emulator/hca/lane_count.h"
 
 static const enum measure measures[LEDGER_CONDITIONS] = {
 	[CONDITION_PACKETS] = MEASURE_PACKETS,	       [CONDITION_BYTES] = MEASURE_PACKETS,
 	[CONDITION_COMPLETIONS] = MEASURE_COMPLETIONS, [CONDITION_EVENTS] = MEASURE_EVENTS,
-	[CONDITION_EVENTS_READ] = MEASURE_EVENTS_READ,
+	[CONDITION_EVENTS_READ] = MEASURE_EVENTS_READ, [CONDITION_CALLS] = MEASURE_CALLS,
 };
 
 uint64_t condition_share(const struct condition *condition, const struct ledger_entry *entry)
@@ -29,8 +30,11 @@ static uint64_t add_up_ledger(struct hca *hca, const struct condition *condition
 	lanes_count_all(hca);
 	table_for_each(struct qp, qp, &hca->qps)
 		count_direct_completions(qp);
-	table_for_each(struct context, context, &hca->contexts)
+	table_for_each(struct context, context, &hca->contexts) {
 		count_events_read(context);
+		if (condition->kind == CONDITION_CALLS)
+			count_calls_of(context, condition->detail);
+	}
 	list_for_each(const struct account, account, &hca->ledger.accounts, link)
 		sum += condition_share(condition, &account->total);
 	return sum;

@@ -14,6 +14,7 @@ enum condition_kind {
 	CONDITION_COMPLETIONS,
 	CONDITION_EVENTS,
 	CONDITION_EVENTS_READ,
+	CONDITION_CALLS,
 	LEDGER_CONDITIONS, /* those above only ever grow */
 	CONDITION_QPS = LEDGER_CONDITIONS,
 	CONDITION_LISTENERS,
@@ -22,7 +23,7 @@ enum condition_kind {
 
 struct condition {
 	enum condition_kind kind;
-	uint32_t detail; /* a status, an event's type, a QP state or a port */
+	uint32_t detail; /* a status, an event's type, a call, a QP state or a port */
 	uint64_t amount;
 	char rule[MAX_NAME_SIZE];
 	struct selector selector;

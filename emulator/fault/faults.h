@@ -20,6 +20,9 @@ struct faults {
 	bool settling;
 	uint64_t changes_settled;
 
+	/* A new rule or wait has to be asked about this call. */
+	void (*watch_call)(const struct faults *faults, enum call_id call);
+
 	/* Runs a rule's command. Returns 0, or -1 with @problem. */
 	int (*perform)(struct hca *hca, const char *command, struct problem *problem);
 	uint64_t refused_commands;

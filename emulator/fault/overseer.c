@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "emulator/fault/call_faults.h"
 #include "emulator/fault/hold_faults.h"
 #include "emulator/fault/packet_faults.h"
 #include "emulator/fault/vigil.h"
@@ -58,6 +59,7 @@ bool faults_start(struct hca *hca,
 	};
 	faults->meddler = (struct fabric_meddler){ packet_faults_intercept, between_packets };
 	faults->hca = hca;
+	faults->watch_call = watch_call;
 	faults->perform = perform;
 	list_init(&faults->rules);
 	list_init(&faults->vigils);

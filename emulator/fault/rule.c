@@ -26,6 +26,8 @@ struct rule *rule_add(struct faults *faults, const char *name, const char *text,
 	list_init(&rule->kept);
 	list_append(&faults->rules, &rule->link);
 	faults->rule_count++;
+	if (action->kind == ACTION_FAIL)
+		faults->watch_call(faults, action->call);
 	lanes_close_covered(faults->hca);
 	return rule;
 }

@@ -22,6 +22,7 @@ enum action_kind {
 	ACTION_HOLD_COMPLETIONS,
 	ACTION_HOLD_UNTIL_ARM,
 	ACTION_HOLD_EVENTS,
+	ACTION_FAIL,
 };
 
 struct action {
@@ -36,6 +37,10 @@ struct action {
 			uint64_t jitter_ns;
 		};
 		double bits_per_second;
+		struct {
+			uint32_t call; /* enum call_id */
+			int error;
+		};
 	};
 	char command[MAX_COMMAND_SIZE];
 };

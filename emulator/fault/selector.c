@@ -3,19 +3,24 @@
 
 #include "emulator/hca/address.h"
 
-static bool takes_owner(const struct selector *selector, const struct device *device,
-			const char *program)
+static bool is_named(const char *wanted, const char *name)
 {
-	return (!selector->on || selector->on == device) &&
-	       (!selector->node[0] || !strcmp(selector->node, device->spec.node)) &&
-	       (!selector->process[0] || (program && !strcmp(selector->process, program)));
+	return !wanted[0] || (name && !strcmp(wanted, name));
+}
+
+static bool takes_owner(const struct selector *selector, const struct subject *subject)
+{
+	return (!selector->on || selector->on == subject->device) &&
+	       is_named(selector->node,
+			subject->device ? subject->device->spec.node : subject->node) &&
+	       is_named(selector->process, subject->program);
 }
 
 static bool takes_origin(const struct selector *selector, const struct subject *subject)
 {
 	return (!selector->on_port || selector->on_port == subject->port) &&
 	       (!selector->qp_num || selector->qp_num == subject->qp_num) &&
-	       takes_owner(selector, subject->device, subject->program);
+	       takes_owner(selector, subject);
 }
 
 static bool takes_destination(const struct selector *selector, const struct port *port)
@@ -33,7 +38,10 @@ bool selector_takes(const struct selector *selector, const struct subject *subje
 
 bool selector_takes_context(const struct selector *selector, const struct context *context)
 {
-	return takes_owner(selector, context->device, context->process->name);
+	const struct subject owner = { .device = context->device,
+				       .program = context->process->name };
+
+	return takes_owner(selector, &owner);
 }
 
 static bool leads_to_destination(const struct selector *selector, const struct qp *qp)

@@ -43,6 +43,8 @@ bool vigil_start(struct faults *faults, struct vigil *vigil)
 	/* First, so that nothing can happen unseen after the count. */
 	if (vigil->met) {
 		choose_event_watch(faults);
+		if (vigil->condition.kind == CONDITION_CALLS)
+			faults->watch_call(faults, vigil->condition.detail);
 		lanes_close_covered(faults->hca);
 	}
 	if (condition_needs_polling(&vigil->condition))

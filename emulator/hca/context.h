@@ -37,6 +37,7 @@ struct context {
 	uint64_t serial;
 	uint64_t secret;
 	uint64_t events_lost;
+	uint64_t calls_counted[CALL_COUNT];
 	struct list held_events;
 	uint32_t held_event_count;
 	struct timer burst_timer;

@@ -13,6 +13,7 @@ enum measure {
 	MEASURE_COMPLETIONS, /* the detail is their status */
 	MEASURE_EVENTS,	     /* the detail is their type */
 	MEASURE_EVENTS_READ,
+	MEASURE_CALLS, /* the detail is an enum call_id */
 	MEASURES,
 };
 

@@ -27,6 +27,7 @@ enum cq_role {
 struct subject {
 	const struct device *device; /* the sender's, or the owner's */
 	const struct port *to;
+	const char *node;    /* of a call on no device; from ledger_keep_name() */
 	const char *program; /* from ledger_keep_name() */
 	uint32_t qp_num;
 	uint8_t port;

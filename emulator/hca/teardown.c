@@ -2,6 +2,7 @@
 #include "emulator/hca/teardown.h"
 
 #include "emulator/hca/address.h"
+#include "emulator/hca/call_count.h"
 #include "emulator/hca/cq.h"
 #include "emulator/hca/event.h"
 #include "emulator/hca/event_count.h"
@@ -69,6 +70,7 @@ void teardown_release(struct context *context, uint32_t kind, uint32_t handle)
 
 void teardown_context(struct context *context)
 {
+	count_calls(context);
 	count_events_read(context);
 	/* The program may outlive the fabric, and should find its rings as they were. */
 	arena_pin(&context->arena);

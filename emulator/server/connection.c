@@ -96,7 +96,8 @@ static bool answer(struct call *call)
 static bool may_revoke(const struct call *call)
 {
 	return (call->request->op == OP_COMMAND && call->reply.error != EINPROGRESS) ||
-	       call->request->op == OP_SCRIPT || (call->context && !call->lent.count);
+	       call->request->op == OP_SCRIPT || call->request->op == OP_JUDGE_CALL ||
+	       (call->context && !call->lent.count);
 }
 
 static bool is_in_force(const struct connection *connection)

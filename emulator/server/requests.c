@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "emulator/fault/call_faults.h"
 #include "emulator/hca/address.h"
 #include "emulator/hca/arm_race.h"
 #include "emulator/hca/event_count.h"
@@ -65,6 +66,7 @@ static int open_device(struct call *call)
 	fd_bundle_take(&call->received, 0);
 	if (call->request->length < context->arena.limit)
 		context->arena.limit = call->request->length;
+	watch_calls_of(faults_of(process->hca), context);
 	call->reply.handle = context->id;
 	call->reply.secret = context->secret;
 	call->lent = (struct fd_bundle){ 1, { context->arena.fd } };
@@ -332,6 +334,7 @@ static const struct {
 	[OP_VIEW] = { serve_view, NEEDS_NOTHING },
 	[OP_LIST_DEVICES] = { serve_list_devices, NEEDS_NOTHING },
 	[OP_LIST_PORTS] = { serve_list_ports, NEEDS_NOTHING },
+	[OP_JUDGE_CALL] = { serve_judge_call, NEEDS_NOTHING },
 	[OP_OPEN_DEVICE] = { open_device, NEEDS_PROCESS },
 	[OP_CM_OPEN] = { serve_cm_open, NEEDS_PROCESS },
 	[OP_CM_COMMAND] = { serve_cm_command, NEEDS_PROCESS },

@@ -16,6 +16,7 @@ int serve_stop(struct call *call);
 int serve_view(struct call *call);
 int serve_list_devices(struct call *call);
 int serve_list_ports(struct call *call);
+int serve_judge_call(struct call *call);
 
 /* Those for the connection manager. */
 int serve_cm_open(struct call *call);

@@ -24,15 +24,16 @@ enum call_topic {
 	ABOUT_PORT,
 	ABOUT_CQ,
 	ABOUT_QP,
+	ABOUT_WORK, /* a QP, and a list of sends */
 	ABOUT_CM_ID,
 };
 
 /* X(name, failure, topic). The data path's come first, to share a cache line of counters. */
 #define FOR_EACH_CALL(X)                            \
-	X(ibv_post_send, ERRNO, QP)                 \
+	X(ibv_post_send, ERRNO, WORK)               \
 	X(ibv_post_recv, ERRNO, QP)                 \
 	X(ibv_post_srq_recv, ERRNO, DEVICE)         \
-	X(ibv_wr_complete, ERRNO, QP)               \
+	X(ibv_wr_complete, ERRNO, WORK)             \
 	X(ibv_poll_cq, MINUS_ERRNO, CQ)             \
 	X(ibv_start_poll, ERRNO, CQ)                \
 	X(ibv_next_poll, ERRNO, CQ)                 \
@@ -79,7 +80,7 @@ enum call_topic {
 	X(ibv_create_cq_ex, NULL, DEVICE)           \
 	X(ibv_resize_cq, ERRNO, CQ)                 \
 	X(ibv_modify_cq, ERRNO, CQ)                 \
-	X(ibv_destroy_cq, ERRNO, DEVICE)            \
+	X(ibv_destroy_cq, ERRNO, CQ)                \
 	X(ibv_open_xrcd, NULL, DEVICE)              \
 	X(ibv_close_xrcd, ERRNO, DEVICE)            \
 	X(ibv_create_srq, NULL, DEVICE)             \

@@ -12,6 +12,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "verbs/gate/gate.h"
 #include "verbs/soft/link.h"
 
 #define MISC_MAJOR 10
@@ -208,8 +209,10 @@ static int await_event(int fd, struct request *request, struct reply *reply)
 	for (;;) {
 		char token;
 		ssize_t length = recv(fd, &token, sizeof(token), MSG_PEEK);
-		int error;
+		int error = length > 0 ? gate_cm_event() : 0;
 
+		if (error)
+			return error;
 		if (length > 0)
 			error = relay(fd, request, reply);
 		else

@@ -79,6 +79,14 @@ int gate_ask(enum call_id call, struct call_subject subject)
 	return error ? 0 : reply.verdict;
 }
 
+int gate_cm_event(void)
+{
+	if (!gate_thread.wants_cm_event)
+		return 0;
+	gate_thread.wants_cm_event = false;
+	return gate_ask(CALL_rdma_get_cm_event, SUBJECT(0));
+}
+
 intptr_t gate_failure(enum call_id call, int error)
 {
 	errno = error;

@@ -25,6 +25,7 @@ struct gate_thread {
 	unsigned int stripe; /* SHARED_STRIPE until it has one of its own */
 	bool has_claimed;
 	bool in_rdma_cm;
+	bool wants_cm_event; /* for the program, and has yet to pass that gate */
 };
 
 extern _Thread_local __attribute__((tls_model("initial-exec"))) struct gate_thread gate_thread;
@@ -33,6 +34,12 @@ void gate_count_without_stripe(struct call_board *board, enum call_id call);
 
 /* Returns 0, or the errno value that the call is to fail with. */
 int gate_ask(enum call_id call, struct call_subject subject) __attribute__((cold));
+
+/*
+ * The gate of rdma_get_cm_event(), for when an event is ready. Any sooner, it would slow programs
+ * that spin on a channel, and swallow the signals that should end a wait.
+ */
+int gate_cm_event(void);
 
 /* What @call returns for @error, which also goes into errno. */
 intptr_t gate_failure(enum call_id call, int error) __attribute__((cold));

@@ -3,8 +3,6 @@
  * Gates in front of the stock librdmacm, which still does all the work. The commands that it writes
  * would be no place for them: some calls write none, and others have changed a QP by then.
  */
-#include <fcntl.h>
-#include <poll.h>
 #include <rdma/rdma_cma.h>
 #include <rdma/rdma_verbs.h>
 
@@ -74,23 +72,14 @@ EXPORT(struct rdma_event_channel *, rdma_create_event_channel, void)
 		       FORWARD(rdma_create_event_channel, NULL, ());
 }
 
-/* Programs spin on such a channel, and each turn would cost a round trip to the HCA. */
-static bool is_empty_poll(const struct rdma_event_channel *channel)
-{
-	struct pollfd events = { .fd = channel->fd, .events = POLLIN };
-
-	return !poll(&events, 1, 0) && (fcntl(channel->fd, F_GETFL) & O_NONBLOCK);
-}
-
 EXPORT(int, rdma_get_cm_event, struct rdma_event_channel *channel, struct rdma_cm_event **event)
 {
-	if (is_programs_call() && event && is_empty_poll(channel)) {
-		errno = EAGAIN;
-		return -1;
-	}
-	return VERDICT(rdma_get_cm_event, SUBJECT(0)) ?
-		       -1 :
-		       FORWARD(rdma_get_cm_event, -1, (channel, event));
+	int outcome;
+
+	gate_thread.wants_cm_event = is_programs_call();
+	outcome = FORWARD(rdma_get_cm_event, -1, (channel, event));
+	gate_thread.wants_cm_event = false;
+	return outcome;
 }
 
 CM_CALL(rdma_ack_cm_event, on_event(event), (event), struct rdma_cm_event *event);

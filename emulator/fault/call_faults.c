@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/fault/call_faults.h"
+
+#include "emulator/fault/rule.h"
+#include "emulator/fault/vigil.h"
+#include "emulator/hca/call_count.h"
+#include "emulator/hca/cq.h"
+
+static bool is_aimed_at(const struct rule *rule, enum call_id call)
+{
+	return rule->action.kind == ACTION_FAIL && rule->action.call == call &&
+	       rule_is_active(rule);
+}
+
+static bool is_watched(const struct faults *faults, const struct context *context,
+		       enum call_id call)
+{
+	list_for_each(const struct rule, rule, &faults->rules, link) {
+		if (is_aimed_at(rule, call) && selector_takes_context(&rule->selector, context))
+			return true;
+	}
+	list_for_each(const struct vigil, vigil, &faults->vigils, link) {
+		const struct condition *condition = &vigil->condition;
+
+		if (vigil->met && condition->kind == CONDITION_CALLS && condition->detail == call &&
+		    selector_takes_context(&condition->selector, context))
+			return true;
+	}
+	return false;
+}
+
+static void mark(const struct faults *faults, const struct context *context, enum call_id call)
+{
+	store_relaxed(&context->header->calls.watched[call], is_watched(faults, context, call));
+}
+
+void watch_call(const struct faults *faults, enum call_id call)
+{
+	table_for_each(const struct context, context, &faults->hca->contexts)
+		mark(faults, context, call);
+	full_fence();
+}
+
+void watch_calls_of(const struct faults *faults, const struct context *context)
+{
+	for (enum call_id call = 0; call < CALL_COUNT; call++)
+		mark(faults, context, call);
+}
+
+static const char *keep_name(struct hca *hca, const char name[MAX_NAME_SIZE])
+{
+	char terminated[MAX_NAME_SIZE] = "";
+
+	memcpy(terminated, name, sizeof(terminated) - 1);
+	return ledger_keep_name(&hca->ledger, terminated);
+}
+
+static struct subject caller_of(struct hca *hca, const struct call_request *request)
+{
+	struct subject caller = { .program = keep_name(hca, request->process) };
+
+	if (request->device < hca->device_count)
+		caller.device = &hca->devices[request->device];
+	else
+		caller.node = keep_name(hca, request->node);
+	return caller;
+}
+
+static const struct port *port_with_gid(const struct hca *hca, const union ibv_gid *gid)
+{
+	for_each_port(port, hca) {
+		for (size_t i = 0; !gid_is_zero(gid) && i < MAX_GIDS; i++) {
+			if (gid_equal(&port->wire.gids[i], gid))
+				return port;
+		}
+	}
+	return NULL;
+}
+
+static unsigned int traffic_of(uint32_t opcodes)
+{
+	static const enum traffic_op kinds[] = {
+		[IBV_WR_SEND] = TRAFFIC_SEND,
+		[IBV_WR_SEND_WITH_IMM] = TRAFFIC_SEND,
+		[IBV_WR_SEND_WITH_INV] = TRAFFIC_SEND,
+		[IBV_WR_RDMA_WRITE] = TRAFFIC_WRITE,
+		[IBV_WR_RDMA_WRITE_WITH_IMM] = TRAFFIC_WRITE,
+		[WR_ATOMIC_WRITE] = TRAFFIC_WRITE,
+		[IBV_WR_RDMA_READ] = TRAFFIC_READ,
+		[IBV_WR_ATOMIC_CMP_AND_SWP] = TRAFFIC_ATOMIC,
+		[IBV_WR_ATOMIC_FETCH_AND_ADD] = TRAFFIC_ATOMIC,
+	};
+	unsigned int ops = 0;
+
+	for (size_t opcode = 0; opcode < ARRAY_SIZE(kinds); opcode++) {
+		if (opcodes & 1U << opcode)
+			ops |= 1U << kinds[opcode];
+	}
+	return ops;
+}
+
+static bool takes_cq(const struct selector *selector, const struct context *context,
+		     uint32_t handle)
+{
+	const struct cq *cq = context ? object_find(context, OBJECT_CQ, handle) : NULL;
+
+	if (!cq)
+		return false;
+	table_for_each(const struct qp, qp, &context->hca->qps) {
+		if (((selector->cq != CQ_RECV && qp->send_cq == cq) ||
+		     (selector->cq != CQ_SEND && qp->recv_cq == cq)) &&
+		    selector_takes_qp(selector, qp))
+			return true;
+	}
+	return false;
+}
+
+static bool takes_call(const struct rule *rule, const struct context *context,
+		       struct subject subject, const struct call_request *request)
+{
+	const struct selector *selector = &rule->selector;
+	const enum call_topic topic = call_traits[request->call].topic;
+	const struct hca *hca = rule->faults->hca;
+
+	if (topic == ABOUT_CQ && selector_needs_qp(selector))
+		return takes_cq(selector, context, request->cq);
+	if (topic == ABOUT_QP || topic == ABOUT_WORK) {
+		const struct qp *qp = qp_by_number(hca, request->qp_num);
+
+		return qp && selector_takes_qp(selector, qp) &&
+		       (!selector->ops || (selector->ops & traffic_of(request->opcodes)));
+	}
+	subject.port = request->port <= MAX_PORTS ? (uint8_t)request->port : 0;
+	subject.qp_num = request->qp_num;
+	if (selector->to)
+		subject.to = port_with_gid(hca, &request->peer);
+	return selector_takes(selector, &subject);
+}
+
+int judge_call(struct faults *faults, struct context *context, const struct call_request *request)
+{
+	const struct ledger_entry entry = {
+		.subject = caller_of(faults->hca, request),
+		.measure = MEASURE_CALLS,
+		.detail = request->call,
+		.count = 1,
+	};
+	int error = 0;
+
+	list_for_each(struct rule, rule, &faults->rules, link) {
+		if (!is_aimed_at(rule, request->call) ||
+		    !takes_call(rule, context, entry.subject, request))
+			continue;
+		/* A call fails only once, but is the Nth for every rule. */
+		if (error)
+			rule->matches++;
+		else if (rule_fires(rule))
+			error = rule->action.error;
+	}
+	if (!request->counted)
+		ledger_add(faults->hca, &entry);
+	if (context) {
+		count_calls_of(context, request->call);
+		mark(faults, context, request->call);
+	}
+	return error;
+}
