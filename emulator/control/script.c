@@ -15,6 +15,7 @@ struct line {
 	enum command_kind kind;
 	char added_rule[MAX_NAME_SIZE];
 	struct vigil *expectation;
+	uint64_t base;
 	bool exactly;
 };
 
@@ -77,6 +78,7 @@ static bool run_line(struct script *script, const struct line *line)
 	/* The check has shown that these two succeed. */
 	command_parse(line->text, &command, &problem);
 	prepare_vigil(script->hca, &script->vigil, &command, &problem);
+	script->vigil.condition.base = line->base;
 	if (line->kind == COMMAND_WAIT && !vigil_start(faults_of(script->hca), &script->vigil))
 		return false;
 	if (line->kind == COMMAND_SLEEP || command.until.time_ns)
@@ -138,6 +140,27 @@ static int check_rule(const struct script *script, size_t before, const char *na
 	return lookup_rule(script->hca, name, problem) ? 0 : -1;
 }
 
+/* On a fabric that a run has joined, what earlier programs did must not meet its conditions. */
+static int check_condition(const struct script *script, struct line *line,
+			   const struct command *command, struct problem *problem)
+{
+	struct vigil vigil = { 0 };
+
+	if (prepare_vigil(script->hca, &vigil, command, problem))
+		return -1;
+	if (!script->alone && vigil.condition.kind < LEDGER_CONDITIONS)
+		line->base = condition_measure(faults_of(script->hca), &vigil.condition);
+	if (command->kind == COMMAND_WAIT)
+		return 0;
+	line->exactly = command->until.exactly;
+	line->expectation = malloc(sizeof(vigil));
+	if (!line->expectation)
+		return problem_set(problem, "the HCA process ran out of memory");
+	vigil.condition.base = line->base;
+	*line->expectation = vigil;
+	return 0;
+}
+
 static int check_line(struct script *script, size_t index, struct problem *problem)
 {
 	struct line *line = &script->lines[index];
@@ -150,13 +173,8 @@ static int check_line(struct script *script, size_t index, struct problem *probl
 	line->kind = command.kind;
 	if (rule_used_by(&command) && check_rule(script, index, rule_used_by(&command), problem))
 		return -1;
-	if (command.kind == COMMAND_EXPECT) {
-		line->exactly = command.until.exactly;
-		line->expectation = calloc(1, sizeof(*line->expectation));
-		return line->expectation ?
-			       prepare_vigil(script->hca, line->expectation, &command, problem) :
-			       problem_set(problem, "the HCA process ran out of memory");
-	}
+	if (command.kind == COMMAND_WAIT || command.kind == COMMAND_EXPECT)
+		return check_condition(script, line, &command, problem);
 	if (command.kind == COMMAND_FAULT_ADD)
 		memcpy(line->added_rule, command.name, sizeof(line->added_rule));
 	if (command_descend(&command, problem, &result) && command.kind == COMMAND_FAULT_ADD)
@@ -214,7 +232,8 @@ static void script_free(struct script *script)
 	free(script);
 }
 
-struct script *script_start(struct hca *hca, char *records, size_t size, struct problem *problem)
+static struct script *start(struct hca *hca, char *records, size_t size, bool alone,
+			    struct problem *problem)
 {
 	struct script *script = records ? malloc(sizeof(*script)) : NULL;
 
@@ -226,6 +245,7 @@ struct script *script_start(struct hca *hca, char *records, size_t size, struct 
 	*script = (struct script){
 		.hca = hca,
 		.records = records,
+		.alone = alone,
 		.vigil.met = condition_met,
 		.timer.expire = time_is_up,
 		.refusals_before = faults_of(hca)->refused_commands,
@@ -243,16 +263,17 @@ struct script *script_start(struct hca *hca, char *records, size_t size, struct 
 	return script;
 }
 
+struct script *script_start(struct hca *hca, char *records, size_t size, struct problem *problem)
+{
+	return start(hca, records, size, false, problem);
+}
+
 struct script *script_start_command(struct hca *hca, const char *text, struct problem *problem)
 {
 	char *records = NULL;
 	int length = asprintf(&records, "%c%s", '\0', text);
-	struct script *script =
-		script_start(hca, length < 0 ? NULL : records, (size_t)length + 1, problem);
 
-	if (script)
-		script->alone = true;
-	return script;
+	return start(hca, length < 0 ? NULL : records, (size_t)length + 1, true, problem);
 }
 
 bool script_is_over(const struct script *script)

@@ -6,6 +6,7 @@
 #include "comp/clock.h"
 #include "emulator/fault/packet_queue.h"
 #include "emulator/hca/multicast.h"
+#include "emulator/hca/requester.h"
 
 /* How long a reordered packet waits for another to overtake it. */
 #define REORDER_PATIENCE_NS NS_PER_MS
@@ -61,14 +62,39 @@ static bool delay(struct rule *rule, struct packet *packet)
 	return true;
 }
 
+static struct qp *requester_of(const struct hca *hca, const struct packet *packet)
+{
+	return qp_by_number(hca, (packet_traits(packet) & IS_RESPONSE) ? packet->dest_qp :
+									 packet->src_qp);
+}
+
+/* Or its senders would wait out the time that the link would have taken. */
+static void lift_limit(struct rule *rule)
+{
+	const struct hca *hca = rule->faults->hca;
+
+	list_for_each(const struct packet, packet, &rule->kept, link) {
+		struct qp *sender = qp_by_number(hca, packet->src_qp);
+		struct qp *requester = requester_of(hca, packet);
+
+		if (sender && timer_is_running(&sender->pace_timer))
+			qp_pace(sender, 0);
+		if (!requester)
+			continue;
+		requester->requester.queued_until = 0;
+		if (qp_is_sending(requester) && !requester->requester.waiting_for_receiver)
+			requester_restart_timer(requester);
+	}
+	packet_queue_let_go(rule);
+}
+
 /* A slow link pushes back on its senders, and loses nothing. */
 static bool limit_rate(struct rule *rule, struct packet *packet)
 {
 	const struct hca *hca = rule->faults->hca;
 	const double bits = (double)(packet->payload.length + HEADER_BYTES) * CHAR_BIT;
-	const bool is_answer = packet_traits(packet) & IS_RESPONSE;
 	struct qp *sender = qp_by_number(hca, packet->src_qp);
-	struct qp *requester = is_answer ? qp_by_number(hca, packet->dest_qp) : sender;
+	struct qp *requester = requester_of(hca, packet);
 	const uint64_t now = clock_now();
 
 	if (rule->link_free_at < now)
@@ -79,6 +105,7 @@ static bool limit_rate(struct rule *rule, struct packet *packet)
 	if (requester)
 		requester->requester.queued_until = rule->link_free_at;
 	packet_queue_keep(rule, packet, rule->link_free_at);
+	rule->let_go = lift_limit;
 	return true;
 }
 
