@@ -28,6 +28,10 @@ static bool may_yet_listen(const struct cm_id *id, const struct arrival *arrival
 
 static bool is_expected(const struct arrival *arrival)
 {
+	table_for_each(struct cm_channel, channel, &arrival->cm->channels) {
+		if (list_is_empty(&channel->ids) && port_is_on_node(arrival->port, channel->node))
+			return true;
+	}
 	table_for_each(struct cm_id, id, &arrival->cm->ids) {
 		if (may_yet_listen(id, arrival))
 			return true;

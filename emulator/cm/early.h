@@ -10,8 +10,8 @@
 #include "emulator/cm/arrival.h"
 
 /*
- * For a request that found no listener. If an id may be about to listen for it, returns true, and
- * soon gives the request to @take again.
+ * For a request that found no listener. If a program may be about to listen for it, returns true,
+ * and soon gives the request to @take again.
  */
 bool cm_hold_early(const struct arrival *arrival, void (*take)(const struct arrival *arrival));
 

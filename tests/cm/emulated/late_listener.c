@@ -8,15 +8,21 @@
 /* So that no pause of the machine's outlasts the wait for the listener. */
 #define SLOW_TIMERS 10
 
-static void connect_before_listening(struct side *listener, bool is_bound)
+static struct side *dial_early(void)
 {
-	struct call call = { .listener = listener };
+	struct side *client;
 
 	scale_timers(SLOW_TIMERS);
-	call.client = dial(route_to_port(RDMA_PS_TCP, PORT));
-	assert_no_event(call.client->id->channel);
+	client = dial(route_to_port(RDMA_PS_TCP, PORT));
+	assert_no_event(client->id->channel);
+	return client;
+}
 
-	if (!is_bound)
+static void listen_and_serve(struct side *client, struct side *listener)
+{
+	struct call call = { .listener = listener, .client = client };
+
+	if (!side_port(listener))
 		assert_succeeds(rdma_bind_addr(listener->id, server_address(PORT)));
 	assert_succeeds(rdma_listen(listener->id, 1));
 	call_take_request(&call);
@@ -26,12 +32,24 @@ static void connect_before_listening(struct side *listener, bool is_bound)
 
 static void request_waits_for_an_id_that_is_bound(void **state)
 {
-	connect_before_listening(side_open_bound(RDMA_PS_TCP, server_address(PORT)), true);
+	struct side *listener = side_open_bound(RDMA_PS_TCP, server_address(PORT));
+
+	listen_and_serve(dial_early(), listener);
 }
 
 static void request_waits_for_an_id_that_has_yet_to_bind(void **state)
 {
-	connect_before_listening(side_open(RDMA_PS_TCP), false);
+	struct side *listener = side_open(RDMA_PS_TCP);
+
+	listen_and_serve(dial_early(), listener);
+}
+
+static void request_waits_for_a_channel_that_has_no_id_yet(void **state)
+{
+	struct rdma_event_channel *channel = channel_open();
+	struct side *client = dial_early();
+
+	listen_and_serve(client, side_open_on(channel, RDMA_PS_TCP));
 }
 
 static void request_that_nobody_expects_is_rejected_at_once(void **state)
@@ -50,6 +68,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(request_waits_for_an_id_that_is_bound),
 		TEST(request_waits_for_an_id_that_has_yet_to_bind),
+		TEST(request_waits_for_a_channel_that_has_no_id_yet),
 		TEST(request_that_nobody_expects_is_rejected_at_once),
 	};
 
