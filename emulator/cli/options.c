@@ -65,6 +65,8 @@ static const struct option_spec {
 	  "multiplies retry, RNR and rdma_cm timers, as in 0.01" },
 	{ "--awkward", "[=HABIT,...]", OPTION_CHOICE, FOR_PROGRAMS | FOR(START), FIELD(awkward),
 	  "the device does the least convenient legal thing" },
+	{ "--quiet", "", OPTION_FLAG, FOR_PROGRAMS | FOR(START), FIELD(quiet),
+	  "do not explain failures on programs' standard error" },
 	{ "--timeout", "TIME", OPTION_TEXT, FOR_PROGRAMS, FIELD(timeout),
 	  "after TIME, such as 10s, print the status and end the run" },
 	{ "--client", "'COMMAND'", OPTION_TEXT, FOR(PAIR), FIELD(client),

@@ -43,6 +43,7 @@ struct options {
 	const char *client;
 	const char *timeout;
 	uint64_t timeout_ns;
+	bool quiet;
 	bool prefix;
 	bool help;
 	bool version;

@@ -126,6 +126,8 @@ int session_set_up(const struct session *session, const struct options *options,
 		if (error)
 			return error;
 	}
+	if (options->quiet && remote_command(session->directory, "quiet on", stderr, problem))
+		return EIO;
 	for (size_t i = 0; i < options->setup.count; i++) {
 		const char *text = options->setup.words[i];
 		struct problem cause;

@@ -180,6 +180,10 @@ int control_execute(struct hca *hca, const char *text, FILE *output, struct prob
 	case COMMAND_TIMER_SCALE:
 		hca->timer_scale = command.timer_scale;
 		return 0;
+	case COMMAND_QUIET_ON:
+	case COMMAND_QUIET_OFF:
+		hca->quiet = command.kind == COMMAND_QUIET_ON;
+		return 0;
 	case COMMAND_SEED:
 		hca->seed.value = command.seed;
 		return 0;

@@ -184,6 +184,8 @@ static const struct form forms[] = {
 	{ "path", "packet", "", COMMAND_PATH_PACKET, NULL },
 	{ "timer-scale", NULL, "X", COMMAND_TIMER_SCALE, parse_timer_scale },
 	{ "awkward", NULL, "HABIT,...|all|none", COMMAND_AWKWARD, parse_habits },
+	{ "quiet", "on", "", COMMAND_QUIET_ON, NULL },
+	{ "quiet", "off", "", COMMAND_QUIET_OFF, NULL },
 	{ "seed", NULL, "N", COMMAND_SEED, parse_seed },
 };
 

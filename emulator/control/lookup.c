@@ -5,15 +5,6 @@
 
 #define MOST_NAMES_LISTED 8
 
-struct device_label device_label(const struct device *device)
-{
-	struct device_label label;
-
-	snprintf(label.text, sizeof(label.text), "%s%s%s", device->spec.node,
-		 device->spec.node[0] ? ":" : "", device->spec.name);
-	return label;
-}
-
 /* Item @index of @count, in "a, b and c". */
 static void append_item(struct problem *problem, const char *item, size_t index, size_t count)
 {

@@ -4,14 +4,8 @@
 #define VSIM_CONTROL_LOOKUP_H
 
 #include "emulator/control/command.h"
+#include "emulator/hca/device.h"
 #include "emulator/hca/qp.h"
-
-/* DEV, or NODE:DEV for one on a named node. */
-struct device_label {
-	char text[2 * MAX_NAME_SIZE];
-};
-
-struct device_label device_label(const struct device *device);
 
 /* These give NULL or -1, with @problem. The device is found only if it has the port, if any. */
 struct device *lookup_device(struct hca *hca, const struct place *place, struct problem *problem);

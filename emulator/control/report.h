@@ -22,6 +22,7 @@ static inline json_t *text_json(const char *bytes)
 	return text ? text : json_null();
 }
 
+json_t *explanations_json(const struct hca *hca);
 json_t *cm_ids_json(const struct hca *hca);
 void print_cm_ids(const struct hca *hca, FILE *output);
 

@@ -91,6 +91,7 @@ enum forced_answer {
 struct tampering {
 	uint64_t passed_rule; /* the serial of the last rule that has seen it */
 	uint64_t due;	      /* while a rule keeps it */
+	const char *forced_by;
 	enum forced_answer forced;
 	bool corrupt;
 };

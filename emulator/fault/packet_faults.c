@@ -49,6 +49,7 @@ static bool corrupt(struct rule *rule, struct packet *packet)
 static bool force(struct rule *rule, struct packet *packet)
 {
 	packet->tampering.forced = rule->action.forced;
+	packet->tampering.forced_by = rule->lasting_name;
 	return false;
 }
 
@@ -159,6 +160,20 @@ static bool waits_behind_held(const struct rule *rule, const struct packet *pack
 	return packet->op == PACKET_ACK && rule->kept_count && qp && qp->responder.slots_taken;
 }
 
+/* For the explanation, should the requester give up. */
+static void leave_mark(const struct rule *rule, const struct packet *packet)
+{
+	const enum action_kind kind = rule->action.kind;
+	struct qp *qp = qp_by_number(rule->faults->hca, packet_traits(packet) & IS_RESPONSE ?
+								packet->dest_qp :
+								packet->src_qp);
+
+	if (qp && kind != ACTION_DUPLICATE && kind != ACTION_RATE && kind != ACTION_DO) {
+		qp->requester.struck_by = rule->lasting_name;
+		qp->requester.struck_psn = packet->psn;
+	}
+}
+
 static bool apply(struct rule *rule, struct packet *packet, const struct subject *subject)
 {
 	const enum action_kind kind = rule->action.kind;
@@ -175,7 +190,10 @@ static bool apply(struct rule *rule, struct packet *packet, const struct subject
 			rule->hits--;
 		return false;
 	}
-	return rule_fires(rule) && acts[kind](rule, packet);
+	if (!rule_fires(rule))
+		return false;
+	leave_mark(rule, packet);
+	return acts[kind](rule, packet);
 }
 
 static bool is_unwanted_multicast(const struct packet *packet, struct port *port)

@@ -18,6 +18,7 @@ struct rule *rule_add(struct faults *faults, const char *name, const char *text,
 		return NULL;
 	}
 	snprintf(rule->name, sizeof(rule->name), "%s", name);
+	rule->lasting_name = ledger_keep_name(&faults->hca->ledger, name);
 	rule->faults = faults;
 	rule->action = *action;
 	rule->selector = *selector;

@@ -49,7 +49,8 @@ struct rule {
 	struct list link;
 	struct faults *faults;
 	char name[MAX_NAME_SIZE];
-	char *text; /* as it was given, after the name */
+	const char *lasting_name; /* outlives the rule; NULL if memory ran out */
+	char *text;		  /* as it was given, after the name */
 	struct selector selector;
 	struct chance chance;
 	uint64_t serial;

@@ -1,22 +1,38 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/address.h"
 
+#include "emulator/hca/refusal.h"
+
 #define MAX_SL 15
 
-bool address_is_valid(struct device *device, const struct ibv_ah_attr *address)
+#define BAD_ADDRESS "bad-address"
+
+int address_check(struct device *device, const struct ibv_ah_attr *address)
 {
 	const struct port *port = port_find(device, address->port_num);
-	const union ibv_gid *source;
+	const uint8_t index = address->grh.sgid_index;
+	struct hca *hca = device->hca;
 
-	if (!port || address->sl > MAX_SL)
-		return false;
+	if (!port)
+		return refuse(hca, EINVAL, BAD_ADDRESS,
+			      "the address has port_num %u, and the ports are 1 to %u",
+			      address->port_num, device->spec.attr.phys_port_cnt);
+	if (address->sl > MAX_SL)
+		return refuse_over_limit(hca, "sl", address->sl, "the highest", MAX_SL);
 	if (!address->is_global)
-		return !port->wire.roce;
-	if (address->grh.sgid_index >= MAX_GIDS)
-		return false;
-	source = &port->wire.gids[address->grh.sgid_index];
-	return !gid_is_zero(source) &&
-	       (!port->wire.roce || gid_is_ipv4(source) == gid_is_ipv4(&address->grh.dgid));
+		return port->wire.roce ?
+			       refuse(hca, EINVAL, BAD_ADDRESS,
+				      "on RoCE an address needs is_global, a dgid and an sgid_index") :
+			       0;
+	if (index >= MAX_GIDS || gid_is_zero(&port->wire.gids[index]))
+		return refuse(hca, EINVAL, BAD_ADDRESS, "port %u has no GID at sgid_index %u",
+			      port->number, index);
+	if (port->wire.roce &&
+	    gid_is_ipv4(&port->wire.gids[index]) != gid_is_ipv4(&address->grh.dgid))
+		return refuse(hca, EINVAL, BAD_ADDRESS,
+			      "the GID at sgid_index %u is IPv%d, and the dgid is not", index,
+			      gid_is_ipv4(&port->wire.gids[index]) ? 4 : 6);
+	return 0;
 }
 
 struct envelope address_envelope(const struct port *port, const struct ibv_ah_attr *address)
@@ -58,7 +74,7 @@ int ah_create(struct context *context, const struct ah_request *request, struct 
 
 	if (!pd)
 		return ENOENT;
-	if (!address_is_valid(context->device, &request->attr))
+	if (address_check(context->device, &request->attr))
 		return EINVAL;
 	ah = object_create(context, OBJECT_AH, sizeof(*ah), 0);
 	if (!ah)

@@ -5,7 +5,7 @@
 
 #include "emulator/hca/pd.h"
 
-bool address_is_valid(struct device *device, const struct ibv_ah_attr *address);
+int address_check(struct device *device, const struct ibv_ah_attr *address);
 struct envelope address_envelope(const struct port *port, const struct ibv_ah_attr *address);
 
 bool address_leads_to(const struct ibv_ah_attr *address, const struct port *port);

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "emulator/hca/refusal.h"
+
 int context_open(struct process *process, struct device *device, int async_token_fd,
 		 struct context **result)
 {
@@ -65,6 +67,12 @@ void context_free(struct context *context)
 	free(context);
 }
 
+static const char *const limit_names[OBJECT_KINDS] = {
+	[OBJECT_PD] = "max_pd", [OBJECT_MR] = "max_mr", [OBJECT_CQ] = "max_cq",
+	[OBJECT_QP] = "max_qp", [OBJECT_AH] = "max_ah", [OBJECT_SRQ] = "max_srq",
+	[OBJECT_MW] = "max_mw",
+};
+
 static uint32_t device_limit(const struct device *device, enum object_kind kind)
 {
 	const struct ibv_device_attr *attr = &device->spec.attr;
@@ -84,15 +92,22 @@ void *object_create(struct context *context, enum object_kind kind, size_t size,
 {
 	struct object *object;
 
-	if (context->device->objects[kind] >= device_limit(context->device, kind))
+	if (context->device->objects[kind] >= device_limit(context->device, kind)) {
+		refuse(context->hca, ENOMEM, "too-many", "the device's %s is %u, and so many exist",
+		       limit_names[kind] ? limit_names[kind] : "limit",
+		       context->device->objects[kind]);
 		return NULL;
+	}
 	object = calloc(1, size);
 	if (!object)
 		return NULL;
 	if (shared_size) {
 		object->block = arena_alloc(&context->arena, shared_size);
-		if (!object->block)
+		if (!object->block) {
+			refuse(context->hca, ENOMEM, "too-many",
+			       "the context's queues have used up their shared memory");
 			goto free_object;
+		}
 	}
 	/* Only the handles of objects with shared memory index bitmaps. */
 	if (!table_insert(&context->objects[kind], object, shared_size ? MAX_OBJECTS : MAX_KEYS,

@@ -43,6 +43,7 @@ struct context {
 	struct timer burst_timer;
 	struct chance chance;
 	uint32_t id;
+	uint32_t notes_tail;
 	uint32_t async_tail;
 	uint32_t async_counted; /* of those that were read */
 	int async_token_fd;

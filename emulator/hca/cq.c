@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/cq.h"
 
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "comp/clock.h"
 #include "emulator/hca/event.h"
+#include "emulator/hca/journal.h"
+#include "emulator/hca/refusal.h"
 
 struct channel *channel_create(struct context *context, int token_fd, int lifeline_fd)
 {
@@ -33,7 +36,13 @@ static uint32_t capacity_for(const struct context *context, int32_t entries)
 	uint32_t limit = (uint32_t)context->device->spec.attr.max_cqe;
 	uint32_t capacity;
 
-	if (entries <= 0 || (uint32_t)entries > limit)
+	if (entries <= 0) {
+		refuse(context->hca, EINVAL, "bad-argument", "cqe is %d, and must be 1 or more",
+		       entries);
+		return 0;
+	}
+	if (refuse_over_limit(context->hca, "cqe", (uint32_t)entries, "the device's max_cqe",
+			      limit))
 		return 0;
 	capacity = (uint32_t)round_up_pow2((uint64_t)entries + 1) - 1;
 	return capacity < limit ? capacity : limit;
@@ -156,8 +165,11 @@ int cq_resize(struct cq *cq, int32_t entries)
 	struct block *ring;
 
 	if (cq->failed)
-		return EIO;
-	if (!capacity || cq_room_taken(cq) > (uint32_t)entries || cq->tail - head > capacity)
+		return refuse(context->hca, EIO, "queue-failed", "the CQ has failed");
+	if (!capacity ||
+	    refuse_over_limit(context->hca, "the number of unpolled completions", cq_room_taken(cq),
+			      "cqe", (uint32_t)entries) ||
+	    cq->tail - head > capacity)
 		return EINVAL;
 	ring = alloc_ring(context, capacity);
 	if (!ring)
@@ -214,6 +226,20 @@ static void notify(struct cq *cq, struct cq_news news)
 			    moderation->cq_period * NS_PER_US);
 }
 
+static void overrun(struct cq *cq, const struct cqe *cqe)
+{
+	struct cause cause;
+
+	cause_set(
+		&cause, "cq-overrun",
+		"it holds %u completions, none was polled in time, and QP 0x%x had another (wr_id %" PRIu64
+		")",
+		cq->capacity, cqe->qp_num, cqe->wr_id);
+	journal_explain(cq->object.context, 0, &cause, "CQ %u overran, and has failed",
+			cq->object.handle);
+	cq_fail(cq);
+}
+
 void cq_push(struct cq *cq, struct cqe *cqe, bool solicited)
 {
 	struct cq_header *header = cq->bell.cq;
@@ -223,7 +249,7 @@ void cq_push(struct cq *cq, struct cqe *cqe, bool solicited)
 	if (cq->tail - load_acquire(&header->ring_head) >= cq_ring_depth(cq->capacity) ||
 	    !cq_draw_ticket(header, &cq->settled, &cqe->ticket)) {
 		if (!cq->ignores_overrun)
-			cq_fail(cq);
+			overrun(cq, cqe);
 		return;
 	}
 	cqe->timestamp = cq->timestamps ? clock_now() : 0;

@@ -15,6 +15,8 @@
 #include "emulator/shared/key.h"
 
 #define EVENT_HISTORY 4096
+#define NOTE_HISTORY 1024
+#define DEPARTURE_HISTORY 4096
 
 struct port {
 	struct fabric_port wire;
@@ -76,6 +78,22 @@ struct past_event {
 	enum event_subject subject;
 	uint32_t element; /* a port's number, a QP's number or another object's handle */
 	int32_t pid;	  /* of the object's owner */
+};
+
+struct past_note {
+	uint64_t time;
+	const struct device *device;
+	const char *program;
+	int32_t pid;
+	struct note note;
+};
+
+/* How a QP went, for the peer that finds out later. */
+struct departure {
+	const char *program;
+	const char *manner;
+	uint32_t qp_num;
+	int32_t pid;
 };
 
 #define MANAGEMENT_QPN 1
@@ -151,6 +169,12 @@ struct hca {
 
 	uint64_t event_count;
 	struct past_event history[EVENT_HISTORY];
+	bool quiet;
+	struct note refusal; /* of the request that is being served */
+	uint64_t note_count;
+	struct past_note notes[NOTE_HISTORY];
+	uint64_t departure_count;
+	struct departure departures[DEPARTURE_HISTORY];
 	struct fabric fabric;
 };
 

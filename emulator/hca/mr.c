@@ -1,15 +1,21 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/mr.h"
 
+#include <inttypes.h>
+
 #include "emulator/hca/keys.h"
 #include "emulator/hca/lane.h"
+#include "emulator/hca/refusal.h"
 
 int dm_create(struct context *context, uint64_t length, struct object **result)
 {
 	struct device *device = context->device;
 	struct dm *dm = NULL;
 
-	if (!length || length > device->spec.max_dm_size)
+	if (!length)
+		return refuse(device->hca, EINVAL, "bad-argument", "the length is 0");
+	if (refuse_over_limit(device->hca, "the length", length, "the device's max_dm_size",
+			      device->spec.max_dm_size))
 		return EINVAL;
 	if (length <= device->spec.max_dm_size - device->dm_bytes)
 		dm = object_create(context, OBJECT_DM, sizeof(*dm), 0);
@@ -46,13 +52,19 @@ static int check_request(const struct device *device, uint64_t locked,
 	/* mlx5 takes an empty region of device memory, and of no other kind. */
 	if (!request->length)
 		return request->dm == NO_HANDLE ? EINVAL : 0;
-	if ((!everything && request->length > spec->attr.max_mr_size) ||
-	    request->address + request->length < request->address ||
-	    request->iova + (request->length - 1) < request->iova)
+	if (!everything && refuse_over_limit(device->hca, "the length", request->length,
+					     "the device's max_mr_size", spec->attr.max_mr_size))
 		return EINVAL;
+	if (request->address + request->length < request->address ||
+	    request->iova + (request->length - 1) < request->iova)
+		return refuse(device->hca, EINVAL, "bad-argument",
+			      "the range wraps past the end of the address space");
 	if (bytes_to_lock(request) > spec->memlock ||
 	    (bytes_to_lock(request) && locked > spec->memlock - bytes_to_lock(request)))
-		return ENOMEM;
+		return refuse(device->hca, ENOMEM, "memlock",
+			      "%" PRIu64 " bytes, with the %" PRIu64
+			      " registered already, are over the device's memlock of %" PRIu64,
+			      request->length, locked, spec->memlock);
 	return 0;
 }
 
@@ -125,7 +137,7 @@ int mr_change(struct mr *mr, struct process *process, const struct mr_request *r
 	if (!pd)
 		return ENOENT;
 	if (mr->object.users)
-		return EBUSY;
+		return refuse(context->hca, EBUSY, "in-use", "a window is bound to the region");
 	if (!process || mr->dm)
 		return EINVAL;
 	error = check_request(

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/mw.h"
 
+#include <inttypes.h>
+
 #include "emulator/hca/keys.h"
+#include "emulator/hca/refusal.h"
 
 #define WRITABLE (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
 
@@ -13,7 +16,8 @@ int mw_create(struct context *context, const struct mw_request *request, struct 
 	if (!pd)
 		return ENOENT;
 	if (request->type != IBV_MW_TYPE_1 && request->type != IBV_MW_TYPE_2)
-		return EINVAL;
+		return refuse(context->hca, EINVAL, "bad-argument", "there is no window type %u",
+			      request->type);
 	mw = object_create(context, OBJECT_MW, sizeof(*mw), 0);
 	if (!mw)
 		return ENOMEM;
@@ -45,67 +49,126 @@ void mw_stop(struct object *object)
 	mw->pd->object.users--;
 }
 
-static bool may_rebind(const struct mw *mw, const struct bind_wqe *bind)
+#define BAD_BIND "bad-bind"
+
+static bool cannot_rebind(const struct mw *mw, const struct bind_wqe *bind, struct cause *cause)
 {
 	if (bind->rkey >> KEY_TAG_BITS != mw->key >> KEY_TAG_BITS)
-		return false;
+		return cause_set(cause, BAD_BIND,
+				 "the new rkey 0x%x differs from 0x%x in more than its low byte",
+				 bind->rkey, mw->key);
 	if (mw->type == IBV_MW_TYPE_1)
-		return !(bind->access & IBV_ACCESS_ZERO_BASED);
-	return !mw->mr && bind->length;
+		return (bind->access & IBV_ACCESS_ZERO_BASED) &&
+		       cause_set(cause, BAD_BIND, "a type 1 window cannot be zero-based");
+	if (mw->mr)
+		return cause_set(cause, BAD_BIND,
+				 "type 2 window 0x%x is still bound; invalidate it first", mw->key);
+	return !bind->length &&
+	       cause_set(cause, BAD_BIND, "a type 2 window cannot be bound to no bytes");
 }
 
-/* Fills in where the window's bytes are, if the region may back it. */
-static bool fits_region(const struct mr *mr, const struct bind_wqe *bind, struct key_entry *rights)
+static const struct key_entry *entry_of(const struct mr *mr)
 {
-	const struct key_entry *region =
-		key_entry_of(mr->object.context->hca->key_entries, mr->key);
-	uint32_t needed =
-		IBV_ACCESS_MW_BIND | (bind->access & WRITABLE ? IBV_ACCESS_LOCAL_WRITE : 0);
-	uint64_t offset = bind->address - region->iova;
+	return key_entry_of(mr->object.context->hca->key_entries, mr->key);
+}
 
-	if (!mr->process || (region->access & needed) != needed || bind->address < region->iova ||
-	    offset > region->length || bind->length > region->length - offset)
-		return false;
-	rights->access |= region->access & IBV_ACCESS_ON_DEMAND;
-	rights->process = region->process;
-	rights->address = region->address + offset;
-	return true;
+static bool cannot_back(const struct mr *mr, const struct bind_wqe *bind, struct cause *cause)
+{
+	const struct key_entry *region = entry_of(mr);
+	const uint64_t offset = bind->address - region->iova;
+
+	if (!(region->access & IBV_ACCESS_MW_BIND))
+		return cause_set(cause, BAD_BIND, "region 0x%x lacks IBV_ACCESS_MW_BIND", mr->key);
+	if ((bind->access & WRITABLE) && !(region->access & IBV_ACCESS_LOCAL_WRITE))
+		return cause_set(
+			cause, BAD_BIND,
+			"the window is writable, but region 0x%x lacks IBV_ACCESS_LOCAL_WRITE",
+			mr->key);
+	return (bind->address < region->iova || offset > region->length ||
+		bind->length > region->length - offset) &&
+	       cause_set(cause, BAD_BIND,
+			 "region 0x%x covers %" PRIu64 " bytes at 0x%" PRIx64 ", not %" PRIu64
+			 " at 0x%" PRIx64,
+			 mr->key, region->length, region->iova, bind->length, bind->address);
+}
+
+bool mw_cannot_bind(const struct qp *qp, const struct bind_wqe *bind, struct cause *cause)
+{
+	const struct mw *mw = object_find(qp->object.context, OBJECT_MW, bind->mw);
+	const struct mr *mr = object_find(qp->object.context, OBJECT_MR, bind->mr);
+
+	if (!mw || (bind->length && (!mr || !mr->process)))
+		return cause_set(cause, BAD_BIND, "the %s does not exist",
+				 mw ? "region" : "window");
+	if (mw->pd != qp->pd || (bind->length && mr->pd != qp->pd))
+		return cause_set(cause, BAD_BIND,
+				 "the %s belongs to another protection domain than the QP",
+				 mw->pd != qp->pd ? "window" : "region");
+	return cannot_rebind(mw, bind, cause) || (bind->length && cannot_back(mr, bind, cause));
+}
+
+static void grant_window(struct mw *mw, const struct bind_wqe *bind)
+{
+	const struct key_entry *region = entry_of(mw->mr);
+	const struct key_entry rights = {
+		.access = (bind->access & (WRITABLE | IBV_ACCESS_REMOTE_READ)) |
+			  (region->access & IBV_ACCESS_ON_DEMAND),
+		.domain = mw->domain,
+		.process = region->process,
+		.iova = bind->access & IBV_ACCESS_ZERO_BASED ? 0 : bind->address,
+		.length = bind->length,
+		.address = region->address + (bind->address - region->iova),
+	};
+
+	key_grant(mw->object.context->hca, mw->key, &rights);
 }
 
 bool mw_bind(const struct qp *qp, const struct bind_wqe *bind)
 {
-	struct context *context = qp->object.context;
-	struct mw *mw = object_find(context, OBJECT_MW, bind->mw);
-	struct mr *mr = object_find(context, OBJECT_MR, bind->mr);
-	struct key_entry rights = {
-		.access = bind->access & (WRITABLE | IBV_ACCESS_REMOTE_READ),
-		.iova = bind->access & IBV_ACCESS_ZERO_BASED ? 0 : bind->address,
-		.length = bind->length,
-	};
+	struct mw *mw = object_find(qp->object.context, OBJECT_MW, bind->mw);
+	struct cause ignored;
 
-	if (!mw || mw->pd != qp->pd || !may_rebind(mw, bind))
-		return false;
-	if (bind->length && (!mr || mr->pd != mw->pd || !fits_region(mr, bind, &rights)))
+	if (mw_cannot_bind(qp, bind, &ignored))
 		return false;
 	unbind(mw);
 	mw->key = bind->rkey;
 	if (!bind->length)
 		return true;
-	mw->mr = mr;
-	mr->object.users++;
-	mw->domain = rights.domain = mw->type == IBV_MW_TYPE_1 ? mw->pd->domain : qp->window_domain;
-	key_grant(context->hca, mw->key, &rights);
+	mw->mr = object_find(qp->object.context, OBJECT_MR, bind->mr);
+	mw->mr->object.users++;
+	mw->domain = mw->type == IBV_MW_TYPE_1 ? mw->pd->domain : qp->window_domain;
+	grant_window(mw, bind);
 	return true;
+}
+
+static struct mw *window_with(const struct hca *hca, uint32_t key)
+{
+	struct object *owner = key_owner(hca, key);
+
+	return owner && owner->kind == OBJECT_MW ? container_of(owner, struct mw, object) : NULL;
+}
+
+bool mw_cannot_invalidate(const struct qp *qp, uint32_t key, struct cause *cause)
+{
+	const struct mw *mw = window_with(qp->hca, key);
+
+	if (!mw || !mw->mr || mw->key != key)
+		return cause_set(
+			cause, "bad-invalidate",
+			"0x%x is not the key of a bound window, so QP 0x%x cannot invalidate it",
+			key, qp->number);
+	return mw->domain != qp->window_domain &&
+	       cause_set(cause, "bad-invalidate",
+			 "window 0x%x is not a type 2 window bound through QP 0x%x", key,
+			 qp->number);
 }
 
 bool mw_invalidate(const struct qp *qp, uint32_t key)
 {
-	struct object *owner = key_owner(qp->hca, key);
-	struct mw *mw =
-		owner && owner->kind == OBJECT_MW ? container_of(owner, struct mw, object) : NULL;
+	struct cause ignored;
 
-	if (!mw || !mw->mr || mw->key != key || mw->domain != qp->window_domain)
+	if (mw_cannot_invalidate(qp, key, &ignored))
 		return false;
-	unbind(mw);
+	unbind(window_with(qp->hca, key));
 	return true;
 }

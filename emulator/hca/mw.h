@@ -3,6 +3,7 @@
 #ifndef VSIM_HCA_MW_H
 #define VSIM_HCA_MW_H
 
+#include "emulator/hca/journal.h"
 #include "emulator/hca/mr.h"
 #include "emulator/hca/qp.h"
 
@@ -17,6 +18,9 @@ struct mw {
 
 int mw_create(struct context *context, const struct mw_request *request, struct mw **result);
 void mw_stop(struct object *object);
+
+bool mw_cannot_bind(const struct qp *qp, const struct bind_wqe *bind, struct cause *cause);
+bool mw_cannot_invalidate(const struct qp *qp, uint32_t key, struct cause *cause);
 
 /* These two change nothing if they return false. */
 bool mw_bind(const struct qp *qp, const struct bind_wqe *bind);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "emulator/hca/journal.h"
 #include "emulator/hca/mr.h"
 #include "emulator/hca/teardown.h"
 
@@ -26,6 +27,7 @@ struct process *process_attach(struct hca *hca, const struct attach_request *req
 	process->memory.fd = memory_fd;
 	process->proc_fd = proc_fd;
 	list_init(&process->contexts);
+	list_init(&process->refrains);
 	list_init(&process->late_reads.qps);
 	return process;
 }
@@ -34,12 +36,14 @@ void process_detach(struct process *process)
 {
 	struct hca *hca = process->hca;
 
+	process->exited = true;
 	list_for_each(struct context, context, &process->contexts, process_link)
 		teardown_context(context);
 	/* What is left, a forked child registered on its parent's context. */
 	if (process->regions)
 		mr_orphan_all(process);
 	timer_stop(&hca->timers, &process->late_reads.timer);
+	journal_forget_process(process);
 	table_remove(&hca->processes, process->id);
 	close(process->memory.fd);
 	close(process->proc_fd);

@@ -18,6 +18,8 @@ struct late_reads {
 struct process {
 	struct hca *hca;
 	struct list contexts;
+	struct list refrains; /* see journal.c */
+	bool exited;
 	struct late_reads late_reads;
 	struct remote_memory memory;
 	int proc_fd; /* its /proc/self, which works across PID namespaces */

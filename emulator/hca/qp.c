@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/qp.h"
 
+#include <stdlib.h>
+
 #include "emulator/hca/address.h"
 #include "emulator/hca/event.h"
 
@@ -84,6 +86,13 @@ void qp_complete(const struct qp *qp, struct cq *cq, struct cqe *cqe, bool solic
 	entry.subject.cq = cqe->queue == CQE_SEND ? CQ_SEND : CQ_RECV;
 	ledger_add(qp->hca, &entry);
 	cq_push(cq, cqe, solicited);
+}
+
+void qp_note_failure(struct qp *qp, const char *name, const char *why)
+{
+	free(qp->failure);
+	qp->failure = why ? strdup(why) : NULL;
+	qp->failure_name = name;
 }
 
 void qp_raise(const struct qp *qp, enum ibv_event_type event)

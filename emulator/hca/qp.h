@@ -46,6 +46,8 @@ struct requester {
 	struct placement response;
 	struct timer timer;
 	uint64_t queued_until; /* its packets, or their answers, wait for a slow link */
+	const char *struck_by; /* the last fault rule to have struck its traffic */
+	uint32_t struck_psn;
 	uint32_t reads_in_flight;
 	uint8_t retries_left;
 	uint8_t rnr_retries_left;
@@ -117,6 +119,8 @@ struct qp {
 	bool blocks_loopback;
 	bool migration_refused;
 	bool last_wqe_reported;
+	const char *failure_name; /* these two tell its peer why it is in ERR, if that is known */
+	char *failure;
 
 	/*
 	 * An XRC receive QP belongs to its domain, and borrows the context of one of its handles. A
@@ -221,6 +225,9 @@ struct packet qp_datagram(const struct qp *qp, const struct destination *destina
 
 /* Gives @cqe to @cq, and enters it in the ledger. */
 void qp_complete(const struct qp *qp, struct cq *cq, struct cqe *cqe, bool solicited);
+
+/* @why is copied, or is NULL to forget the failure. */
+void qp_note_failure(struct qp *qp, const char *name, const char *why);
 
 /* To every handle that it has. */
 void qp_raise(const struct qp *qp, enum ibv_event_type event);

@@ -4,9 +4,11 @@
 #include <stdlib.h>
 
 #include "emulator/hca/completer.h"
+#include "emulator/hca/diagnose_path.h"
 #include "emulator/hca/lane.h"
 #include "emulator/hca/multicast.h"
 #include "emulator/hca/qp_state.h"
+#include "emulator/hca/refusal.h"
 #include "emulator/hca/srq.h"
 #include "emulator/hca/straggler.h"
 
@@ -23,12 +25,34 @@ struct qp_parts {
 	struct srq *srq;
 };
 
-static bool fit_capacities(const struct device_spec *spec, struct ibv_qp_cap *cap)
+static bool are_over_limits(struct hca *hca, const struct device_spec *spec,
+			    const struct ibv_qp_cap *cap)
 {
-	uint32_t max_wr = (uint32_t)spec->attr.max_qp_wr, max_sge = (uint32_t)spec->attr.max_sge;
+	const uint32_t max_wr = (uint32_t)spec->attr.max_qp_wr,
+		       max_sge = (uint32_t)spec->attr.max_sge;
 
-	if (cap->max_send_wr > max_wr || cap->max_recv_wr > max_wr || cap->max_send_sge > max_sge ||
-	    cap->max_recv_sge > max_sge || cap->max_inline_data > spec->max_inline_data)
+	if (refuse_over_limit(hca, "max_send_wr", cap->max_send_wr, "the device's max_qp_wr",
+			      max_wr) ||
+	    refuse_over_limit(hca, "max_recv_wr", cap->max_recv_wr, "the device's max_qp_wr",
+			      max_wr) ||
+	    refuse_over_limit(hca, "max_send_sge", cap->max_send_sge, "the device's max_sge",
+			      max_sge) ||
+	    refuse_over_limit(hca, "max_recv_sge", cap->max_recv_sge, "the device's max_sge",
+			      max_sge))
+		return true;
+	if (!refuse_over_limit(hca, "max_inline_data", cap->max_inline_data, "the device's limit",
+			       spec->max_inline_data))
+		return false;
+	/* No query gives this limit, so programs find it by trying. */
+	hca->refusal.kind = NOTE_PROBE;
+	return true;
+}
+
+static bool fit_capacities(struct hca *hca, const struct device_spec *spec, struct ibv_qp_cap *cap)
+{
+	const uint32_t max_wr = (uint32_t)spec->attr.max_qp_wr;
+
+	if (are_over_limits(hca, spec, cap))
 		return false;
 	cap->max_send_wr = queue_capacity(cap->max_send_wr, max_wr);
 	cap->max_recv_wr = queue_capacity(cap->max_recv_wr, max_wr);
@@ -121,7 +145,8 @@ static int create_xrc_handle(struct context *context, const struct qp_request *r
 	if (!xrcd)
 		return ENOENT;
 	if (request->existing && (!target || target->xrc_domain != xrcd->domain))
-		return EINVAL;
+		return refuse(context->hca, EINVAL, "no-such-qp", "the XRC domain has no QP 0x%x",
+			      request->existing);
 	handle = make_object(context, IBV_QPT_XRC_RECV, &(struct ibv_qp_cap){ 0 });
 	if (!handle)
 		return ENOMEM;
@@ -152,8 +177,11 @@ static int find_parts(struct context *context, const struct qp_request *request,
 	    (receives && (!parts->recv_cq || (!parts->srq && request->srq != NO_HANDLE))))
 		return ENOENT;
 	if (parts->send_cq->failed || (parts->recv_cq && parts->recv_cq->failed) ||
-	    (parts->srq && (parts->srq->failed || parts->srq->xrcd)))
-		return EINVAL;
+	    (parts->srq && parts->srq->failed))
+		return refuse(context->hca, EINVAL, "queue-failed", "its CQ or SRQ has failed");
+	if (parts->srq && parts->srq->xrcd)
+		return refuse(context->hca, EINVAL, "bad-argument",
+			      "an XRC SRQ serves only its domain's QPs");
 	return 0;
 }
 
@@ -184,7 +212,7 @@ int qp_create(struct context *context, const struct qp_request *request, struct 
 		return error;
 	if (parts.srq || !parts.recv_cq)
 		cap.max_recv_wr = cap.max_recv_sge = 0;
-	if (!fit_capacities(&context->device->spec, &cap))
+	if (!fit_capacities(context->hca, &context->device->spec, &cap))
 		return EINVAL;
 	qp = make_object(context, request->type, &cap);
 	if (!qp)
@@ -222,6 +250,7 @@ void qp_describe(struct qp *qp, struct qp_reply *reply)
 
 static void retire_number(struct qp *qp)
 {
+	remember_departure(qp);
 	qp_discard_work(qp);
 	qp_device(qp)->responder_resources -= qp->attr.max_dest_rd_atomic;
 	table_vacate(&qp->hca->qps, qp->number - FIRST_QPN);

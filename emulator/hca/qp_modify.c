@@ -6,7 +6,9 @@
 #include "emulator/hca/migration.h"
 #include "emulator/hca/qp_state.h"
 #include "emulator/hca/qp_transitions.h"
+#include "emulator/hca/refusal.h"
 #include "emulator/hca/srq.h"
+#include "emulator/shared/wording.h"
 
 #define MAX_TIMER_CODE 31
 #define MAX_RETRIES 7
@@ -57,42 +59,88 @@ static void merge(struct ibv_qp_attr *into, const struct ibv_qp_attr *from, uint
 	}
 }
 
-static bool is_valid_path(struct device *device, const struct ibv_ah_attr *address,
-			  uint8_t port_num)
+#define BAD_ATTRIBUTE "bad-attribute"
+
+static int check_path(struct device *device, const struct ibv_ah_attr *address, uint8_t port_num)
 {
-	return address->port_num == port_num && address_is_valid(device, address);
+	if (address->port_num != port_num)
+		return refuse(device->hca, EINVAL, "bad-address",
+			      "the address has port_num %u, but its path uses port %u",
+			      address->port_num, port_num);
+	return address_check(device, address);
 }
 
-static bool is_valid_migration(struct device *device, const struct ibv_qp_attr *attr, uint32_t mask)
+static int check_migration(struct device *device, const struct ibv_qp_attr *attr, uint32_t mask)
 {
-	if ((mask & IBV_QP_ALT_PATH) &&
-	    (device->spec.roce || !is_valid_path(device, &attr->alt_ah_attr, attr->alt_port_num) ||
-	     attr->alt_pkey_index >= device->spec.attr.max_pkeys ||
-	     attr->alt_timeout > MAX_TIMER_CODE))
-		return false;
-	return attr->path_mig_state == IBV_MIG_MIGRATED ||
-	       ((unsigned int)attr->path_mig_state <= IBV_MIG_ARMED && attr->alt_port_num);
+	if ((mask & IBV_QP_ALT_PATH) && device->spec.roce)
+		return refuse(device->hca, EINVAL, BAD_ATTRIBUTE, "RoCE has no alternate paths");
+	if ((mask & IBV_QP_ALT_PATH) && check_path(device, &attr->alt_ah_attr, attr->alt_port_num))
+		return EINVAL;
+	if (attr->path_mig_state != IBV_MIG_MIGRATED && !attr->alt_port_num)
+		return refuse(device->hca, EINVAL, BAD_ATTRIBUTE,
+			      "path_mig_state needs an alternate path");
+	return 0;
+}
+
+static int check_numbers(struct device *device, const struct ibv_qp_attr *attr)
+{
+	const struct ibv_device_attr *limits = &device->spec.attr;
+#define BOUND(field, limit_name, limit)                                      \
+	{                                                                    \
+#field, (uint32_t)attr->field, limit_name, (uint32_t)(limit) \
+	}
+	const struct {
+		const char *field;
+		uint32_t value;
+		const char *limit_name;
+		uint32_t limit;
+	} bounds[] = {
+		BOUND(pkey_index, "the last index", limits->max_pkeys - 1),
+		BOUND(alt_pkey_index, "the last index", limits->max_pkeys - 1),
+		BOUND(dest_qp_num, "the highest", PSN_MASK),
+		BOUND(timeout, "the highest", MAX_TIMER_CODE),
+		BOUND(alt_timeout, "the highest", MAX_TIMER_CODE),
+		BOUND(min_rnr_timer, "the highest", MAX_TIMER_CODE),
+		BOUND(retry_cnt, "the highest", MAX_RETRIES),
+		BOUND(rnr_retry, "the highest", MAX_RETRIES),
+		BOUND(path_mig_state, "the highest", IBV_MIG_ARMED),
+		BOUND(max_rd_atomic, "the device's max_qp_init_rd_atom",
+		      limits->max_qp_init_rd_atom),
+		BOUND(max_dest_rd_atomic, "the device's max_qp_rd_atom", limits->max_qp_rd_atom),
+	};
+#undef BOUND
+
+	for (size_t i = 0; i < ARRAY_SIZE(bounds); i++) {
+		if (refuse_over_limit(device->hca, bounds[i].field, bounds[i].value,
+				      bounds[i].limit_name, bounds[i].limit))
+			return EINVAL;
+	}
+	return 0;
 }
 
 /* @attr is what the QP would have afterwards. */
-static bool are_valid(struct device *device, const struct ibv_qp_attr *attr, uint32_t mask)
+static int check_attributes(struct device *device, const struct ibv_qp_attr *attr, uint32_t mask)
 {
-	const struct ibv_device_attr *limits = &device->spec.attr;
-
 	if (attr->qp_state == IBV_QPS_RESET || attr->qp_state == IBV_QPS_ERR)
-		return true;
-	if (!port_find(device, attr->port_num) || !is_valid_migration(device, attr, mask) ||
-	    ((mask & IBV_QP_AV) && !is_valid_path(device, &attr->ah_attr, attr->port_num)))
-		return false;
+		return 0;
+	if (!port_find(device, attr->port_num))
+		return refuse(device->hca, EINVAL, BAD_ATTRIBUTE,
+			      "port_num is %u, and the ports are 1 to %u", attr->port_num,
+			      device->spec.attr.phys_port_cnt);
+	if (check_migration(device, attr, mask) ||
+	    ((mask & IBV_QP_AV) && check_path(device, &attr->ah_attr, attr->port_num)))
+		return EINVAL;
 	if ((mask & IBV_QP_PATH_MTU) &&
 	    (attr->path_mtu < IBV_MTU_256 || attr->path_mtu > IBV_MTU_4096))
-		return false;
-	return attr->pkey_index < limits->max_pkeys && !(attr->qp_access_flags & ~QP_ACCESS) &&
-	       attr->dest_qp_num <= PSN_MASK && attr->timeout <= MAX_TIMER_CODE &&
-	       attr->min_rnr_timer <= MAX_TIMER_CODE && attr->retry_cnt <= MAX_RETRIES &&
-	       attr->rnr_retry <= MAX_RETRIES &&
-	       attr->max_rd_atomic <= limits->max_qp_init_rd_atom &&
-	       attr->max_dest_rd_atomic <= limits->max_qp_rd_atom;
+		return refuse(
+			device->hca, EINVAL, BAD_ATTRIBUTE,
+			"path_mtu is %u, which is none of IBV_MTU_256 (1) to IBV_MTU_4096 (5)",
+			attr->path_mtu);
+	if (attr->qp_access_flags & ~QP_ACCESS)
+		return refuse(device->hca, EINVAL, BAD_ATTRIBUTE,
+			      "qp_access_flags has the unknown bits 0x%x",
+			      attr->qp_access_flags & ~QP_ACCESS);
+	return check_numbers(device, attr);
 }
 
 static void reset(struct qp *qp)
@@ -153,22 +201,32 @@ int qp_modify(struct qp *qp, const struct ibv_qp_attr *attr, uint32_t mask)
 
 	mask = without_ignored_attributes(qp->type, mask);
 	merge(&next, attr, mask);
-	if (!transition_is_legal(qp->type, qp->attr.qp_state, next.qp_state, mask) ||
-	    ((mask & IBV_QP_CUR_STATE) && attr->cur_qp_state != qp->attr.qp_state) ||
-	    !are_valid(device, &next, mask))
+	qp->hca->refusal.qp_num = qp->number;
+	if (transition_check(qp->hca, qp->type, qp->attr.qp_state, next.qp_state, mask))
+		return EINVAL;
+	if ((mask & IBV_QP_CUR_STATE) && attr->cur_qp_state != qp->attr.qp_state)
+		return refuse(
+			qp->hca, EINVAL, BAD_ATTRIBUTE, "cur_qp_state is %s, but the QP is in %s",
+			qp_state_words(attr->cur_qp_state), qp_state_words(qp->attr.qp_state));
+	if (check_attributes(device, &next, mask))
 		return EINVAL;
 	if (next.qkey & CONTROLLED_QKEY)
-		return EPERM;
+		return refuse(qp->hca, EPERM, BAD_ATTRIBUTE,
+			      "qkey 0x%x has its top bit set, which takes privilege", next.qkey);
 	if (device->responder_resources + next.max_dest_rd_atomic - qp->attr.max_dest_rd_atomic >
 	    (uint32_t)device->spec.attr.max_res_rd_atom)
-		return ENOMEM;
+		return refuse(
+			qp->hca, ENOMEM, "too-many",
+			"the QPs' max_dest_rd_atomic would add up to more than the device's max_res_rd_atom, %d",
+			device->spec.attr.max_res_rd_atom);
 
 	if (next.qp_state == IBV_QPS_RESET)
 		reset(qp);
 	else if (next.qp_state == IBV_QPS_ERR)
 		qp_enter_error(qp);
 	else if (has_failed_queue(qp))
-		return EIO;
+		return refuse(qp->hca, EIO, "queue-failed",
+			      "its CQ or SRQ has failed, so it can move only to RESET or ERR");
 	else
 		apply(qp, &next, mask);
 	return 0;

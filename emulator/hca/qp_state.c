@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "emulator/hca/completion.h"
+#include "emulator/hca/explain_send.h"
+#include "emulator/hca/journal.h"
 #include "emulator/hca/lane.h"
 #include "emulator/hca/recv_queue.h"
 #include "emulator/hca/send_queue.h"
@@ -88,8 +90,21 @@ void qp_fail(struct qp *qp, enum ibv_event_type event)
 	qp_flush(qp);
 }
 
+void qp_fail_because(struct qp *qp, const char *name, const char *why)
+{
+	struct cause cause;
+
+	if (qp->attr.qp_state == IBV_QPS_ERR)
+		return;
+	cause_set(&cause, name, "%s", why);
+	journal_explain(qp->object.context, qp->number, &cause, "got QP_FATAL, and is now in ERR");
+	qp_note_failure(qp, name, why);
+	qp_fail(qp, IBV_EVENT_QP_FATAL);
+}
+
 void qp_fail_send(struct qp *qp, enum ibv_wc_status status)
 {
+	explain_failed_send(qp, status);
 	if (qp_is_reliable(qp))
 		stop_in_error(qp);
 	else
@@ -123,4 +138,6 @@ void qp_discard_work(struct qp *qp)
 	responder->nak_sent = false;
 	responder->heard_from_peer = false;
 	qp->last_wqe_reported = false;
+	qp->requester.struck_by = NULL;
+	qp_note_failure(qp, NULL, NULL);
 }

@@ -13,6 +13,9 @@ void qp_enter_error(struct qp *qp);
 /* The same, with an event for a cause that no completion reports. Does nothing in ERR. */
 void qp_fail(struct qp *qp, enum ibv_event_type event);
 
+/* The same with QP_FATAL, and an explanation. */
+void qp_fail_because(struct qp *qp, const char *name, const char *why);
+
 /* The same, after completing the held receive with @status. */
 void qp_fail_receive(struct qp *qp, enum ibv_wc_status status);
 

@@ -1,6 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/qp_transitions.h"
 
+#include <limits.h>
+
+#include "emulator/hca/refusal.h"
+#include "emulator/shared/problem.h"
+#include "emulator/shared/wording.h"
+
 #define STATES (IBV_QPS_ERR + 1)
 
 /* Attributes by the role that they serve. A type of QP has those of the roles that it plays. */
@@ -51,12 +57,60 @@ uint32_t without_ignored_attributes(enum ibv_qp_type type, uint32_t mask)
 	return mask & ~((REQUESTER | RESPONDER) & ~attributes_of[type]);
 }
 
-bool transition_is_legal(enum ibv_qp_type type, enum ibv_qp_state from, uint32_t to, uint32_t mask)
+/* In the order of their bits. */
+static const char *const mask_names[] = { "STATE",
+					  "CUR_STATE",
+					  "EN_SQD_ASYNC_NOTIFY",
+					  "ACCESS_FLAGS",
+					  "PKEY_INDEX",
+					  "PORT",
+					  "QKEY",
+					  "AV",
+					  "PATH_MTU",
+					  "TIMEOUT",
+					  "RETRY_CNT",
+					  "RNR_RETRY",
+					  "RQ_PSN",
+					  "MAX_QP_RD_ATOMIC",
+					  "ALT_PATH",
+					  "MIN_RNR_TIMER",
+					  "SQ_PSN",
+					  "MAX_DEST_RD_ATOMIC",
+					  "PATH_MIG_STATE",
+					  "CAP",
+					  "DEST_QPN" };
+
+static void append_mask(struct problem *words, const char *before, uint32_t mask)
+{
+	for (unsigned int bit = 0; bit < sizeof(mask) * CHAR_BIT; bit++) {
+		if (!(mask & 1U << bit))
+			continue;
+		if (bit < ARRAY_SIZE(mask_names))
+			problem_append(words, "%sIBV_QP_%s", before, mask_names[bit]);
+		else
+			problem_append(words, "%s0x%x", before, 1U << bit);
+		before = " | ";
+	}
+}
+
+static int refuse_move(struct hca *hca, enum ibv_qp_state from, uint32_t to)
+{
+	const char *order = from < IBV_QPS_RTS	? "the order is RESET, INIT, RTR, RTS" :
+			    from == IBV_QPS_ERR ? "it has to go through RESET" :
+						  "only RESET and ERR can follow every state";
+
+	return refuse(hca, EINVAL, "bad-transition", "a QP cannot move from %s to %s; %s",
+		      qp_state_words(from), qp_state_words(to), order);
+}
+
+int transition_check(struct hca *hca, enum ibv_qp_type type, enum ibv_qp_state from, uint32_t to,
+		     uint32_t mask)
 {
 	uint32_t required, allowed;
+	struct problem words;
 
 	if (to >= STATES)
-		return false;
+		return refuse_move(hca, from, to);
 	required = transitions[from][to].required & attributes_of[type];
 	allowed = required | (transitions[from][to].optional & attributes_of[type]);
 	if (to == IBV_QPS_RESET || (to == IBV_QPS_ERR && from != IBV_QPS_RESET))
@@ -64,5 +118,14 @@ bool transition_is_legal(enum ibv_qp_type type, enum ibv_qp_state from, uint32_t
 	/* The kernel lets only reliable QPs change port while drained. */
 	if (from == IBV_QPS_SQD && (type == IBV_QPT_UC || type == IBV_QPT_UD))
 		allowed &= ~(uint32_t)IBV_QP_PORT;
-	return allowed && (mask & required) == required && !(mask & ~allowed);
+	if (!allowed)
+		return refuse_move(hca, from, to);
+	if ((mask & required) == required && !(mask & ~allowed))
+		return 0;
+	problem_set(&words, "from %s to %s on %s, the mask", qp_state_words(from),
+		    qp_state_words(to), qp_type_words(type));
+	append_mask(&words, " lacks ", required & ~mask);
+	append_mask(&words, required & ~mask ? ", and must not have " : " must not have ",
+		    mask & ~allowed);
+	return refuse(hca, EINVAL, "bad-mask", "%s", words.text);
 }

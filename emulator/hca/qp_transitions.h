@@ -3,11 +3,11 @@
 #ifndef VSIM_HCA_QP_TRANSITIONS_H
 #define VSIM_HCA_QP_TRANSITIONS_H
 
-#include <infiniband/verbs.h>
-#include <stdbool.h>
+#include "emulator/hca/hca.h"
 
 /* As Linux does, so that code for RC can connect XRC too. */
 uint32_t without_ignored_attributes(enum ibv_qp_type type, uint32_t mask);
-bool transition_is_legal(enum ibv_qp_type type, enum ibv_qp_state from, uint32_t to, uint32_t mask);
+int transition_check(struct hca *hca, enum ibv_qp_type type, enum ibv_qp_state from, uint32_t to,
+		     uint32_t mask);
 
 #endif

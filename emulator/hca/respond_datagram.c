@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "emulator/hca/explain_receive.h"
 #include "emulator/hca/qp_state.h"
 #include "emulator/hca/recv_queue.h"
 #include "emulator/hca/respond.h"
@@ -40,6 +41,7 @@ void respond_to_datagram(struct qp *qp, const struct packet *packet)
 	recv_queue_commit(qp);
 	if (place(qp, packet) != COPY_DONE) {
 		recv_queue_move_on(qp);
+		explain_failed_request(qp, OUTCOME_BAD_RECEIVE, packet, IBV_WC_LOC_PROT_ERR);
 		qp_fail_receive(qp, IBV_WC_LOC_PROT_ERR);
 		return;
 	}

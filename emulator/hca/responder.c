@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/responder.h"
 
+#include "emulator/hca/explain_receive.h"
 #include "emulator/hca/lane.h"
 #include "emulator/hca/qp_state.h"
 #include "emulator/hca/recv_queue.h"
@@ -22,6 +23,7 @@ static const struct {
 	[OUTCOME_RECEIVE_TOO_SHORT] = { NAK_INVALID_REQUEST, IBV_WC_LOC_LEN_ERR,
 					IBV_EVENT_QP_FATAL },
 	[OUTCOME_BAD_RECEIVE] = { NAK_REMOTE_OPERATION, IBV_WC_LOC_PROT_ERR, IBV_EVENT_QP_FATAL },
+	[OUTCOME_BAD_INVALIDATE] = { .status = IBV_WC_MW_BIND_ERR },
 	[OUTCOME_NO_MEMORY] = { NAK_REMOTE_OPERATION, IBV_WC_GENERAL_ERR, IBV_EVENT_QP_FATAL },
 };
 
@@ -34,8 +36,20 @@ static void acknowledge(struct qp *qp, uint8_t syndrome, uint32_t psn)
 	fabric_send(&qp->hca->fabric, &packet);
 }
 
-static void conclude(struct qp *qp, enum outcome outcome, uint32_t psn)
+static void fail(struct qp *qp, enum outcome outcome, const struct packet *packet)
 {
+	explain_failed_request(qp, outcome, packet, failures[outcome].status);
+	if (qp->responder.has_receive)
+		qp_fail_receive(qp, failures[outcome].status);
+	else
+		qp_fail(qp, failures[outcome].event);
+}
+
+/* @packet is NULL in the middle of a long read. */
+static void conclude(struct qp *qp, enum outcome outcome, const struct packet *packet)
+{
+	const uint32_t psn = packet ? packet->psn : qp->responder.read_psn;
+
 	switch (outcome) {
 	case OUTCOME_DONE:
 		if (qp->responder.reading)
@@ -46,10 +60,10 @@ static void conclude(struct qp *qp, enum outcome outcome, uint32_t psn)
 		qp_enter_error(qp);
 		break;
 	case OUTCOME_BAD_INVALIDATE:
-		qp_fail_receive(qp, IBV_WC_MW_BIND_ERR);
+		fail(qp, outcome, packet);
 		break;
 	case OUTCOME_OUT_OF_SEQUENCE:
-		acknowledge(qp, NAK_SEQUENCE, psn);
+		acknowledge(qp, NAK_SEQUENCE, qp->responder.expected_psn);
 		qp->responder.nak_sent = true;
 		break;
 	case OUTCOME_NO_RECEIVE:
@@ -58,10 +72,7 @@ static void conclude(struct qp *qp, enum outcome outcome, uint32_t psn)
 		break;
 	default:
 		acknowledge(qp, failures[outcome].nak, psn);
-		if (qp->responder.has_receive)
-			qp_fail_receive(qp, failures[outcome].status);
-		else
-			qp_fail(qp, failures[outcome].event);
+		fail(qp, outcome, packet);
 	}
 }
 
@@ -121,7 +132,7 @@ static void take_duplicate(struct qp *qp, const struct packet *packet)
 	if (traits & IS_READ)
 		conclude(qp,
 			 choose_srq(qp, packet) ? respond_to_read(qp, packet) : OUTCOME_MALFORMED,
-			 packet->psn);
+			 packet);
 	else if (traits & IS_ATOMIC)
 		respond_to_duplicate_atomic(qp, packet);
 	else if (packet->ack_request)
@@ -137,9 +148,9 @@ static void take(struct qp *qp, const struct packet *packet)
 		take_duplicate(qp, packet);
 	} else if (ahead == 0) {
 		responder->nak_sent = false;
-		conclude(qp, execute(qp, packet), packet->psn);
+		conclude(qp, execute(qp, packet), packet);
 	} else if (!responder->nak_sent) {
-		conclude(qp, OUTCOME_OUT_OF_SEQUENCE, responder->expected_psn);
+		conclude(qp, OUTCOME_OUT_OF_SEQUENCE, packet);
 	}
 }
 
@@ -169,7 +180,7 @@ static void take_unreliable(struct qp *qp, const struct packet *packet)
 		return;
 	outcome = execute(qp, packet);
 	if (outcome == OUTCOME_RECEIVE_TOO_SHORT || outcome == OUTCOME_BAD_RECEIVE)
-		qp_fail_receive(qp, failures[outcome].status);
+		fail(qp, outcome, packet);
 	else if (outcome != OUTCOME_DONE)
 		abandon_message(qp);
 }
@@ -210,7 +221,7 @@ void responder_run(struct qp *qp)
 	if (responder->reading) {
 		enum outcome outcome = respond_continue_read(qp);
 
-		conclude(qp, outcome, responder->read_psn);
+		conclude(qp, outcome, NULL);
 	}
 	while (!responder->reading && responder->backlog_length) {
 		struct packet *packet = list_first(&responder->backlog, struct packet, link);

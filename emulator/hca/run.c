@@ -100,7 +100,7 @@ static void fail_qps_of_failed_cqs(struct hca *hca)
 		table_for_each(struct qp, qp, &hca->qps) {
 			if ((qp->send_cq == cq || qp->recv_cq == cq) &&
 			    qp->attr.qp_state != IBV_QPS_RESET)
-				qp_fail(qp, IBV_EVENT_QP_FATAL);
+				qp_fail_because(qp, "cq-failed", "one of its CQs has failed");
 		}
 	}
 }

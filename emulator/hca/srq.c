@@ -4,12 +4,21 @@
 #include "emulator/hca/completion.h"
 #include "emulator/hca/event.h"
 #include "emulator/hca/qp_state.h"
+#include "emulator/hca/refusal.h"
 
 #define MAX_SRQ_NUMBER 0xffffff
 
 static uint32_t depth_limit(const struct context *context)
 {
 	return (uint32_t)context->device->spec.attr.max_srq_wr;
+}
+
+static int check_depth(struct context *context, uint32_t max_wr)
+{
+	if (!max_wr)
+		return refuse(context->hca, EINVAL, "bad-argument", "max_wr is 0");
+	return refuse_over_limit(context->hca, "max_wr", max_wr, "the device's max_srq_wr",
+				 depth_limit(context));
 }
 
 int srq_create(struct context *context, const struct srq_request *request, struct srq **result)
@@ -22,8 +31,9 @@ int srq_create(struct context *context, const struct srq_request *request, struc
 
 	if (!pd || (request->xrcd != NO_HANDLE && (!xrcd || !cq)))
 		return ENOENT;
-	if (!request->attr.max_wr || request->attr.max_wr > depth_limit(context) ||
-	    max_sge > (uint32_t)context->device->spec.attr.max_srq_sge)
+	if (check_depth(context, request->attr.max_wr) ||
+	    refuse_over_limit(context->hca, "max_sge", max_sge, "the device's max_srq_sge",
+			      (uint32_t)context->device->spec.attr.max_srq_sge))
 		return EINVAL;
 	srq = object_create(context, OBJECT_SRQ, sizeof(*srq),
 			    recv_ring_size(depth_limit(context), max_sge));
@@ -62,20 +72,23 @@ int srq_modify(struct srq *srq, const struct modify_srq_request *request)
 {
 	uint32_t capacity = srq->capacity, limit = srq->limit,
 		 most = depth_limit(srq->object.context);
+	struct hca *hca = srq->object.context->hca;
 
 	if (srq->failed)
-		return EIO;
+		return refuse(hca, EIO, "queue-failed", "the SRQ has failed");
 	if (request->mask & ~(uint32_t)(IBV_SRQ_MAX_WR | IBV_SRQ_LIMIT))
-		return EINVAL;
+		return refuse(hca, EINVAL, "bad-argument", "the mask 0x%x has unknown bits",
+			      request->mask);
 	if (request->mask & IBV_SRQ_MAX_WR) {
-		if (!request->attr.max_wr || request->attr.max_wr > most ||
-		    request->attr.max_wr < request->outstanding)
+		if (check_depth(srq->object.context, request->attr.max_wr) ||
+		    refuse_over_limit(hca, "the number of receives posted", request->outstanding,
+				      "max_wr", request->attr.max_wr))
 			return EINVAL;
 		capacity = queue_capacity(request->attr.max_wr, most);
 	}
 	if (request->mask & IBV_SRQ_LIMIT)
 		limit = request->attr.srq_limit;
-	if (limit > capacity)
+	if (refuse_over_limit(hca, "srq_limit", limit, "the SRQ's max_wr", capacity))
 		return EINVAL;
 	srq->capacity = capacity;
 	srq->limit = limit;
@@ -91,7 +104,7 @@ static void evict_xrc_qps(struct srq *srq)
 
 		if ((qp->srq == srq && responder->message) ||
 		    (responder->reading && responder->xrc_srq == srq->number))
-			qp_fail(qp, IBV_EVENT_QP_FATAL);
+			qp_fail_because(qp, "srq-failed", "its SRQ went in mid-message");
 		if (qp->srq == srq) {
 			qp->srq = NULL;
 			qp->recv_cq = NULL;
@@ -112,7 +125,7 @@ void srq_fail(struct srq *srq)
 	}
 	table_for_each(struct qp, qp, &srq->object.context->objects[OBJECT_QP]) {
 		if (!qp->object.destroyed && qp->srq == srq && qp->attr.qp_state != IBV_QPS_RESET)
-			qp_fail(qp, IBV_EVENT_QP_FATAL);
+			qp_fail_because(qp, "srq-failed", "its SRQ has failed");
 	}
 }
 

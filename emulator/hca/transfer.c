@@ -3,7 +3,8 @@
 
 #include "emulator/shared/sge.h"
 
-static bool resolve(const struct buffer *buffer, struct ibv_sge range, struct key_target *target)
+enum key_verdict buffer_check_key(const struct buffer *buffer, struct ibv_sge range,
+				  struct key_target *target)
 {
 	const struct key_entry *keys = buffer->pd->object.context->hca->key_entries;
 	enum key_verdict verdict =
@@ -11,7 +12,7 @@ static bool resolve(const struct buffer *buffer, struct ibv_sge range, struct ke
 
 	if (verdict == KEY_WRONG_DOMAIN && buffer->window_domain)
 		verdict = key_check(keys, buffer->window_domain, range, buffer->access, target);
-	return verdict == KEY_GRANTED;
+	return verdict;
 }
 
 bool buffer_is_granted(const struct buffer *buffer)
@@ -19,7 +20,7 @@ bool buffer_is_granted(const struct buffer *buffer)
 	struct key_target target;
 
 	for (uint32_t i = 0; i < buffer->sge_count; i++) {
-		if (buffer->sge[i].length && !resolve(buffer, buffer->sge[i], &target))
+		if (buffer->sge[i].length && buffer_check_key(buffer, buffer->sge[i], &target))
 			return false;
 	}
 	return true;
@@ -55,7 +56,7 @@ enum copy_result buffer_copy(const struct buffer *buffer, uint32_t offset, void 
 
 		if (!sge_clip(&range, &offset, length))
 			continue;
-		if (!resolve(buffer, range, &target))
+		if (buffer_check_key(buffer, range, &target))
 			return COPY_FAULT;
 		/* A forked child's region may stand beside its parent's. */
 		if (target.process != process_id) {

@@ -21,6 +21,8 @@ struct placement {
 	uint32_t offset; /* of the first, in its message */
 };
 
+enum key_verdict buffer_check_key(const struct buffer *buffer, struct ibv_sge range,
+				  struct key_target *target);
 bool buffer_is_granted(const struct buffer *buffer);
 
 /* A refused key counts as COPY_FAULT. */

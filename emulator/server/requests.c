@@ -9,6 +9,7 @@
 #include "emulator/hca/arm_race.h"
 #include "emulator/hca/event_count.h"
 #include "emulator/hca/grant.h"
+#include "emulator/hca/journal.h"
 #include "emulator/hca/lane.h"
 #include "emulator/hca/mr.h"
 #include "emulator/hca/multicast.h"
@@ -84,6 +85,12 @@ static int close_device(struct call *call)
 static int note_event_read(struct call *call)
 {
 	count_events_read(call->context);
+	return 0;
+}
+
+static int take_note(struct call *call)
+{
+	journal_add(call->context, &call->request->note);
 	return 0;
 }
 
@@ -325,6 +332,7 @@ static int route(struct call *call)
 static const struct {
 	int (*serve)(struct call *call);
 	enum needs needs;
+	const char *call; /* whose refusals are explained */
 } handlers[OP_COUNT] = {
 	[OP_COMMAND] = { serve_command, NEEDS_NOTHING },
 	[OP_FACTS] = { serve_facts, NEEDS_NOTHING },
@@ -340,29 +348,30 @@ static const struct {
 	[OP_CM_COMMAND] = { serve_cm_command, NEEDS_PROCESS },
 	[OP_CLOSE_DEVICE] = { close_device, NEEDS_CONTEXT },
 	[OP_EVENT_READ] = { note_event_read, NEEDS_CONTEXT },
+	[OP_NOTE] = { take_note, NEEDS_CONTEXT },
 	[OP_LOOK_UP] = { look_up, NEEDS_CONTEXT },
 	[OP_DESTROY] = { destroy, NEEDS_CONTEXT },
 	[OP_RELEASE] = { release, NEEDS_CONTEXT },
 	[OP_DETACH_MULTICAST] = { change_membership, NEEDS_CONTEXT },
 	[OP_QUERY_DEVICE] = { query_device, NEEDS_WORKING_DEVICE },
 	[OP_QUERY_PORT] = { query_port, NEEDS_WORKING_DEVICE },
-	[OP_ALLOC_PD] = { alloc_pd, NEEDS_WORKING_DEVICE },
-	[OP_REG_MR] = { reg_mr, NEEDS_WORKING_DEVICE },
-	[OP_CHANGE_MR] = { change_mr, NEEDS_WORKING_DEVICE },
-	[OP_ALLOC_DM] = { alloc_dm, NEEDS_WORKING_DEVICE },
-	[OP_ALLOC_MW] = { alloc_mw, NEEDS_WORKING_DEVICE },
-	[OP_CREATE_AH] = { create_ah, NEEDS_WORKING_DEVICE },
-	[OP_OPEN_XRCD] = { open_xrcd, NEEDS_WORKING_DEVICE },
-	[OP_CREATE_SRQ] = { create_srq, NEEDS_WORKING_DEVICE },
-	[OP_MODIFY_SRQ] = { modify_srq, NEEDS_WORKING_DEVICE },
+	[OP_ALLOC_PD] = { alloc_pd, NEEDS_WORKING_DEVICE, "ibv_alloc_pd" },
+	[OP_REG_MR] = { reg_mr, NEEDS_WORKING_DEVICE, "ibv_reg_mr" },
+	[OP_CHANGE_MR] = { change_mr, NEEDS_WORKING_DEVICE, "ibv_rereg_mr" },
+	[OP_ALLOC_DM] = { alloc_dm, NEEDS_WORKING_DEVICE, "ibv_alloc_dm" },
+	[OP_ALLOC_MW] = { alloc_mw, NEEDS_WORKING_DEVICE, "ibv_alloc_mw" },
+	[OP_CREATE_AH] = { create_ah, NEEDS_WORKING_DEVICE, "ibv_create_ah" },
+	[OP_OPEN_XRCD] = { open_xrcd, NEEDS_WORKING_DEVICE, "ibv_open_xrcd" },
+	[OP_CREATE_SRQ] = { create_srq, NEEDS_WORKING_DEVICE, "ibv_create_srq" },
+	[OP_MODIFY_SRQ] = { modify_srq, NEEDS_WORKING_DEVICE, "ibv_modify_srq" },
 	[OP_ATTACH_MULTICAST] = { change_membership, NEEDS_WORKING_DEVICE },
-	[OP_CREATE_CHANNEL] = { create_channel, NEEDS_WORKING_DEVICE },
-	[OP_CREATE_CQ] = { create_cq, NEEDS_WORKING_DEVICE },
-	[OP_RESIZE_CQ] = { resize_cq, NEEDS_WORKING_DEVICE },
+	[OP_CREATE_CHANNEL] = { create_channel, NEEDS_WORKING_DEVICE, "ibv_create_comp_channel" },
+	[OP_CREATE_CQ] = { create_cq, NEEDS_WORKING_DEVICE, "ibv_create_cq" },
+	[OP_RESIZE_CQ] = { resize_cq, NEEDS_WORKING_DEVICE, "ibv_resize_cq" },
 	[OP_MODERATE_CQ] = { moderate_cq, NEEDS_WORKING_DEVICE },
 	[OP_LAND_COMPLETIONS] = { land_completions, NEEDS_WORKING_DEVICE },
-	[OP_CREATE_QP] = { create_qp, NEEDS_WORKING_DEVICE },
-	[OP_MODIFY_QP] = { modify_qp, NEEDS_WORKING_DEVICE },
+	[OP_CREATE_QP] = { create_qp, NEEDS_WORKING_DEVICE, "ibv_create_qp" },
+	[OP_MODIFY_QP] = { modify_qp, NEEDS_WORKING_DEVICE, "ibv_modify_qp" },
 	[OP_QUERY_QP] = { query_qp, NEEDS_WORKING_DEVICE },
 	[OP_ROUTE] = { route, NEEDS_WORKING_DEVICE },
 };
@@ -372,6 +381,7 @@ int request_serve(struct call *call)
 	const struct request *request = call->request;
 	const struct process *process = call->connection->process;
 	enum needs needs;
+	int error;
 
 	if (request->op >= OP_COUNT || !handlers[request->op].serve)
 		return EOPNOTSUPP;
@@ -387,5 +397,8 @@ int request_serve(struct call *call)
 		if (needs == NEEDS_WORKING_DEVICE && call->context->failed)
 			return EIO;
 	}
-	return handlers[request->op].serve(call);
+	error = handlers[request->op].serve(call);
+	if (handlers[request->op].call)
+		journal_close_request(call->context, handlers[request->op].call, error);
+	return error;
 }

@@ -8,6 +8,7 @@
 #include "emulator/shared/calls.h"
 #include "emulator/shared/direct_slot.h"
 #include "emulator/shared/lane_layout.h"
+#include "emulator/shared/note.h"
 #include "emulator/shared/pending_set.h"
 
 /* Room for an event on every object. Past that, a program that reads none loses the newest. */
@@ -66,6 +67,7 @@ struct context_header {
 	struct pending_set busy_qps;
 
 	struct call_board calls;
+	struct note_ring notes;
 	struct direct_slot slots[DIRECT_SLOTS];
 	struct lane_listing lanes[MAX_OBJECTS];
 	struct async_record async_ring[ASYNC_RING_DEPTH];

@@ -15,7 +15,7 @@
 #include "emulator/shared/view_message.h"
 
 /* Raise it with any change to this folder's layouts. */
-#define PROTOCOL_VERSION 7
+#define PROTOCOL_VERSION 8
 
 enum op {
 	/* From anybody. */
@@ -41,6 +41,7 @@ enum op {
 	OP_DESTROY,
 	OP_DETACH_MULTICAST,
 	OP_EVENT_READ,
+	OP_NOTE,
 	OP_RELEASE, /* the library is done with a destroyed object's handle and memory */
 
 	/* On a context whose device works. */
@@ -195,6 +196,7 @@ struct request {
 		struct modify_qp_request modify_qp;
 		struct cm_request cm;
 		struct call_request call;
+		struct note note;
 	};
 };
 

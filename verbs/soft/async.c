@@ -4,6 +4,7 @@
 #include "comp/token.h"
 #include "comp/wait.h"
 #include "verbs/soft/cq.h"
+#include "verbs/soft/notes.h"
 #include "verbs/soft/qp.h"
 #include "verbs/soft/srq.h"
 
@@ -74,6 +75,7 @@ void async_collect(struct comp_feed *feed, bool hung_up)
 		store_release(&header->async_head, head + 1);
 		if (slot) {
 			deliver(context, slot, event);
+			notes_print(&header->notes);
 			report_read(context);
 			return;
 		}

@@ -2,6 +2,7 @@
 #include "verbs/soft/context.h"
 
 #include "comp/token.h"
+#include "verbs/soft/notes.h"
 
 static void address(const struct soft_context *context, struct request *request)
 {
@@ -12,8 +13,13 @@ static void address(const struct soft_context *context, struct request *request)
 int context_call(const struct soft_context *context, struct request *request, struct reply *reply,
 		 struct fd_bundle *fds)
 {
+	int error;
+
 	address(context, request);
-	return link_call(request, reply, fds);
+	error = link_call(request, reply, fds);
+	if (context->header)
+		notes_print(&context->header->notes);
+	return error;
 }
 
 int context_refuse_busy(const struct soft_context *context, enum object_kind kind, uint32_t handle)

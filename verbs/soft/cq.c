@@ -3,6 +3,7 @@
 
 #include "verbs/soft/async.h"
 #include "verbs/soft/pd.h"
+#include "verbs/soft/refusal.h"
 
 static void adopt_ring(struct soft_cq *cq, const struct cq_reply *reply)
 {
@@ -27,9 +28,13 @@ struct soft_cq *cq_make(struct ibv_context *ibv_context, struct cq_request wante
 	struct soft_cq *cq;
 	int error;
 
-	if (comp_vector < 0 || comp_vector >= ibv_context->num_comp_vectors ||
-	    (channel && channel->context != ibv_context))
-		return fail_with(EINVAL);
+	if (comp_vector < 0 || comp_vector >= ibv_context->num_comp_vectors)
+		return fail_with(REFUSE_ARGUMENT(ibv_context, "ibv_create_cq",
+						 "comp_vector is %d, and num_comp_vectors is %d",
+						 comp_vector, ibv_context->num_comp_vectors));
+	if (channel && channel->context != ibv_context)
+		return fail_with(REFUSE_ARGUMENT(ibv_context, "ibv_create_cq",
+						 "the channel is of another context"));
 	cq = calloc(1, sizeof(*cq));
 	if (!cq)
 		return NULL;

@@ -5,6 +5,7 @@
 
 #include "comp/clock.h"
 #include "verbs/soft/cq_held.h"
+#include "verbs/soft/notes.h"
 #include "verbs/soft/qp.h"
 #include "verbs/soft/srq.h"
 #include "verbs/soft/written.h"
@@ -124,6 +125,7 @@ static int drain(struct soft_cq *cq, int count, struct ibv_wc *wc, uint64_t *tim
 {
 	uint32_t polled;
 	struct cqe cqe;
+	bool failed = false;
 	int filled = 0;
 
 	spin_lock(&cq->lock);
@@ -135,10 +137,13 @@ static int drain(struct soft_cq *cq, int count, struct ibv_wc *wc, uint64_t *tim
 		if (retire(cq, &cqe))
 			fill(&wc[filled++], &cqe);
 		*timestamp = cqe.timestamp;
+		failed |= cqe.status != IBV_WC_SUCCESS;
 	}
 	cq->polled = polled;
 	store_relaxed(&cq->caught_up, filled < count && cq->lanes.watched_count);
 	spin_unlock(&cq->lock);
+	if (failed)
+		notes_print(&cq->context->header->notes);
 	return filled;
 }
 
@@ -204,6 +209,7 @@ int cq_poll(struct soft_cq *cq, int count, struct ibv_wc *wc, uint64_t *timestam
 	    poll_habits.empty_polls == EMPTY_POLLS_BEFORE_YIELD)
 		poll_habits.streak = 0;
 	if (!cq_is_usable(cq)) {
+		notes_print(&cq->context->header->notes);
 		/* What completed before the failure still comes first. */
 		filled = drain(cq, count, wc, timestamp);
 		return filled ? filled : -EIO;

@@ -82,8 +82,8 @@ struct ibv_mr *soft_reg_dm_mr(struct ibv_pd *pd, struct ibv_dm *dm, uint64_t off
 			      unsigned int access)
 {
 	if (dm->context != pd->context || !contains(to_soft_dm(dm), offset, length) ||
-	    mr_check_access(access) || !(access & IBV_ACCESS_ZERO_BASED) ||
-	    (access & IBV_ACCESS_ON_DEMAND))
+	    mr_check_access(&(struct refusal){ pd->context, "ibv_reg_dm_mr", 0 }, access) ||
+	    !(access & IBV_ACCESS_ZERO_BASED) || (access & IBV_ACCESS_ON_DEMAND))
 		return fail_with(EINVAL);
 	return mr_register(
 		pd,

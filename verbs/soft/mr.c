@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "verbs/soft/mr.h"
 
+#include <inttypes.h>
 #include <linux/mman.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -22,11 +23,15 @@ struct soft_mr {
 	struct mr_request registered;
 };
 
-int mr_check_access(uint32_t access)
+int mr_check_access(const struct refusal *call, uint32_t access)
 {
-	if ((access & ~KNOWN_ACCESS) ||
-	    ((access & NEEDS_LOCAL_WRITE) && !(access & IBV_ACCESS_LOCAL_WRITE)))
-		return EINVAL;
+	if (access & ~KNOWN_ACCESS)
+		return REFUSE(call, EINVAL, "bad-access",
+			      "the access flags have the unknown bits 0x%x",
+			      access & ~KNOWN_ACCESS);
+	if ((access & NEEDS_LOCAL_WRITE) && !(access & IBV_ACCESS_LOCAL_WRITE))
+		return REFUSE(call, EINVAL, "bad-access",
+			      "remote writes and atomics need IBV_ACCESS_LOCAL_WRITE too");
 	return 0;
 }
 
@@ -41,20 +46,27 @@ static int populate(uint64_t address, uint64_t length, bool writable)
 }
 
 /* The HCA's way into this memory ignores page protection, so refuse now what pinning would. */
-static int prepare(struct mr_request *mr)
+static int prepare(const struct refusal *call, struct mr_request *mr)
 {
-	uint64_t page = (uint64_t)getpagesize();
+	const bool writable = mr->access & (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND);
+	const uint64_t page = (uint64_t)getpagesize();
 
-	if (mr_check_access(mr->access) || !mr->length || mr->length > UINT64_MAX - mr->address)
+	if (mr_check_access(call, mr->access))
 		return EINVAL;
+	if (!mr->length || mr->length > UINT64_MAX - mr->address)
+		return REFUSE(call, EINVAL, "bad-argument", "the length is %" PRIu64, mr->length);
 	if (mr->access & IBV_ACCESS_ZERO_BASED)
 		mr->iova = 0;
 	else if (mr->iova % page != mr->address % page)
-		return EINVAL;
-	if (mr->access & IBV_ACCESS_ON_DEMAND)
-		return 0;
-	return populate(mr->address, mr->length,
-			mr->access & (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND));
+		return REFUSE(call, EINVAL, "bad-argument",
+			      "iova 0x%" PRIx64 " and address 0x%" PRIx64
+			      " must have the same offset in their pages",
+			      mr->iova, mr->address);
+	if (!(mr->access & IBV_ACCESS_ON_DEMAND) && populate(mr->address, mr->length, writable))
+		return REFUSE(call, EFAULT, "memory-unmapped",
+			      "not all of the %" PRIu64 " bytes at 0x%" PRIx64 " are mapped and %s",
+			      mr->length, mr->address, writable ? "writable" : "readable");
+	return 0;
 }
 
 struct ibv_mr *mr_register(struct ibv_pd *pd, struct mr_request wanted, void *public_address)
@@ -91,7 +103,7 @@ struct ibv_mr *soft_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, u
 		.iova = iova,
 		.dm = NO_HANDLE,
 	};
-	int error = prepare(&wanted);
+	int error = prepare(&(struct refusal){ pd->context, "ibv_reg_mr", 0 }, &wanted);
 
 	return error ? fail_with(error) : mr_register(pd, wanted, addr);
 }
@@ -144,7 +156,7 @@ int soft_rereg_mr(struct ibv_mr *ibv_mr, int flags, struct ibv_pd *pd, void *add
 
 	/* The key stays, so what has been accepted under it has to land before it changes. */
 	context_deliver_pending(context);
-	error = prepare(&request.mr);
+	error = prepare(&(struct refusal){ pd->context, "ibv_rereg_mr", 0 }, &request.mr);
 	if (!error)
 		error = context_call(context, &request, &reply, NULL);
 	if (error) {

@@ -4,8 +4,9 @@
 #define VSIM_SOFT_MR_H
 
 #include "verbs/soft/context.h"
+#include "verbs/soft/refusal.h"
 
-int mr_check_access(uint32_t access);
+int mr_check_access(const struct refusal *call, uint32_t access);
 
 /* Registers what has been checked. @wanted's PD is filled in here. */
 struct ibv_mr *mr_register(struct ibv_pd *pd, struct mr_request wanted, void *public_address);

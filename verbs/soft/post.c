@@ -9,76 +9,6 @@
 
 #define KNOWN_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED | IBV_SEND_INLINE)
 
-static bool is_atomic(enum ibv_wr_opcode opcode)
-{
-	return opcode == IBV_WR_ATOMIC_CMP_AND_SWP || opcode == IBV_WR_ATOMIC_FETCH_AND_ADD;
-}
-
-static bool is_send(enum ibv_wr_opcode opcode)
-{
-	return opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_IMM;
-}
-
-static bool fetches(enum ibv_wr_opcode opcode)
-{
-	return opcode == IBV_WR_RDMA_READ || is_atomic(opcode);
-}
-
-static bool has_data(enum ibv_wr_opcode opcode)
-{
-	return opcode != IBV_WR_BIND_MW && opcode != IBV_WR_LOCAL_INV;
-}
-
-static int check_inline(const struct soft_qp *qp, const struct ibv_send_wr *wr)
-{
-	uint64_t length = 0;
-
-	if (fetches(wr->opcode))
-		return EINVAL;
-	for (int i = 0; i < wr->num_sge; i++)
-		length += wr->sg_list[i].length;
-	if ((unsigned int)wr->opcode == WR_ATOMIC_WRITE)
-		return length == sizeof(uint64_t) ? 0 : EINVAL;
-	return length > qp->cap.max_inline_data ? ENOMEM : 0;
-}
-
-static int check_opcode(const struct soft_qp *qp, const struct ibv_send_wr *wr,
-			enum post_manner manner)
-{
-	unsigned int opcode = wr->opcode;
-
-	if (opcode == IBV_WR_BIND_MW) {
-		const struct ibv_mw *mw = wr->bind_mw.mw;
-		const struct ibv_mr *mr = wr->bind_mw.bind_info.mr;
-
-		if (!mw || (mw->type == IBV_MW_TYPE_1) != (manner == POST_TYPE_1_BIND))
-			return EINVAL;
-		return mw->context == qp->qp.context && (!mr || mr->context == mw->context) ?
-			       0 :
-			       EINVAL;
-	}
-	if (opcode > IBV_WR_SEND_WITH_INV && opcode != WR_ATOMIC_WRITE)
-		return opcode < WR_ATOMIC_WRITE ? EOPNOTSUPP : EINVAL;
-	if (qp->qp.qp_type == IBV_QPT_UD && is_send(wr->opcode) && !wr->wr.ud.ah)
-		return EINVAL;
-	return opcode == IBV_WR_RDMA_READ && wr->num_sge > (int)qp->max_read_sge ? ENOMEM : 0;
-}
-
-static int check_send(const struct soft_qp *qp, const struct ibv_send_wr *wr,
-		      enum post_manner manner)
-{
-	bool is_inline = wr->send_flags & IBV_SEND_INLINE;
-	int error = check_opcode(qp, wr, manner);
-
-	if (error || !has_data(wr->opcode))
-		return error;
-	if (wr->num_sge < 0 || (wr->send_flags & IBV_SEND_IP_CSUM))
-		return EINVAL;
-	if ((uint32_t)wr->num_sge > qp->cap.max_send_sge && !(is_inline && wr->num_sge == 1))
-		return ENOMEM;
-	return is_inline ? check_inline(qp, wr) : 0;
-}
-
 static void write_data(struct send_wqe *wqe, const struct ibv_send_wr *wr)
 {
 	struct ibv_sge *sge = (void *)(wqe + 1);
@@ -154,13 +84,6 @@ static void announce(const struct soft_qp *qp, const struct ibv_send_wr *wr,
 	}
 }
 
-static int check_state(const struct soft_qp *qp, enum ibv_qp_state earliest)
-{
-	if (context_has_failed(qp->context))
-		return EIO;
-	return load_acquire(&qp->header->state) < earliest ? EINVAL : 0;
-}
-
 int post_sends(struct soft_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr,
 	       enum post_manner manner)
 {
@@ -171,8 +94,8 @@ int post_sends(struct soft_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **
 
 	spin_lock(&qp->send_lock);
 	room = qp->cap.max_send_wr - (qp->sends_posted - load_acquire(&qp->sends_retired));
-	error = check_state(qp, IBV_QPS_RTS);
-	while (end && !error && !(error = count < room ? check_send(qp, end, manner) : ENOMEM)) {
+	error = check_send_state(qp, manner);
+	while (end && !error && !(error = check_send(qp, end, room - count, manner))) {
 		end = end->next;
 		count++;
 	}
@@ -208,13 +131,17 @@ int soft_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr
 int soft_post_recv(struct ibv_qp *ibv_qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
 	struct soft_qp *qp = to_soft_qp(ibv_qp);
-	int error = ibv_qp->srq || !ibv_qp->recv_cq ? EINVAL : check_state(qp, IBV_QPS_INIT);
+	int error = check_recv_state(qp);
 
 	if (error) {
 		*bad_wr = wr;
 		return error;
 	}
 	error = recv_queue_post(&qp->receives, wr, bad_wr);
+	if (error)
+		recv_queue_explain(
+			&qp->receives, *bad_wr, error,
+			&(struct refusal){ ibv_qp->context, "ibv_post_recv", qp->number });
 	/* Either this sees ERR, or the flush that follows ERR sees the receives. */
 	full_fence();
 	if (load_relaxed(&qp->header->state) == IBV_QPS_ERR)

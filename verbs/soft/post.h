@@ -3,13 +3,7 @@
 #ifndef VSIM_SOFT_POST_H
 #define VSIM_SOFT_POST_H
 
-#include "verbs/soft/qp.h"
-
-enum post_manner {
-	POST_LIST,	 /* stops at the first that is refused */
-	POST_WHOLE_LIST, /* or none of it */
-	POST_TYPE_1_BIND,
-};
+#include "verbs/soft/post_check.h"
 
 int post_sends(struct soft_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr,
 	       enum post_manner manner);

@@ -29,6 +29,12 @@ static bool is_supported(const struct ibv_qp_init_attr_ex *init)
 		 !wr_builder_supports(type, init->send_ops_flags));
 }
 
+static int refuse_part(const struct ibv_qp *qp, const char *field)
+{
+	return REFUSE_ARGUMENT(qp->context, "ibv_create_qp",
+			       "%s is missing, or is of another context", field);
+}
+
 /* Fills in the public parts that a QP of this type has, and leaves the others NULL. */
 static int choose_parts(const struct ibv_qp_init_attr_ex *init, struct ibv_qp *qp,
 			struct qp_request *request)
@@ -37,16 +43,17 @@ static int choose_parts(const struct ibv_qp_init_attr_ex *init, struct ibv_qp *q
 	if (init->qp_type == IBV_QPT_XRC_RECV) {
 		if (!(init->comp_mask & IBV_QP_INIT_ATTR_XRCD) ||
 		    !belongs_to(init->xrcd, qp->context))
-			return EINVAL;
+			return refuse_part(qp, "xrcd");
 		request->xrcd = xrcd_handle(init->xrcd);
 		/* The QP has no use for it, but librdmacm reads it back. */
 		if (init->comp_mask & IBV_QP_INIT_ATTR_PD)
 			qp->pd = init->pd;
 		return 0;
 	}
-	if (!(init->comp_mask & IBV_QP_INIT_ATTR_PD) || !belongs_to(init->pd, qp->context) ||
-	    !belongs_to(init->send_cq, qp->context))
-		return EINVAL;
+	if (!(init->comp_mask & IBV_QP_INIT_ATTR_PD) || !belongs_to(init->pd, qp->context))
+		return refuse_part(qp, "pd");
+	if (!belongs_to(init->send_cq, qp->context))
+		return refuse_part(qp, "send_cq");
 	qp->pd = init->pd;
 	qp->send_cq = init->send_cq;
 	request->pd = qp->pd->handle;
@@ -56,9 +63,10 @@ static int choose_parts(const struct ibv_qp_init_attr_ex *init, struct ibv_qp *q
 	if (init->qp_type == IBV_QPT_XRC_SEND)
 		return 0;
 
-	if (!belongs_to(init->recv_cq, qp->context) ||
-	    (init->srq && init->srq->context != qp->context))
-		return EINVAL;
+	if (!belongs_to(init->recv_cq, qp->context))
+		return refuse_part(qp, "recv_cq");
+	if (init->srq && init->srq->context != qp->context)
+		return refuse_part(qp, "srq");
 	qp->recv_cq = init->recv_cq;
 	qp->srq = init->srq;
 	request->recv_cq = qp->recv_cq->handle;

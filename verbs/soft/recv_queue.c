@@ -62,3 +62,17 @@ int recv_queue_post(struct recv_queue *queue, struct ibv_recv_wr *wr, struct ibv
 	spin_unlock(&queue->lock);
 	return error;
 }
+
+void recv_queue_explain(const struct recv_queue *queue, const struct ibv_recv_wr *wr, int error,
+			const struct refusal *refusal)
+{
+	if (error == ENOMEM)
+		(void)REFUSE(
+			refusal, error, "receive-queue-full",
+			"the queue is full at %u; a slot comes free only when its completion is polled",
+			queue->capacity);
+	else
+		(void)REFUSE(refusal, error, "too-many-sges",
+			     "num_sge is %d, and the queue takes %u", wr->num_sge,
+			     queue->ring.max_sge);
+}

@@ -4,6 +4,7 @@
 #define VSIM_SOFT_RECV_QUEUE_H
 
 #include "emulator/shared/recv_ring.h"
+#include "verbs/soft/refusal.h"
 #include "verbs/soft/spinlock.h"
 
 struct recv_queue {
@@ -28,6 +29,10 @@ static inline bool recv_queue_is_shared(const struct recv_queue *queue)
 
 /* ibv_post_recv(), but for what depends on the owner's state. */
 int recv_queue_post(struct recv_queue *queue, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
+
+/* For the request at which that has stopped. */
+void recv_queue_explain(const struct recv_queue *queue, const struct ibv_recv_wr *wr, int error,
+			const struct refusal *refusal);
 
 void recv_queue_retire_shared(struct recv_queue *queue, uint32_t slot);
 

@@ -17,13 +17,14 @@ static int word_request(struct ibv_context *context, const struct ibv_srq_init_a
 	    (type != IBV_SRQT_BASIC && type != IBV_SRQT_XRC))
 		return EOPNOTSUPP;
 	if (!(init->comp_mask & IBV_SRQ_INIT_ATTR_PD) || !init->pd || init->pd->context != context)
-		return EINVAL;
+		return REFUSE_ARGUMENT(context, "ibv_create_srq", "it needs a PD of this context");
 	*request = (struct srq_request){ init->attr, init->pd->handle, NO_HANDLE, NO_HANDLE };
 	if (type == IBV_SRQT_BASIC)
 		return 0;
 	if ((init->comp_mask & XRC_PARTS) != XRC_PARTS || !init->xrcd ||
 	    init->xrcd->context != context || !init->cq || init->cq->context != context)
-		return EINVAL;
+		return REFUSE_ARGUMENT(context, "ibv_create_srq",
+				       "an XRC SRQ needs an XRC domain and a CQ of this context");
 	request->xrcd = xrcd_handle(init->xrcd);
 	request->cq = init->cq->handle;
 	return 0;
@@ -136,12 +137,17 @@ int soft_get_srq_num(struct ibv_srq *srq, uint32_t *number)
 int soft_post_srq_recv(struct ibv_srq *ibv_srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
 	struct soft_srq *srq = to_soft_srq(ibv_srq);
+	int error;
 
 	if (context_has_failed(srq->context) || load_relaxed(&srq->receives.ring.header->failed)) {
 		*bad_wr = wr;
 		return EIO;
 	}
-	return recv_queue_post(&srq->receives, wr, bad_wr);
+	error = recv_queue_post(&srq->receives, wr, bad_wr);
+	if (error)
+		recv_queue_explain(&srq->receives, *bad_wr, error,
+				   &(struct refusal){ ibv_srq->context, "ibv_post_srq_recv", 0 });
+	return error;
 }
 
 int soft_destroy_srq(struct ibv_srq *ibv_srq)

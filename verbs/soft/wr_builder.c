@@ -26,6 +26,7 @@ struct wr_builder {
 	size_t stride;
 	uint32_t count;
 	int error;
+	const char *why;
 	struct ibv_send_wr discarded; /* takes the writes that follow an error */
 	_Alignas(struct draft) char drafts[];
 };
@@ -40,10 +41,12 @@ static struct draft *draft_at(struct wr_builder *builder, uint32_t index)
 	return (void *)(builder->drafts + index * builder->stride);
 }
 
-static struct ibv_send_wr *refuse(struct wr_builder *builder, int error)
+static struct ibv_send_wr *refuse(struct wr_builder *builder, int error, const char *why)
 {
-	if (!builder->error)
+	if (!builder->error) {
 		builder->error = error;
+		builder->why = why;
+	}
 	return &builder->discarded;
 }
 
@@ -51,8 +54,10 @@ static struct ibv_send_wr *latest(struct ibv_qp_ex *ex)
 {
 	struct wr_builder *builder = qp_of(ex)->builder;
 
-	return builder->count && !builder->error ? &draft_at(builder, builder->count - 1)->wr :
-						   refuse(builder, EINVAL);
+	return builder->count && !builder->error ?
+		       &draft_at(builder, builder->count - 1)->wr :
+		       refuse(builder, EINVAL,
+			      "data or an address was set before any request was begun");
 }
 
 static struct ibv_send_wr *begin(struct ibv_qp_ex *ex, unsigned int opcode)
@@ -62,9 +67,10 @@ static struct ibv_send_wr *begin(struct ibv_qp_ex *ex, unsigned int opcode)
 
 	if (builder->error ||
 	    !(builder->operations & (opcode == WR_ATOMIC_WRITE ? WITH_ATOMIC_WRITE : 1U << opcode)))
-		return refuse(builder, EINVAL);
+		return refuse(builder, EINVAL,
+			      "the QP's send_ops_flags lack an operation that was used");
 	if (builder->count == qp_of(ex)->cap.max_send_wr)
-		return refuse(builder, ENOMEM);
+		return refuse(builder, ENOMEM, "there are more requests than the QP's max_send_wr");
 	draft = draft_at(builder, builder->count);
 	if (builder->count++)
 		draft_at(builder, builder->count - 2)->wr.next = &draft->wr;
@@ -81,7 +87,9 @@ static void set_sge_list(struct ibv_qp_ex *ex, size_t count, const struct ibv_sg
 {
 	struct wr_builder *builder = qp_of(ex)->builder;
 	struct ibv_send_wr *wr =
-		count > qp_of(ex)->cap.max_send_sge ? refuse(builder, ENOMEM) : latest(ex);
+		count > qp_of(ex)->cap.max_send_sge ?
+			refuse(builder, ENOMEM, "there are more SGEs than the QP's max_send_sge") :
+			latest(ex);
 
 	if (builder->error)
 		return;
@@ -109,7 +117,8 @@ static void copy_inline(struct ibv_qp_ex *ex, size_t count, const struct ibv_dat
 	data = (char *)(wr->sg_list + 1);
 	for (size_t i = 0; i < count; length += list[i++].length) {
 		if (list[i].length > room - length) {
-			refuse(builder, ENOMEM);
+			refuse(builder, ENOMEM,
+			       "there are more inline bytes than the QP's max_inline_data");
 			return;
 		}
 		if (list[i].length)
@@ -166,7 +175,7 @@ static void send_tso(struct ibv_qp_ex *ex, void *header, uint16_t header_size,
 	(void)header;
 	(void)header_size;
 	(void)segment_size;
-	refuse(qp_of(ex)->builder, EOPNOTSUPP);
+	refuse(qp_of(ex)->builder, EOPNOTSUPP, "the device lacks an operation that was used");
 }
 
 static void local_inv(struct ibv_qp_ex *ex, uint32_t rkey)
@@ -265,7 +274,11 @@ int soft_wr_complete(struct ibv_qp_ex *ex)
 	struct ibv_send_wr *bad_wr;
 	int error = builder->error;
 
-	if (!error && builder->count)
+	if (error)
+		(void)REFUSE((&(struct refusal){ ex->qp_base.context, "ibv_wr_complete",
+						 qp_of(ex)->number }),
+			     error, "bad-request", "%s", builder->why);
+	else if (builder->count)
 		error = post_sends(qp_of(ex), &draft_at(builder, 0)->wr, &bad_wr, POST_WHOLE_LIST);
 	spin_unlock(&builder->lock);
 	return error;

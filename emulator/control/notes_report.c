@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: MIT
+/* The journal's part of the events. */
+#include "comp/clock.h"
+#include "emulator/control/report.h"
+
+static uint64_t oldest_kept(const struct hca *hca)
+{
+	return hca->note_count > NOTE_HISTORY ? hca->note_count - NOTE_HISTORY : 0;
+}
+
+static json_t *note_json(const struct past_note *past)
+{
+	const struct note *note = &past->note;
+
+	return json_pack("{s:f, s:o, s:s, s:s, s:i, s:o, s:o, s:o, s:o, s:I, s:b}", "time",
+			 (double)past->time / NS_PER_S, "name", text_json(note->name), "node",
+			 past->device->spec.node, "device", past->device->spec.name, "pid",
+			 past->pid, "process", text_json(past->program), "qpn",
+			 note->qp_num ? json_integer(note->qp_num) : json_null(), "what",
+			 text_json(note->what), "why", text_json(note->why), "times",
+			 (json_int_t)note->times, "probe", note->kind == NOTE_PROBE);
+}
+
+json_t *explanations_json(const struct hca *hca)
+{
+	json_t *list = json_array();
+
+	for (uint64_t i = oldest_kept(hca); i < hca->note_count; i++)
+		json_array_append_new(list, note_json(&hca->notes[i % NOTE_HISTORY]));
+	return list;
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* Why a QP's packets got no answer. */
+#ifndef VSIM_HCA_DIAGNOSE_PATH_H
+#define VSIM_HCA_DIAGNOSE_PATH_H
+
+#include "emulator/hca/journal.h"
+#include "emulator/hca/qp.h"
+
+void diagnose_silence(struct cause *cause, const struct qp *qp);
+
+/* The fault rule that has struck a packet which is still unacknowledged, or NULL. */
+const char *rule_to_blame(const struct qp *qp);
+
+/* Before a QP's number is freed. */
+void remember_departure(const struct qp *qp);
+
+/* "QP 0x12 of process 4711 (name)" */
+struct problem qp_in_words(const struct qp *qp);
+
+#endif

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/hca/journal.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "comp/clock.h"
+#include "emulator/hca/device.h"
+#include "emulator/shared/wording.h"
+
+/* When thousands of QPs fail together, the first few say it all. */
+#define MOST_IN_A_BURST 20
+#define BURST_GAP_NS (5 * NS_PER_S)
+#define MOST_CAUSES 256 /* a process */
+
+/* A process's latest note with one name. */
+struct refrain {
+	struct list link;
+	struct note note;
+	uint64_t entry; /* its number in the journal */
+	uint64_t last_time;
+	uint32_t burst;
+};
+
+bool cause_set(struct cause *cause, const char *name, const char *format, ...)
+{
+	va_list arguments;
+
+	cause->name = name;
+	va_start(arguments, format);
+	vsnprintf(cause->why.text, sizeof(cause->why.text), format, arguments);
+	va_end(arguments);
+	return true;
+}
+
+static void pass_to_program(struct context *context, const struct note *note)
+{
+	struct note_ring *ring = &context->header->notes;
+
+	if (note->kind == NOTE_PROBE || (note->kind == NOTE_EXPLANATION && context->hca->quiet) ||
+	    context->notes_tail - load_acquire(&ring->head) >= NOTE_RING_DEPTH)
+		return;
+	ring->notes[context->notes_tail++ % NOTE_RING_DEPTH] = *note;
+	store_release(&ring->tail, context->notes_tail);
+}
+
+static struct refrain *refrain_for(struct process *process, const struct note *note)
+{
+	unsigned int count = 0;
+	struct refrain *refrain;
+
+	list_for_each(struct refrain, known, &process->refrains, link) {
+		if (known->note.kind == note->kind && !strcmp(known->note.name, note->name))
+			return known;
+		count++;
+	}
+	refrain = count < MOST_CAUSES ? calloc(1, sizeof(*refrain)) : NULL;
+	if (refrain)
+		list_append(&process->refrains, &refrain->link);
+	return refrain;
+}
+
+static unsigned int digits_of(uint64_t number)
+{
+	unsigned int digits = 1;
+
+	while (number /= 10)
+		digits++;
+	return digits;
+}
+
+/* The program hears of it again at 10, 100 and so on. */
+static void count_repeat(struct context *context, struct refrain *refrain, uint64_t times)
+{
+	struct hca *hca = context->hca;
+	const uint64_t before = refrain->note.times;
+
+	refrain->note.times += times;
+	if (hca->note_count - refrain->entry <= NOTE_HISTORY)
+		hca->notes[refrain->entry % NOTE_HISTORY].note.times = refrain->note.times;
+	if (digits_of(refrain->note.times) > digits_of(before))
+		pass_to_program(context, &refrain->note);
+}
+
+static struct note tidied(const struct context *context, const struct note *given)
+{
+	struct note note = { .kind = given->kind % NOTE_KINDS,
+			     .qp_num = given->qp_num,
+			     .times = given->times ? given->times : 1 };
+	struct problem what;
+
+	problem_set(&what, "%s", device_label(context->device).text);
+	if (note.qp_num)
+		problem_append(&what, " QP 0x%x", note.qp_num);
+	problem_append(&what, ": %.*s", (int)sizeof(given->what), given->what);
+	memccpy(note.what, what.text, '\0', sizeof(note.what) - 1);
+	memccpy(note.name, given->name, '\0', sizeof(note.name) - 1);
+	memccpy(note.why, given->why, '\0', sizeof(note.why) - 1);
+	make_printable(note.name);
+	make_printable(note.why);
+	return note;
+}
+
+void journal_add(struct context *context, const struct note *given)
+{
+	const struct note note = tidied(context, given);
+	struct refrain *refrain = refrain_for(context->process, &note);
+	struct hca *hca = context->hca;
+	const uint64_t now = clock_now();
+
+	if (!refrain)
+		return;
+	if (now - refrain->last_time > BURST_GAP_NS)
+		refrain->burst = 0;
+	refrain->last_time = now;
+	if (refrain->burst == MOST_IN_A_BURST ||
+	    (!strcmp(refrain->note.what, note.what) && !strcmp(refrain->note.why, note.why))) {
+		count_repeat(context, refrain, note.times);
+		return;
+	}
+	refrain->burst++;
+	refrain->note = note;
+	refrain->entry = hca->note_count++;
+	hca->notes[refrain->entry % NOTE_HISTORY] = (struct past_note){
+		.time = now - hca->started,
+		.device = context->device,
+		.program = context->process->name,
+		.pid = context->process->memory.identity.pid,
+		.note = note,
+	};
+	pass_to_program(context, &note);
+}
+
+void journal_explain(struct context *context, uint32_t qp_num, const struct cause *cause,
+		     const char *format, ...)
+{
+	struct note note = { .kind = NOTE_EXPLANATION, .qp_num = qp_num };
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(note.what, sizeof(note.what), format, arguments);
+	va_end(arguments);
+	memccpy(note.name, cause->name, '\0', sizeof(note.name));
+	memccpy(note.why, cause->why.text, '\0', sizeof(note.why));
+	journal_add(context, &note);
+}
+
+void journal_close_request(struct context *context, const char *call, int error)
+{
+	struct note *refusal = &context->hca->refusal;
+
+	if (error && refusal->name[0]) {
+		snprintf(refusal->what, sizeof(refusal->what), "%s failed with %s", call,
+			 errno_words(error));
+		journal_add(context, refusal);
+	}
+	refusal->kind = NOTE_EXPLANATION;
+	refusal->qp_num = 0;
+	refusal->name[0] = '\0';
+}
+
+void journal_forget_process(struct process *process)
+{
+	list_for_each(struct refrain, refrain, &process->refrains, link)
+		free(refrain);
+}

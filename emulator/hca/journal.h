@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* The notes of a fabric: kept for reports, counted when they repeat, and passed to programs. */
+#ifndef VSIM_HCA_JOURNAL_H
+#define VSIM_HCA_JOURNAL_H
+
+#include "emulator/hca/context.h"
+#include "emulator/shared/problem.h"
+
+/* Why something failed. A process's notes with the same name count as repeats of each other. */
+struct cause {
+	const char *name;
+	struct problem why;
+};
+
+/* Returns true, so that a diagnosis can end in one statement. */
+bool cause_set(struct cause *cause, const char *name, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+/* Trusts nothing in @note. The device's name goes in front of it. */
+void journal_add(struct context *context, const struct note *note);
+
+/* @format says what failed. */
+void journal_explain(struct context *context, uint32_t qp_num, const struct cause *cause,
+		     const char *format, ...) __attribute__((format(printf, 4, 5)));
+
+/* After a request: explains it, if a cause was given. @call is what the program called. */
+void journal_close_request(struct context *context, const char *call, int error);
+
+void journal_forget_process(struct process *process);
+
+#endif

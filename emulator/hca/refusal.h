@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+/* Saying why the request that is being served is refused. */
+#ifndef VSIM_HCA_REFUSAL_H
+#define VSIM_HCA_REFUSAL_H
+
+#include "emulator/hca/hca.h"
+
+/* @name is as in struct note. Returns @error. */
+int refuse(struct hca *hca, int error, const char *name, const char *format, ...)
+	__attribute__((format(printf, 4, 5)));
+
+/* The same with EINVAL, if the argument @field is over the device's @limit_name. Otherwise 0. */
+int refuse_over_limit(struct hca *hca, const char *field, uint64_t value, const char *limit_name,
+		      uint64_t limit);
+
+#endif

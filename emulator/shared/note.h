@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* What the fabric has to say to a program. The library prints it, since the HCA must not block. */
+#ifndef VSIM_SHARED_NOTE_H
+#define VSIM_SHARED_NOTE_H
+
+#include "emulator/shared/layout.h"
+
+#define NOTE_RING_DEPTH 32
+
+enum note_kind {
+	NOTE_EXPLANATION,
+	NOTE_PROBE, /* an explanation that is kept but not printed: programs find limits this way */
+	NOTE_KINDS,
+};
+
+struct note {
+	uint32_t kind;
+	uint32_t qp_num; /* 0 for none */
+	uint64_t times;	 /* that it stands for */
+	char name[32];	 /* of its cause, and the same in every release */
+	char what[192];
+	char why[576];
+};
+
+struct note_ring {
+	OWN_LINE _Atomic uint32_t tail;
+	OWN_LINE _Atomic uint32_t head;
+	struct note notes[NOTE_RING_DEPTH];
+};
+
+#endif

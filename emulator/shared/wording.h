@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/* Verbs' values in the words of a message. Each takes any number. */
+#ifndef VSIM_SHARED_WORDING_H
+#define VSIM_SHARED_WORDING_H
+
+#include <stdint.h>
+
+const char *status_words(uint32_t status);
+const char *opcode_words(uint32_t opcode);
+const char *qp_state_words(uint32_t state);
+const char *qp_type_words(uint32_t type);
+const char *errno_words(int error);
+
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+#endif

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: MIT
+#include "verbs/soft/notes.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "emulator/shared/problem.h"
+
+static void print(struct note *note)
+{
+	char repeats[48] = "";
+
+	note->what[sizeof(note->what) - 1] = note->why[sizeof(note->why) - 1] = '\0';
+	make_printable(note->what);
+	make_printable(note->why);
+	if (note->times > 1)
+		snprintf(repeats, sizeof(repeats), " (%" PRIu64 " like this so far)", note->times);
+	dprintf(STDERR_FILENO, "verbsim: %s%s:\n         %s\n", note->what, repeats, note->why);
+}
+
+void notes_print(struct note_ring *ring)
+{
+	uint32_t head = load_relaxed(&ring->head);
+	int saved = errno, cancel_state;
+
+	if (head == load_acquire(&ring->tail))
+		return;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	for (unsigned int i = 0; i < NOTE_RING_DEPTH && head != load_acquire(&ring->tail); i++) {
+		struct note note = ring->notes[head % NOTE_RING_DEPTH];
+
+		if (atomic_compare_exchange_strong(&ring->head, &head, head + 1)) {
+			print(&note);
+			head++;
+		}
+	}
+	pthread_setcancelstate(cancel_state, NULL);
+	errno = saved;
+}

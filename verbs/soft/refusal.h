@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+/* Explaining what the library itself refuses. The HCA keeps and counts it like any other note. */
+#ifndef VSIM_SOFT_REFUSAL_H
+#define VSIM_SOFT_REFUSAL_H
+
+#include "verbs/soft/context.h"
+
+struct refusal {
+	const struct ibv_context *context;
+	const char *call;
+	uint32_t qp_num; /* 0 for none */
+};
+
+struct refusal_site {
+	_Atomic uint64_t count;
+	_Atomic uint64_t told;
+};
+
+void refuse_at(struct refusal_site *site, const struct refusal *refusal, int error,
+	       const char *name, const char *format, ...)
+	__attribute__((cold, format(printf, 5, 6)));
+
+/* Explains a refusal, and is @error. A program may spin on one, so each place counts its own. */
+#define REFUSE(refusal, error, name, ...)                            \
+	({                                                           \
+		static struct refusal_site site;                     \
+		refuse_at(&site, refusal, error, name, __VA_ARGS__); \
+		error;                                               \
+	})
+
+/* The same with EINVAL, for an argument of a call that is not about a QP. */
+#define REFUSE_ARGUMENT(context, call, ...) \
+	REFUSE((&(struct refusal){ context, call, 0 }), EINVAL, "bad-argument", __VA_ARGS__)
+
+#endif
