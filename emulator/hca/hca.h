@@ -29,6 +29,7 @@ struct port {
 	union ibv_gid parked_gids[MAX_GIDS]; /* while such a flap has it down */
 	uint64_t direct_requests;
 	enum ibv_mtu mtu;
+	uint32_t times_downed;
 	uint32_t bad_pkeys;
 	uint32_t bad_qkeys;
 	uint16_t pkeys[MAX_PKEYS];

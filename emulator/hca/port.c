@@ -46,6 +46,7 @@ void port_follow_link(struct port *port)
 	stop_shortcuts(port);
 	port->wire.up = should_be_up(port);
 	if (!port->wire.up) {
+		port->times_downed++;
 		event_on_port(port, IBV_EVENT_PORT_ERR);
 		lose_groups(port);
 		return;

@@ -103,6 +103,7 @@ static const struct fabric_port *counted(const struct viewed *subject)
 
 SHOW(bad_pkeys, "%u", subject->port->bad_pkeys)
 SHOW(rcv_data, "%" PRIu64, counted(subject)->received.bytes / BYTES_IN_COUNTED_WORD)
+SHOW(link_downed, "%u", subject->port->times_downed)
 SHOW(rcv_errors, "%" PRIu64, subject->port->wire.corrupt_packets)
 SHOW(rcv_packets, "%" PRIu64, counted(subject)->received.packets)
 SHOW(xmit_data, "%" PRIu64, counted(subject)->sent.bytes / BYTES_IN_COUNTED_WORD)

@@ -15,8 +15,8 @@ show_function show_class_link, show_device_link, show_device_name, show_device_n
 /* Of a port. */
 show_function show_cap_mask, show_lid, show_link_layer, show_lmc, show_phys_state, show_rate,
 	show_sm_lid, show_sm_sl, show_state;
-show_function show_bad_pkeys, show_rcv_data, show_rcv_errors, show_rcv_packets, show_xmit_data,
-	show_xmit_packets;
+show_function show_bad_pkeys, show_rcv_data, show_link_downed, show_rcv_errors, show_rcv_packets,
+	show_xmit_data, show_xmit_packets;
 
 /* Of an entry in a port's tables. */
 show_function show_gid, show_gid_netdev, show_gid_type, show_pkey;

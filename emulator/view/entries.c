@@ -97,6 +97,7 @@ static const struct family each_pkey = { count_pkeys, select_index };
 	FOLDER(label, ENTRIES({ .family = &each, .kind = VIEW_ATTRIBUTE, .show = function }))
 
 static const struct entry counters[] = {
+	LIVE("link_downed", show_link_downed),
 	LIVE("port_rcv_constraint_errors", show_bad_pkeys),
 	LIVE("port_rcv_data", show_rcv_data),
 	LIVE("port_rcv_errors", show_rcv_errors),

@@ -100,6 +100,15 @@ class Values(ViewTestCase):
                 shown, [words, counted["packets_sent"], words, counted["packets_received"]]
             )
 
+    def test_error_counters_follow_faults(self):
+        self.control("port down :vsim0/1")
+        self.control("port up :vsim0/1")
+        self.control("fault add noise corrupt op send times 3")
+        test = f"ibv_rc_pingpong -n 5 -d vsim0 -p {harness.unused_tcp_port()}"
+        self.verbsim("pair", "--timer-scale", "0.1", "--", *test.split(), check=True)
+        shown = self.read(f"{PORT}/counters", "link_downed", "port_rcv_errors")
+        self.assertEqual([int(value) for value in shown], [1, 3])
+
     def test_a_reader_never_gets_half_a_value(self):
         self.control("port flap :vsim0/1 for 1ms every 2ms")
         script = f"""
