@@ -123,7 +123,12 @@ ID_CALL(rdma_join_multicast_ex, (id, attr, context), struct rdma_cm_join_mc_attr
 	void *context);
 ID_CALL(rdma_leave_multicast, (id, group), struct sockaddr *group);
 
-/* These cannot fail. They are here only so that what librdmacm does inside is seen as its own. */
+/* The rest have no gate. They are here so that what librdmacm does inside is seen as its own. */
+EXPORT(int, rsocket, int domain, int type, int protocol)
+{
+	return FORWARD(rsocket, -1, (domain, type, protocol));
+}
+
 #define CM_CLEANUP(name, type)                            \
 	EXPORT(void, name, type object)                   \
 	{                                                 \

@@ -12,7 +12,7 @@ static const char *library_of(const char *name)
 {
 	Dl_info loaded;
 
-	if (strncmp(name, "rdma_", strlen("rdma_")) != 0)
+	if (strstr(name, "ibv_"))
 		return "libibverbs.so.1";
 	return dladdr(next_symbol(name), &loaded) ? loaded.dli_fname : "librdmacm.so.1";
 }
