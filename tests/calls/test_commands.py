@@ -1,10 +1,14 @@
 # SPDX-License-Identifier: MIT
 """The words of call faults, and stock programs under them."""
 
+import re
 import sys
 import unittest
+from pathlib import Path
 
 import harness
+
+SOURCE = Path(__file__).resolve().parents[2]
 
 THROUGH_DLSYM = """
 import ctypes
@@ -87,6 +91,13 @@ class StockPrograms(harness.TestCase):
         result = harness.verbsim("run", "--do", rule, "--", "rdma_client", "-s", "127.0.0.2")
         self.assertIn("rdma_connect: Network is down", result.stderr)
 
+    def test_the_start_up_probe_is_not_counted_under_rsockets(self):
+        rule = ["--do", "fault add a fail rdma_connect ENETDOWN"]
+        count = ["--do", "expect exactly calls rdma_bind_addr 0"]
+        result = harness.verbsim("run", *rule, *count, "--", "rstream", "-s", "127.0.0.2")
+        self.assertIn("rconnect: Network is down", result.stderr)
+        self.assertNotIn("rdma_bind_addr", result.stderr)
+
     def test_a_call_on_no_device_is_matched_by_its_node(self):
         config = self.write("nodes.ini", "[device a:vsim0]\n[device b:vsim0]\n")
         fabric = self.start_fabric("--fabric", self.scratch / "fabric", "--config", config)
@@ -103,6 +114,27 @@ class StockPrograms(harness.TestCase):
         rule = "fault add a fail rdma_create_event_channel 24 times 1"
         result = harness.verbsim("run", "--do", rule, "--", sys.executable, "-c", THROUGH_DLSYM)
         self.assertEqual(result.stdout, "None 24\nTrue\n")
+
+
+class Manual(unittest.TestCase):
+    def test_it_gives_the_way_that_each_call_fails(self):
+        header = (SOURCE / "emulator/shared/calls.h").read_text()
+        ways = {}
+        for name, failure in re.findall(r"X\(((?:ibv|rdma)_\w+), ([A-Z_]+), ", header):
+            ways.setdefault(failure, set()).add(name)
+        rows = re.findall(
+            r"^\| ([^|]+) \| (`ibv_.*) \|$", (SOURCE / "docs/faults.md").read_text(), re.M
+        )
+        listed = {way: set(re.findall(r"`(\w+)`", names)) for way, names in rows}
+        for failure, way in [
+            ("NULL", "`NULL`"),
+            ("ERRNO", "ERRNO"),
+            ("MINUS_ERRNO", "−ERRNO"),
+            ("MINUS_ONE", "−1"),
+            ("REREG_CODE", "`IBV_REREG_MR_ERR_CMD`"),
+        ]:
+            self.assertEqual(listed[way], ways.pop(failure))
+        self.assertEqual(ways, {})
 
 
 if __name__ == "__main__":
