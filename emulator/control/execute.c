@@ -15,12 +15,7 @@
 static int change_setting(struct port *port, const struct command *command, struct problem *problem)
 {
 	uint32_t index = command->set.index, value = command->set.value;
-	uint32_t pkeys = port->device->spec.attr.max_pkeys;
 
-	if (port->wire.roce &&
-	    (command->set.setting == SETTING_LID || command->set.setting == SETTING_SM_LID))
-		return problem_set(problem, "%s is a RoCE device, which has no LIDs",
-				   device_label(port->device).text);
 	switch (command->set.setting) {
 	case SETTING_LID:
 		if (!port_set_lid(port, (uint16_t)value))
@@ -33,9 +28,6 @@ static int change_setting(struct port *port, const struct command *command, stru
 		port_set_mtu(port, value);
 		break;
 	case SETTING_PKEY:
-		if (index >= pkeys)
-			return problem_set(problem, "no P_Key index %u (the table has %u entries)",
-					   index, pkeys);
 		port_set_pkey(port, index, (uint16_t)value);
 		break;
 	case SETTING_GID:
@@ -52,9 +44,6 @@ static int change_port(struct device *device, const struct command *command,
 
 	if (command->kind == COMMAND_PORT_SET)
 		return change_setting(port, command, problem);
-	if (command->kind == COMMAND_PORT_FLAP && command->flap.moves_gids && !port->wire.roce)
-		return problem_set(problem, "move-gid needs a RoCE port, and %s is InfiniBand",
-				   device_label(device).text);
 	if (command->kind == COMMAND_PORT_FLAP)
 		port_flap(port, &command->flap);
 	else
@@ -82,13 +71,6 @@ static int change_device(struct hca *hca, const struct command *command, struct 
 	return 0;
 }
 
-static struct port *lookup_port(struct hca *hca, const struct place *place, struct problem *problem)
-{
-	struct device *device = lookup_device(hca, place, problem);
-
-	return device ? port_find(device, place->port) : NULL;
-}
-
 static int change_link(struct hca *hca, const struct command *command, struct problem *problem)
 {
 	struct port *a = lookup_port(hca, &command->place, problem);
@@ -96,12 +78,6 @@ static int change_link(struct hca *hca, const struct command *command, struct pr
 
 	if (!b)
 		return -1;
-	if (a == b)
-		return problem_set(problem, "a link is between two different ports");
-	if (a->wire.attached_to != b->wire.attached_to)
-		return problem_set(problem,
-				   "these ports have no link: one is on %s, the other on %s",
-				   a->wire.attached_to->name, b->wire.attached_to->name);
 	if (command->kind == COMMAND_LINK_HEAL)
 		fabric_heal(&a->wire, &b->wire);
 	else if (!ports_cut(a, b))
@@ -128,8 +104,7 @@ static int add_rule(struct hca *hca, const struct command *command, const char *
 	struct selector selector;
 	struct rule *rule;
 
-	if (lookup_hardware(hca, command, problem) ||
-	    selector_init(&selector, hca, &command->match, problem))
+	if (selector_init(&selector, hca, &command->match, problem))
 		return -1;
 	if (rule_find(faults, command->name))
 		return problem_set(problem,
@@ -160,7 +135,7 @@ int control_execute(struct hca *hca, const char *text, FILE *output, struct prob
 {
 	struct command command;
 
-	if (command_parse(text, &command, problem))
+	if (command_parse(text, &command, problem) || lookup_hardware(hca, &command, problem))
 		return -1;
 	switch (command.kind) {
 	case COMMAND_STATUS:

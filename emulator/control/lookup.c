@@ -148,16 +148,62 @@ int selector_init(struct selector *selector, struct hca *hca, const struct match
 	return match->node[0] ? lookup_node(hca, match->node, problem) : 0;
 }
 
+static int check_port_command(const struct device *device, const struct command *command,
+			      struct problem *problem)
+{
+	const unsigned int pkeys = device->spec.attr.max_pkeys;
+
+	if (command->kind == COMMAND_PORT_FLAP && command->flap.moves_gids && !device->spec.roce)
+		return problem_set(problem, "move-gid needs a RoCE port, and %s is InfiniBand",
+				   device_label(device).text);
+	if (command->kind != COMMAND_PORT_SET)
+		return 0;
+	if (device->spec.roce &&
+	    (command->set.setting == SETTING_LID || command->set.setting == SETTING_SM_LID))
+		return problem_set(problem, "%s is a RoCE device, which has no LIDs",
+				   device_label(device).text);
+	if (command->set.setting == SETTING_PKEY && command->set.index >= pkeys)
+		return problem_set(problem, "no P_Key index %u (the table has %u entries)",
+				   command->set.index, pkeys);
+	return 0;
+}
+
+struct port *lookup_port(struct hca *hca, const struct place *place, struct problem *problem)
+{
+	struct device *device = lookup_device(hca, place, problem);
+
+	return device ? port_find(device, place->port) : NULL;
+}
+
+static int check_link(struct hca *hca, const struct command *command, struct problem *problem)
+{
+	const struct port *a = lookup_port(hca, &command->place, problem);
+	const struct port *b = a ? lookup_port(hca, &command->other_end, problem) : NULL;
+
+	if (!b)
+		return -1;
+	if (a == b)
+		return problem_set(problem, "a link is between two different ports");
+	if (a->wire.attached_to != b->wire.attached_to)
+		return problem_set(problem,
+				   "these ports have no link: one is on %s, the other on %s",
+				   a->wire.attached_to->name, b->wire.attached_to->name);
+	return 0;
+}
+
 static int lookup_own_hardware(struct hca *hca, const struct command *command,
 			       struct problem *problem)
 {
 	const enum command_kind kind = command->kind;
 	struct selector selector;
 
-	if (command->place.device[0] && !lookup_device(hca, &command->place, problem))
-		return -1;
 	if (kind == COMMAND_LINK_CUT || kind == COMMAND_LINK_HEAL)
-		return lookup_device(hca, &command->other_end, problem) ? 0 : -1;
+		return check_link(hca, command, problem);
+	if (command->place.device[0]) {
+		const struct device *device = lookup_device(hca, &command->place, problem);
+
+		return device ? check_port_command(device, command, problem) : -1;
+	}
 	if (kind == COMMAND_SWITCH_DOWN || kind == COMMAND_SWITCH_UP)
 		return lookup_switch(hca, command->name, problem) ? 0 : -1;
 	return selector_init(&selector, hca, &command->match, problem);

@@ -9,6 +9,7 @@
 
 /* These give NULL or -1, with @problem. The device is found only if it has the port, if any. */
 struct device *lookup_device(struct hca *hca, const struct place *place, struct problem *problem);
+struct port *lookup_port(struct hca *hca, const struct place *place, struct problem *problem);
 int lookup_node(const struct hca *hca, const char *node, struct problem *problem);
 
 struct fabric_switch *lookup_switch(struct hca *hca, const char *name, struct problem *problem);

@@ -140,6 +140,23 @@ static int check_rule(const struct script *script, size_t before, const char *na
 	return lookup_rule(script->hca, name, problem) ? 0 : -1;
 }
 
+/* Once time has passed, something else may have deleted the first of the two. */
+static int check_new_rule(const struct script *script, size_t index, const char *name,
+			  struct problem *problem)
+{
+	while (index--) {
+		const struct line *line = &script->lines[index];
+
+		if (line->kind == COMMAND_WAIT || line->kind == COMMAND_SLEEP ||
+		    line->kind == COMMAND_RESET || line->kind == COMMAND_FAULT_DELETE)
+			break;
+		if (!strcmp(line->added_rule, name))
+			return problem_set(problem, "%s has added a rule \"%s\" already",
+					   line->label, name);
+	}
+	return 0;
+}
+
 /* On a fabric that a run has joined, what earlier programs did must not meet its conditions. */
 static int check_condition(const struct script *script, struct line *line,
 			   const struct command *command, struct problem *problem)
@@ -175,8 +192,11 @@ static int check_line(struct script *script, size_t index, struct problem *probl
 		return -1;
 	if (command.kind == COMMAND_WAIT || command.kind == COMMAND_EXPECT)
 		return check_condition(script, line, &command, problem);
-	if (command.kind == COMMAND_FAULT_ADD)
-		memcpy(line->added_rule, command.name, sizeof(line->added_rule));
+	if (command.kind != COMMAND_FAULT_ADD)
+		return 0;
+	if (check_new_rule(script, index, command.name, problem))
+		return -1;
+	memcpy(line->added_rule, command.name, sizeof(line->added_rule));
 	if (command_descend(&command, problem, &result) && command.kind == COMMAND_FAULT_ADD)
 		memcpy(line->added_rule, "*", sizeof("*"));
 	return 0;

@@ -122,7 +122,7 @@ static int read_quantity(struct words *words, const char *what, void *value,
 {
 	const char *number = words->current;
 	struct problem ignored;
-	char joined[128];
+	char joined[128] = "";
 
 	if (!number)
 		return words_expected(words, what);
@@ -134,7 +134,9 @@ static int read_quantity(struct words *words, const char *what, void *value,
 		advance(words);
 		return 0;
 	}
-	return parse(number, value, words->problem);
+	/* A percent sign can be nothing but the unit, so the mistake is in the two together. */
+	return parse(words->current && !strcmp(words->current, "%") ? joined : number, value,
+		     words->problem);
 }
 
 static int parse_time(const char *text, void *ns, struct problem *problem)
@@ -242,6 +244,9 @@ int words_quoted(struct words *words, const char *what, char text[MAX_COMMAND_SI
 
 	if (!words->current)
 		return words_expected(words, what);
+	if (!strncmp(start, "\u2018", strlen("\u2018")) ||
+	    !strncmp(start, "\u201c", strlen("\u201c")))
+		return problem_set(words->problem, "a typographic quote; type ' or \" instead");
 	if (!end || (quoted && !strchr(BLANKS, end[1])))
 		return problem_set(words->problem, "the quote that opens %.200s is not closed",
 				   start);
