@@ -10,3 +10,21 @@ verbsim_suite(lossy_cm.c "faults_test_support;cm_test_support" PATHS auto)
 
 verbsim_suite(matches.c faults_test_support CONFIG nodes.ini)
 verbsim_suite(links.c faults_test_support CONFIG ../../scripts/faults/two-rails.ini)
+
+add_executable(faults_activity activity.c)
+target_link_libraries(faults_activity PRIVATE faults_test_support vsim_control)
+add_executable(faults_stream stream.c)
+target_link_libraries(faults_stream PRIVATE verbs_test_support)
+
+add_library(faults_twin STATIC support/twin.c)
+target_link_libraries(faults_twin PUBLIC verbs_test_support)
+file(GLOB bugs CONFIGURE_DEPENDS bugs/*.c)
+foreach(source IN LISTS bugs)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(bug_${name} ${source})
+  target_link_libraries(bug_${name} PRIVATE faults_twin)
+endforeach()
+
+foreach(suite scenarios recipes table bugs)
+  verbsim_python_test(faults.${suite} test_${suite}.py)
+endforeach()
