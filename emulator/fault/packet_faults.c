@@ -198,8 +198,7 @@ static bool apply(struct rule *rule, struct packet *packet, const struct subject
 
 static bool is_unwanted_multicast(const struct packet *packet, struct port *port)
 {
-	return packet->recipient && !(port && multicast_group(port->device, &packet->envelope.dgid,
-							      packet->envelope.dlid));
+	return packet->recipient && !(port && multicast_group_at(port, &packet->envelope));
 }
 
 bool packet_faults_intercept(struct fabric_meddler *meddler, struct packet *packet,

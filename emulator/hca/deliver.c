@@ -46,8 +46,7 @@ static void enter_in_ledger(struct port *port, const struct packet *packet)
 
 static bool deliver_to_group(struct port *port, const struct packet *packet)
 {
-	const struct envelope *envelope = &packet->envelope;
-	struct group *group = multicast_group(port->device, &envelope->dgid, envelope->dlid);
+	struct group *group = multicast_group_at(port, &packet->envelope);
 
 	if (!group || packet->dest_qp != MULTICAST_QPN)
 		return false;

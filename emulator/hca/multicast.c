@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-struct group *multicast_group(struct device *device, const union ibv_gid *gid, uint16_t lid)
+static struct group *multicast_group(struct device *device, const union ibv_gid *gid, uint16_t lid)
 {
 	list_for_each(struct group, group, &device->groups, link) {
 		if (gid_equal(&group->gid, gid) && (device->spec.roce || group->lid == lid))
@@ -102,4 +102,17 @@ void multicast_detach_all(struct qp *qp)
 {
 	list_for_each(struct member, member, &qp->memberships, qp_link)
 		leave(member);
+}
+
+struct group *multicast_group_at(struct port *port, const struct envelope *envelope)
+{
+	struct group *group = multicast_group(port->device, &envelope->dgid, envelope->dlid);
+
+	if (!group)
+		return NULL;
+	list_for_each(const struct member, member, &group->members, group_link) {
+		if (member->qp->attr.port_num == port->number)
+			return group;
+	}
+	return NULL;
 }

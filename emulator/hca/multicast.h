@@ -20,8 +20,8 @@ struct member {
 	struct qp *qp;
 };
 
-/* NULL if none of the device's QPs is in it. */
-struct group *multicast_group(struct device *device, const union ibv_gid *gid, uint16_t lid);
+/* The group that @envelope names, if a member is on that port of its device; or NULL. */
+struct group *multicast_group_at(struct port *port, const struct envelope *envelope);
 
 /* A QP cannot be destroyed while it is in a group. */
 int multicast_attach(struct qp *qp, const union ibv_gid *gid, uint16_t lid);

@@ -77,6 +77,23 @@ static void a_rule_for_one_qp_leaves_its_neighbour_alone(void **state)
 	steer("expect exactly hits probe 7");
 }
 
+static void each_copy_of_a_multicast_is_a_packet(void **state)
+{
+	struct flow flow = flow_open(IBV_QPT_UD);
+	const struct group group = numbered_group(flow.sender, 1);
+	const struct flow near = flow_to_group(flow.sender, group, flow.sender);
+	const uint64_t near_receive = flow_receive(near), far_receive = flow_receive(flow);
+
+	join(flow.sender, group);
+	join(flow.receiver, group);
+	steer("fault add all delay 0s");
+	steer("fault add far drop to vsim1 times 1");
+	expect_message(near, near_receive, flow_send(near, 100));
+	steer("wait hits far 1" PATIENTLY);
+	steer("expect exactly hits all 2");
+	expect_message(flow, far_receive, flow_send(near, 200));
+}
+
 static void conditions_count_what_their_match_selects(void **state)
 {
 	struct pair pair = open_patient_pair();
@@ -197,6 +214,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(rules_hit_what_their_match_selects),
 		TEST(a_rule_for_one_qp_leaves_its_neighbour_alone),
+		TEST(each_copy_of_a_multicast_is_a_packet),
 		TEST_WITH(conditions_count_what_their_match_selects, false),
 		TEST_WITH(conditions_count_what_their_match_selects, true),
 		TEST_WITH_EACH_SRQ_TYPE(only_signalled_work_counts_as_completions),
