@@ -54,6 +54,8 @@ static int load_file(int records, const char *path, struct problem *problem)
 		result = load_line(records, &file, path, &count, &cause);
 	if (result)
 		problem_set(problem, "%s:%u: %s", path, file.line, cause.text);
+	else if (!count)
+		report("warning: %s has no commands", path);
 	text_file_close(&file);
 	return result;
 }

@@ -212,10 +212,13 @@ static int split_lines(struct script *script, size_t size, struct problem *probl
 	if (ends / 2 > MAX_SCRIPT_LINES)
 		return problem_set(problem, "a scenario has at most %d commands", MAX_SCRIPT_LINES);
 	script->lines = calloc(ends / 2 + 1, sizeof(*script->lines));
-	if (!script->lines || !script->log)
-		return problem_set(problem, "the HCA process ran out of memory");
-	for (; script->count < ends / 2; script->count++) {
-		struct line *line = &script->lines[script->count];
+	if (!script->lines || !script->log) {
+		problem_set(problem, "the HCA process ran out of memory");
+		return -1;
+	}
+	script->count = ends / 2;
+	for (size_t i = 0; i < script->count; i++) {
+		struct line *line = &script->lines[i];
 
 		line->label = next;
 		line->text = next + strlen(next) + 1;

@@ -48,7 +48,7 @@ static void connections_survive_a_bad_link(void **state)
 	}
 }
 
-static void a_request_that_never_arrives_is_tried_16_times(void **state)
+static void a_request_that_never_arrives_ends_as_unreachable(void **state)
 {
 	struct call call = call_prepare(RDMA_PS_TCP);
 
@@ -66,7 +66,7 @@ int main(void)
 		TEST(any_one_message_may_be_lost),
 		TEST(every_message_may_come_twice),
 		TEST(connections_survive_a_bad_link),
-		TEST(a_request_that_never_arrives_is_tried_16_times),
+		TEST(a_request_that_never_arrives_ends_as_unreachable),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -119,6 +119,7 @@ class TypingTest(ScenarioCase):
         }
         for complaint, content in files.items():
             self.assert_outcome(self.run_scenario(content, "true"), 125, complaint)
+        self.assert_outcome(self.run_scenario("# all\n", "true"), 0, "warning: s has no commands")
 
 
 class VerdictTest(ScenarioCase):
@@ -172,6 +173,29 @@ class VerdictTest(ScenarioCase):
                     text += f"expect exactly packets {count} op send"
                     options = ["--path", path, "--timer-scale=0.01"]
                     self.assert_outcome(self.run_scenario(text, STREAM, 99, options=options), 1)
+
+    def test_nor_does_one_that_waits_for_an_event_to_be_read(self):
+        text = "wait event COMM_EST read 1\nfault add a delay 0s op send\nexpect exactly hits a 3"
+        four_connections = cookbook.program("bug_one_event_per_edge")
+        self.assert_outcome(self.run_scenario(text, four_connections, "fixed"), 0)
+
+    def test_a_match_on_a_node(self):
+        self.write("c", "[device alpha:vsim0]\n[device alpha:vsim1]\n[device beta:vsim0]")
+        text = """
+            fault add a duplicate node alpha op send
+            fault add b drop node beta
+            expect exactly hits a 5
+            expect exactly packets 10 node alpha to alpha:vsim1
+            expect exactly qps 0 node beta
+        """
+        options = ["--config=c", "--node=alpha"]
+        self.assert_outcome(self.run_scenario(text, STREAM, 5, options=options), 0)
+
+    def test_waiting_for_an_rdma_cm_listener(self):
+        text = "wait listen 7174 process rping\nfault add a drop op cm times 1\nexpect hits a 1"
+        options = ["--scenario", self.write("s", text), "--timer-scale=0.02"]
+        options += ["--client", "rping -c -a 127.0.0.2 -p 7174 -C 1"]
+        harness.verbsim("pair", *options, "--", "rping", "-s", "-p7174", "-C1", check=True)
 
     def test_waiting_for_a_tcp_listener(self):
         port = harness.unused_tcp_port()
