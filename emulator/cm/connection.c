@@ -6,6 +6,7 @@
 
 #include "comp/clock.h"
 #include "emulator/cm/event.h"
+#include "emulator/hca/completion.h"
 
 #define MILLISECOND_EXPONENT 8
 #define LONGEST_EXPONENT 31
@@ -117,8 +118,13 @@ void connection_end(struct cm_connection *connection, bool with_timewait)
 
 void connection_report_disconnect(struct cm_connection *connection, int status)
 {
+	const struct qp *qp = qp_by_number(connection->cm->hca, connection->own_qpn);
+
 	if (connection->id->state != ID_CONNECTING)
 		return;
+	/* On a card, this news does not overtake the completions of what came before it. */
+	if (qp)
+		completions_hurry(qp);
 	connection->id->state = ID_DISCONNECTED;
 	cm_event_raise(connection->id, RDMA_CM_EVENT_DISCONNECTED, status);
 }

@@ -109,6 +109,14 @@ void completions_release(struct hca *hca, const uint64_t *holder)
 		release(cq, holder);
 }
 
+void completions_hurry(const struct qp *qp)
+{
+	if (qp->send_cq)
+		release(qp->send_cq, NULL);
+	if (qp->recv_cq)
+		release(qp->recv_cq, NULL);
+}
+
 void completions_release_for_arming(struct cq *cq)
 {
 	list_for_each(struct held_completion, held, &cq->held.completions, cq_link) {

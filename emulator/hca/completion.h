@@ -16,6 +16,9 @@ void completions_release(struct hca *hca, const uint64_t *holder);
 /* Ends the holds that last until @cq is armed. */
 void completions_release_for_arming(struct cq *cq);
 
+/* Ends the habits' holds on the CQs of @qp. */
+void completions_hurry(const struct qp *qp);
+
 /* These land everything, whoever holds it. */
 void completions_land_qp(struct qp *qp);
 void completions_land_cq(struct cq *cq);
