@@ -72,6 +72,15 @@ static void a_receive_loses_the_race_too(void **state)
 	assert_false(is_readable(pair.responder->channel->fd));
 }
 
+static void the_rule_waits_for_a_slow_peer(void **state)
+{
+	struct pair pair = open_racing_pair(state);
+
+	run_control("fault add slow delay 5ms op write");
+	no_event_follows_an_empty_poll_and_an_arming(pair, work_for(pair, IBV_WR_RDMA_WRITE, 8));
+	run_control("expect exactly hits held 1");
+}
+
 static void a_program_that_only_polls_gets_everything(void **state)
 {
 	struct pair pair = open_racing_pair(state);
@@ -121,6 +130,7 @@ int main(void)
 		TEST_WITH_EACH_CAUSE(the_race_is_lost_every_time),
 		TEST_WITH_EACH_CAUSE(the_arming_waits_for_long_transfers),
 		TEST_WITH_EACH_CAUSE(a_receive_loses_the_race_too),
+		TEST_WITH(the_rule_waits_for_a_slow_peer, BY_RULE),
 		TEST_WITH_EACH_CAUSE(a_program_that_only_polls_gets_everything),
 		TEST_WITH_EACH_CAUSE(a_program_that_polls_after_arming_never_hangs),
 	};

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* "hold completions": what waits for the release, and what ends the wait sooner. */
 #include <signal.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,7 +21,7 @@ static void completions_wait_for_the_release_and_then_raise_the_event(void **sta
 	arm(pair.responder->recv_cq);
 	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
 		ids[i] = send_message(pair);
-	run_control("expect exactly hits held 3");
+	assert_non_null(strstr(run_control("fault list"), "hits 3, held 3"));
 	assert_cq_empty(pair.responder->recv_cq);
 	assert_false(is_readable(pair.responder->channel->fd));
 
@@ -115,9 +116,10 @@ static void a_flush_comes_after_what_was_held(void **state)
 	defer(restore_device, NULL);
 	if (test_parameter(state, 0) == MOVE_TO_ERR)
 		move_qp(pair.responder, IBV_QPS_ERR);
+	else if (test_parameter(state, 0) == QP_FATAL)
+		run_control("qp fatal on vsim1");
 	else
-		run_control(test_parameter(state, 0) == QP_FATAL ? "qp fatal %s" : "device %s",
-			    test_parameter(state, 0) == QP_FATAL ? "on vsim1" : "fatal vsim1");
+		run_control("device fatal vsim1");
 	wc = next_completion(cq);
 	require(wc.wr_id == filled && wc.status == IBV_WC_SUCCESS);
 	wc = next_completion(cq);
@@ -161,7 +163,7 @@ static void held_completions_go_with_their_process(void **state)
 		raise(SIGKILL);
 	}
 	require(waitpid(child, &status, 0) == child && WIFSIGNALED(status));
-	run_control("expect exactly hits held 1");
+	assert_non_null(strstr(run_control("fault list"), "hits 1, held 0"));
 	release_hold();
 	assert_transfer_works(pair_open_connected(NULL), IBV_WR_SEND, 8);
 }

@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: MIT
-"""Stock programs pass with every habit on."""
+"""Stock programs pass with every habit on, but for the bugs that docs/faults.md lists."""
 
 import dataclasses
 import re
 import unittest
 
+import harness
 import mpi_job
-from clients import CLIENTS, ClientTestCase, case_for
+from clients import ADDRESS, CLIENTS, ClientTestCase, case_for
 
 
 class AwkwardTestCase(ClientTestCase):
@@ -24,6 +25,38 @@ def awkward_case(name, pattern):
 Pingpongs = awkward_case("Pingpongs", r"pingpong\..*")
 Perftest = awkward_case("Perftest", r"perftest\.\w+_(lat|bw)")
 Rping = awkward_case("Rping", r"rdmacm\.rping")
+
+
+class Bugs(harness.TestCase):
+    def perftest(self, line, *options):
+        line += f" -F -p {harness.unused_tcp_port()}"
+        options += ("--timeout", f"{harness.PATIENCE - 10}s", "--client", f"{line} {ADDRESS}")
+        return harness.verbsim("pair", *options, "--", *line.split())
+
+    def test_send_lat_with_events_takes_a_receive_for_its_send(self):
+        line = "ib_send_lat -e -n 200"
+        quiet = self.perftest(line)
+        self.assertEqual(quiet.returncode, 0, quiet.stderr)
+        awkward = self.perftest(line, "--awkward=late-completions")
+        self.assertNotEqual(awkward.returncode, 0)
+        self.assertIn("Couldn't post send", awkward.stderr)
+
+    def test_perftest_with_rdma_cm_connects_before_its_server_listens(self):
+        """The habits make the server late only now and then. A rule does it every time."""
+        # The tenth message ends their first exchange, and is the server's.
+        late = "fault add late hold completions cq send after 9 times 1"
+        result = self.perftest("ib_write_bw -R -n 5", "--do", late)
+        self.assertNotEqual(result.returncode, 0)
+        self.assertIn("RDMA_CM_EVENT_REJECTED; error: 8", result.stderr)
+
+    def test_mckey_leaves_before_its_datagrams_do(self):
+        sender = "mckey -m 239.1.1.1 -b 127.0.0.1 -s -C 10 -S 100".split()
+        fabrics = [self.start_fabric(f"--awkward={habit}") for habit in ("none", "late-reads")]
+        runs = [self.spawn("run", "--fabric", fabric, "--", *sender) for fabric in fabrics]
+        for run in runs:
+            self.assertIn("data transfers complete", run.communicate(timeout=harness.PATIENCE)[0])
+        ports = [harness.status(fabric)["devices"][0]["ports"][0] for fabric in fabrics]
+        self.assertEqual([port["counters"]["bytes_sent"] for port in ports], [1000, 0])
 
 
 class Mpi(unittest.TestCase):
