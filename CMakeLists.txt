@@ -36,6 +36,8 @@ pkg_check_modules(RDMACM REQUIRED IMPORTED_TARGET librdmacm)
 pkg_check_modules(VALGRIND REQUIRED valgrind) # only its headers
 pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(PCAP REQUIRED IMPORTED_TARGET libpcap)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 
 include_directories(${PROJECT_SOURCE_DIR} comp/include verbs/include)
 include_directories(SYSTEM ${IBVERBS_INCLUDE_DIRS} ${VALGRIND_INCLUDE_DIRS})
@@ -49,11 +51,12 @@ endfunction()
 
 verbsim_part(vsim_comp comp Threads::Threads)
 verbsim_part(vsim_shared emulator/shared vsim_comp)
-verbsim_part(vsim_fabric emulator/fabric vsim_shared)
+verbsim_part(vsim_fabric emulator/fabric vsim_shared PkgConfig::ZLIB)
 verbsim_part(vsim_hca emulator/hca vsim_fabric)
 verbsim_part(vsim_cm emulator/cm vsim_hca)
 verbsim_part(vsim_fault emulator/fault vsim_cm)
-verbsim_part(vsim_control emulator/control vsim_fault PkgConfig::INIH PkgConfig::JANSSON)
+verbsim_part(vsim_trace emulator/trace vsim_hca PkgConfig::PCAP PkgConfig::JANSSON)
+verbsim_part(vsim_control emulator/control vsim_fault vsim_trace PkgConfig::INIH PkgConfig::JANSSON)
 verbsim_part(vsim_view emulator/view vsim_hca)
 verbsim_part(vsim_server emulator/server vsim_view vsim_control)
 

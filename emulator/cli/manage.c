@@ -7,6 +7,7 @@
 
 #include "emulator/cli/environment.h"
 #include "emulator/cli/fabric_directory.h"
+#include "emulator/cli/recording.h"
 #include "emulator/cli/report.h"
 #include "emulator/cli/session.h"
 #include "emulator/control/grammar.h"
@@ -24,13 +25,16 @@ static int conclude(int error, const struct problem *problem)
 
 int start_main(const struct options *options)
 {
+	struct recording recording;
 	struct session session;
 	struct problem problem;
 	int error = session_open(&session, options, HCA_OUTLIVES_US, &problem);
 
 	if (error)
 		return conclude(error, &problem);
-	error = session_set_up(&session, options, &problem);
+	error = recording_start(&recording, options, session.directory, &problem);
+	if (!error)
+		error = session_set_up(&session, options, &problem);
 	if (error)
 		session_close(&session);
 	else
@@ -45,8 +49,14 @@ int stop_main(const struct options *options)
 	struct problem problem;
 	int error = session_join(&session, options, &problem);
 
-	if (!error)
+	if (!error) {
+		struct problem loss;
+		const bool incomplete = remote_end_traces(session.directory, -1, &loss) == EINVAL;
+
 		error = remote_stop(session.directory, &problem);
+		if (!error && incomplete)
+			return report_failure(EXIT_USAGE, &loss);
+	}
 	if (error == ENOENT && path && fabric_directory_sweep(path))
 		return EXIT_SUCCESS;
 	return conclude(error, &problem);

@@ -67,6 +67,12 @@ static const struct option_spec {
 	  "the device does the least convenient legal thing" },
 	{ "--quiet", "", OPTION_FLAG, FOR_PROGRAMS | FOR(START), FIELD(quiet),
 	  "do not explain failures on programs' standard error" },
+	{ "--capture", "FILE.pcap", OPTION_TEXT, FOR_PROGRAMS | FOR(START), FIELD(capture),
+	  "record every packet, for Wireshark" },
+	{ "--headers-only", "", OPTION_FLAG, FOR_PROGRAMS | FOR(START), FIELD(headers_only),
+	  "leave programs' data out of the capture" },
+	{ "--timeline", "FILE.json", OPTION_TEXT, FOR_PROGRAMS | FOR(START), FIELD(timeline),
+	  "record requests, faults and events, for Perfetto" },
 	{ "--timeout", "TIME", OPTION_TEXT, FOR_PROGRAMS, FIELD(timeout),
 	  "after TIME, such as 10s, print the status and end the run" },
 	{ "--client", "'COMMAND'", OPTION_TEXT, FOR(PAIR), FIELD(client),
@@ -232,6 +238,8 @@ static int check_values(struct options *options, struct problem *problem)
 		if (!options->timeout_ns)
 			return problem_set(problem, "--timeout: the time must be more than zero");
 	}
+	if (options->headers_only && !options->capture)
+		return problem_set(problem, "--headers-only needs --capture FILE.pcap");
 	if (options->path && strcasecmp(options->path, "auto") != 0 &&
 	    strcasecmp(options->path, "packet") != 0)
 		return problem_set(problem, "--path takes auto or packet, not \"%.200s\"",

@@ -40,10 +40,13 @@ struct options {
 	const char *scenario;
 	const char *seed;
 	const char *timer_scale;
+	const char *capture;
+	const char *timeline;
 	const char *client;
 	const char *timeout;
 	uint64_t timeout_ns;
 	bool quiet;
+	bool headers_only;
 	bool prefix;
 	bool help;
 	bool version;

@@ -48,7 +48,7 @@ static int conclude(struct run *run, int status)
 
 int run_on_fabric(const struct options *options, int (*conduct)(struct run *run))
 {
-	struct run run = { .options = options };
+	struct run run = { .options = options, .recording.connection = -1 };
 	struct problem problem;
 	int status;
 
@@ -59,6 +59,7 @@ int run_on_fabric(const struct options *options, int (*conduct)(struct run *run)
 	}
 
 	if (session_choose_node(&run.session, options, &problem) ||
+	    recording_start(&run.recording, options, run.session.directory, &problem) ||
 	    session_set_up(&run.session, options, &problem) ||
 	    scenario_start(&run.scenario, run.session.directory, &problem) ||
 	    environment_enter(run.session.directory, run.session.node, &problem) ||
@@ -70,6 +71,8 @@ int run_on_fabric(const struct options *options, int (*conduct)(struct run *run)
 	}
 
 	status = conclude(&run, status);
+	if (!recording_finish(&run.recording, run.session.directory) && !status)
+		status = EXIT_OWN_FAILURE;
 	if (!session_close(&run.session) && !status)
 		return EXIT_OWN_FAILURE;
 	return status;

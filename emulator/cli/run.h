@@ -3,6 +3,7 @@
 #ifndef VSIM_CLI_RUN_H
 #define VSIM_CLI_RUN_H
 
+#include "emulator/cli/recording.h"
 #include "emulator/cli/scenario.h"
 #include "emulator/cli/session.h"
 #include "emulator/cli/supervisor.h"
@@ -11,6 +12,7 @@ struct run {
 	const struct options *options;
 	struct session session;
 	struct scenario scenario;
+	struct recording recording;
 	struct supervisor supervisor;
 };
 

@@ -3,17 +3,14 @@
 
 #include "comp/clock.h"
 #include "emulator/control/lookup.h"
-#include "emulator/control/names.h"
 #include "emulator/control/report.h"
+#include "emulator/hca/names.h"
 
-static const struct {
-	const char *key;
-	const char *label;
-} subjects[] = {
-	[SUBJECT_PORT] = { "port", "port " },
-	[SUBJECT_CQ] = { "cq", "CQ " },
-	[SUBJECT_SRQ] = { "srq", "SRQ " },
-	[SUBJECT_QP] = { "qpn", "QP 0x" },
+static const char *const subject_labels[] = {
+	[SUBJECT_PORT] = "port ",
+	[SUBJECT_CQ] = "CQ ",
+	[SUBJECT_SRQ] = "SRQ ",
+	[SUBJECT_QP] = "QP 0x",
 };
 
 static double seconds(const struct past_event *event)
@@ -28,7 +25,7 @@ static json_t *event_json(const struct past_event *event)
 				   "device", event->device->spec.name);
 
 	if (event->subject != SUBJECT_DEVICE)
-		json_object_set_new(object, subjects[event->subject].key,
+		json_object_set_new(object, event_subject_keys[event->subject],
 				    json_integer(event->element));
 	if (event->pid)
 		json_object_set_new(object, "pid", json_integer(event->pid));
@@ -41,7 +38,7 @@ static void print_event(const struct past_event *event, FILE *output)
 		event_names.names[event->type]);
 	if (event->subject != SUBJECT_DEVICE)
 		fprintf(output, event->subject == SUBJECT_QP ? " on %s%x" : " on %s%u",
-			subjects[event->subject].label, event->element);
+			subject_labels[event->subject], event->element);
 	if (event->pid)
 		fprintf(output, " of process %d", event->pid);
 	fputc('\n', output);

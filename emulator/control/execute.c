@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/control/execute.h"
 
+#include "comp/clock.h"
 #include "emulator/control/fail_objects.h"
 #include "emulator/control/lookup.h"
 #include "emulator/control/report.h"
@@ -11,6 +12,7 @@
 #include "emulator/hca/device.h"
 #include "emulator/hca/grant.h"
 #include "emulator/hca/lane.h"
+#include "emulator/hca/witness.h"
 
 static int change_setting(struct port *port, const struct command *command, struct problem *problem)
 {
@@ -131,52 +133,49 @@ static int change_rule(struct hca *hca, const struct command *command, struct pr
 	return 0;
 }
 
-int control_execute(struct hca *hca, const char *text, FILE *output, struct problem *problem)
+static int execute(struct hca *hca, const struct command *command, const char *text, FILE *output,
+		   struct problem *problem)
 {
-	struct command command;
-
-	if (command_parse(text, &command, problem) || lookup_hardware(hca, &command, problem))
-		return -1;
-	switch (command.kind) {
+	switch (command->kind) {
 	case COMMAND_STATUS:
 		lanes_count_all(hca);
-		return report_status(hca, command.json, output, problem);
+		return report_status(hca, command->json, output, problem);
 	case COMMAND_EVENTS:
-		return report_events(hca, command.json, output, problem);
+		return report_events(hca, command->json, output, problem);
 	case COMMAND_FAULT_LIST:
-		return report_rules(hca, command.json, output, problem);
+		return report_rules(hca, command->json, output, problem);
 	case COMMAND_PATH_AUTO:
 	case COMMAND_PATH_PACKET:
-		grant_allow(hca, command.kind == COMMAND_PATH_AUTO);
+		grant_allow(hca, command->kind == COMMAND_PATH_AUTO);
 		return 0;
 	case COMMAND_AWKWARD:
-		awkward_choose(hca, command.habits);
+		awkward_choose(hca, command->habits);
 		return 0;
 	case COMMAND_TIMER_SCALE:
-		hca->timer_scale = command.timer_scale;
+		hca->timer_scale = command->timer_scale;
 		return 0;
 	case COMMAND_QUIET_ON:
 	case COMMAND_QUIET_OFF:
-		hca->quiet = command.kind == COMMAND_QUIET_ON;
+		hca->quiet = command->kind == COMMAND_QUIET_ON;
 		return 0;
 	case COMMAND_SEED:
-		hca->seed.value = command.seed;
+		hca->seed.value = command->seed;
 		return 0;
 	case COMMAND_QP_FATAL:
 	case COMMAND_CQ_ERROR:
 	case COMMAND_SRQ_ERROR:
-		return fail_objects(hca, &command, problem);
+		return fail_objects(hca, command, problem);
 	case COMMAND_LINK_CUT:
 	case COMMAND_LINK_HEAL:
-		return change_link(hca, &command, problem);
+		return change_link(hca, command, problem);
 	case COMMAND_SWITCH_DOWN:
 	case COMMAND_SWITCH_UP:
-		return change_switch(hca, &command, problem);
+		return change_switch(hca, command, problem);
 	case COMMAND_FAULT_ADD:
-		return add_rule(hca, &command, text, problem);
+		return add_rule(hca, command, text, problem);
 	case COMMAND_FAULT_RELEASE:
 	case COMMAND_FAULT_DELETE:
-		return change_rule(hca, &command, problem);
+		return change_rule(hca, command, problem);
 	case COMMAND_RESET:
 		vigils_note_hits(faults_of(hca));
 		faults_reset(hca);
@@ -186,8 +185,26 @@ int control_execute(struct hca *hca, const char *text, FILE *output, struct prob
 	case COMMAND_EXPECT:
 		return problem_set(problem, "only a script can do that");
 	default:
-		return change_device(hca, &command, problem);
+		return change_device(hca, command, problem);
 	}
+}
+
+static bool only_reports(const struct command *command)
+{
+	return command->kind == COMMAND_STATUS || command->kind == COMMAND_EVENTS ||
+	       command->kind == COMMAND_FAULT_LIST;
+}
+
+int control_execute(struct hca *hca, const char *text, FILE *output, struct problem *problem)
+{
+	const uint64_t started = clock_now();
+	struct command command;
+
+	if (command_parse(text, &command, problem) || execute(hca, &command, text, output, problem))
+		return -1;
+	if (!only_reports(&command))
+		WITNESS(hca, .kind = HAPPENING_COMMAND, .command = { text, started });
+	return 0;
 }
 
 int control_perform(struct hca *hca, const char *text, struct problem *problem)

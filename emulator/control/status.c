@@ -5,8 +5,8 @@
 
 #include "emulator/control/habit_names.h"
 #include "emulator/control/lookup.h"
-#include "emulator/control/names.h"
 #include "emulator/control/report.h"
+#include "emulator/hca/names.h"
 
 static const char *const device_states[] = {
 	[DEVICE_WORKING] = "working",

@@ -4,7 +4,7 @@
 #define VSIM_CONTROL_WORDS_H
 
 #include "emulator/control/command.h"
-#include "emulator/control/names.h"
+#include "emulator/hca/names.h"
 
 struct words {
 	char text[MAX_COMMAND_SIZE];

@@ -180,6 +180,8 @@ void fabric_send(struct fabric *fabric, const struct packet *packet)
 	if (!copy)
 		return;
 	count(&copy->sender->sent, copy);
+	if (fabric->tap)
+		fabric->tap(fabric, copy);
 	list_append(&fabric->in_flight, &copy->link);
 }
 

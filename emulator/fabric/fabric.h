@@ -48,6 +48,8 @@ struct fabric_meddler {
 
 struct fabric {
 	struct fabric_meddler *meddler;
+	/* Sees each packet as it leaves its port, before any fault. May be NULL. */
+	void (*tap)(struct fabric *fabric, struct packet *packet);
 	bool draining;
 	struct list switches;
 	struct list in_flight;

@@ -101,6 +101,7 @@ struct packet {
 	struct fabric_port *sender;
 	struct fabric_port *recipient; /* of one copy of a multicast */
 	const char *program;	       /* that it is sent for, if any; outlives the packet */
+	uint64_t sent_at;	       /* known only under a tap */
 	struct tampering tampering;
 	struct envelope envelope;
 

@@ -152,10 +152,12 @@ int judge_call(struct faults *faults, struct context *context, const struct call
 		    !takes_call(rule, context, entry.subject, request))
 			continue;
 		/* A call fails only once, but is the Nth for every rule. */
-		if (error)
+		if (error) {
 			rule->matches++;
-		else if (rule_fires(rule))
+		} else if (rule_fires(rule)) {
 			error = rule->action.error;
+			rule_show_hit(rule, &entry.subject, NULL);
+		}
 	}
 	if (!request->counted)
 		ledger_add(faults->hca, &entry);

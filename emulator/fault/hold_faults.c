@@ -52,8 +52,9 @@ bool hold_rule_covers(const struct rule *rule, const struct qp *sender, const st
 	return takes_queue(rule, sender, CQ_SEND) || takes_queue(rule, receiver, CQ_RECV);
 }
 
-static struct hold held_by(struct rule *rule)
+static struct hold held_by(struct rule *rule, struct subject subject)
 {
+	rule_show_hit(rule, &subject, NULL);
 	rule->kept_count++;
 	return (struct hold){ rule->action.kind == ACTION_HOLD_UNTIL_ARM ? HOLD_UNTIL_ARM :
 									   HOLD_UNTIL_RELEASE,
@@ -66,7 +67,7 @@ struct hold hold_faults_judge_completion(struct overseer *overseer, const struct
 	list_for_each(struct rule, rule, rules_of(overseer), link) {
 		if ((could_race || rule->action.kind != ACTION_HOLD_UNTIL_ARM) &&
 		    takes_queue(rule, qp, role) && rule_fires(rule))
-			return held_by(rule);
+			return held_by(rule, qp_subject(qp));
 	}
 	return (struct hold){ HOLD_NOTHING, NULL };
 }
@@ -76,7 +77,7 @@ struct hold hold_faults_judge_event(struct overseer *overseer, const struct subj
 	list_for_each(struct rule, rule, rules_of(overseer), link) {
 		if (rule->action.kind == ACTION_HOLD_EVENTS &&
 		    selector_takes(&rule->selector, subject) && rule_fires(rule))
-			return held_by(rule);
+			return held_by(rule, *subject);
 	}
 	return (struct hold){ HOLD_NOTHING, NULL };
 }

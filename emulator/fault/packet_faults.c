@@ -193,6 +193,7 @@ static bool apply(struct rule *rule, struct packet *packet, const struct subject
 	if (!rule_fires(rule))
 		return false;
 	leave_mark(rule, packet);
+	rule_show_hit(rule, subject, packet);
 	return acts[kind](rule, packet);
 }
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "emulator/hca/lane.h"
+#include "emulator/hca/witness.h"
 
 struct rule *rule_add(struct faults *faults, const char *name, const char *text,
 		      const struct action *action, const struct selector *selector)
@@ -67,4 +68,11 @@ bool rule_fires(struct rule *rule)
 	rule->hits++;
 	rule->faults->vigil_due = true;
 	return true;
+}
+
+void rule_show_hit(const struct rule *rule, const struct subject *subject,
+		   const struct packet *packet)
+{
+	WITNESS(rule->faults->hca, .kind = HAPPENING_FAULT, .packet = packet,
+		.strike = { rule->name, rule->text, subject });
 }

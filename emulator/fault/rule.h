@@ -85,4 +85,8 @@ static inline bool rule_is_active(const struct rule *rule)
 /* Counts something that its selector has taken, and says whether to act on it. */
 bool rule_fires(struct rule *rule);
 
+/* Tells the timelines that it has fired on @subject, and on @packet unless that is NULL. */
+void rule_show_hit(const struct rule *rule, const struct subject *subject,
+		   const struct packet *packet);
+
 #endif

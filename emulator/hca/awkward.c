@@ -12,9 +12,8 @@ static void update_watch(struct hca *hca)
 	bool arming = hca->arming_rules || habits_include(hca->habits, HABIT_ARM_RACE);
 	bool threads = habits_include(hca->habits, HABIT_LATE_READS);
 
-	hca->watch = (arming ? WATCH_ARMING : 0) | (threads ? WATCH_THREADS : 0);
-	table_for_each(struct context, context, &hca->contexts)
-		store_release(&context->header->watch, hca->watch);
+	contexts_watch(hca, WATCH_ARMING | WATCH_THREADS,
+		       (arming ? WATCH_ARMING : 0) | (threads ? WATCH_THREADS : 0));
 }
 
 void awkward_count_arming_rules(struct hca *hca, int change)

@@ -51,7 +51,7 @@ static bool acknowledge_before(struct qp *qp, uint32_t psn)
 		const struct work *work = oldest_work(qp);
 		uint32_t end = work_end_psn(work);
 
-		if (work_has_response(work))
+		if (work_needs_own_answer(work))
 			return false;
 		if (psn_diff(psn, end) < 0) {
 			note_progress(qp, psn);
@@ -158,6 +158,8 @@ static bool answers(const struct qp *qp, const struct work *work, const struct p
 {
 	uint32_t remaining = work->length - placement_length(&qp->requester.response);
 
+	if (work->wqe.opcode == WR_ATOMIC_WRITE)
+		return packet->op == PACKET_READ_RESPONSE_ONLY && !packet->payload.length;
 	if (!work_has_response(work) || !(packet_traits(packet) & work->kind->trait))
 		return false;
 	return work->kind->trait == IS_ATOMIC ||
@@ -175,7 +177,7 @@ static void take_response(struct qp *qp, const struct packet *packet)
 		qp_fail_send(qp, IBV_WC_BAD_RESP_ERR);
 		return;
 	}
-	result = place_response(qp, work, packet, last);
+	result = work_has_response(work) ? place_response(qp, work, packet, last) : COPY_DONE;
 	if (result != COPY_DONE) {
 		qp_fail_send(qp, IBV_WC_LOC_PROT_ERR);
 		return;

@@ -54,6 +54,13 @@ free_context:
 	return error;
 }
 
+void contexts_watch(struct hca *hca, uint32_t mask, uint32_t value)
+{
+	hca->watch = (hca->watch & ~mask) | value;
+	table_for_each(struct context, context, &hca->contexts)
+		store_release(&context->header->watch, hca->watch);
+}
+
 void context_free(struct context *context)
 {
 	for (unsigned int kind = 0; kind < OBJECT_KINDS; kind++)

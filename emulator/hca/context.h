@@ -68,6 +68,9 @@ struct object {
 int context_open(struct process *process, struct device *device, int async_token_fd,
 		 struct context **result);
 
+/* Sets the enum program_watch bits of @mask to @value, for present and future contexts. */
+void contexts_watch(struct hca *hca, uint32_t mask, uint32_t value);
+
 /* It has no objects left. */
 void context_free(struct context *context);
 

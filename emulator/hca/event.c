@@ -6,6 +6,7 @@
 #include "comp/clock.h"
 #include "comp/token.h"
 #include "emulator/hca/event_count.h"
+#include "emulator/hca/witness.h"
 
 #define SHORTEST_GATHERING_NS (50 * NS_PER_MS)
 #define LONGEST_GATHERING_NS (100 * NS_PER_MS)
@@ -21,6 +22,7 @@ static void remember(struct hca *hca, struct past_event event)
 {
 	event.time = clock_now() - hca->started;
 	hca->history[hca->event_count++ % EVENT_HISTORY] = event;
+	WITNESS(hca, .kind = HAPPENING_EVENT, .event = &event);
 }
 
 static void write_record(struct context *context, struct async_record record)

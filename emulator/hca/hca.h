@@ -159,6 +159,9 @@ struct hca {
 	int arming_rules; /* that hold completions until an arming */
 	uint32_t watch;	  /* enum program_watch */
 
+	struct list witnesses;
+	struct list traces; /* see emulator/trace */
+
 	bool direct_allowed;
 	uint64_t next_serial;
 	struct table lanes;
@@ -179,10 +182,16 @@ struct hca {
 	struct fabric fabric;
 };
 
-/* These two habits touch every request, so the HCA has to see them all. */
+static inline bool hca_is_witnessed(const struct hca *hca)
+{
+	return !list_is_empty(&hca->witnesses);
+}
+
+/* Witnesses and these two habits touch every request, so the HCA has to see them all. */
 static inline bool hca_goes_direct(const struct hca *hca)
 {
-	return hca->direct_allowed && !habits_include(hca->habits, HABIT_LATE_READS) &&
+	return hca->direct_allowed && !hca_is_witnessed(hca) &&
+	       !habits_include(hca->habits, HABIT_LATE_READS) &&
 	       !habits_include(hca->habits, HABIT_LATE_COMPLETIONS);
 }
 

@@ -7,6 +7,7 @@
 
 #include "comp/clock.h"
 #include "emulator/hca/device.h"
+#include "emulator/hca/witness.h"
 #include "emulator/shared/wording.h"
 
 /* When thousands of QPs fail together, the first few say it all. */
@@ -129,6 +130,7 @@ void journal_add(struct context *context, const struct note *given)
 		.pid = context->process->memory.identity.pid,
 		.note = note,
 	};
+	WITNESS(hca, .kind = HAPPENING_NOTE, .note = &hca->notes[refrain->entry % NOTE_HISTORY]);
 	pass_to_program(context, &note);
 }
 

@@ -10,12 +10,14 @@
 #include "emulator/hca/recv_queue.h"
 #include "emulator/hca/send_queue.h"
 #include "emulator/hca/straggler.h"
+#include "emulator/hca/witness.h"
 
 void qp_set_state(struct qp *qp, enum ibv_qp_state state)
 {
 	lanes_close_qp(qp);
 	qp->attr.qp_state = state;
 	qp->hca->state_changes++;
+	WITNESS(qp->hca, .kind = HAPPENING_QP_STATE, .qp = qp);
 	if (state != IBV_QPS_SQD)
 		qp->attr.sq_draining = false;
 	/* Either a poster sees ERR and rings, or the flush that follows sees what it posted. */
@@ -126,6 +128,7 @@ void qp_discard_work(struct qp *qp)
 
 	lanes_close_qp(qp);
 	stop_transport(qp);
+	WITNESS(qp->hca, .kind = HAPPENING_DISCARD, .qp = qp);
 	send_queue_discard(qp);
 	recv_queue_discard(qp);
 	/* The library purges these, and so gets an SRQ's slots back. */

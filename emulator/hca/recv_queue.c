@@ -5,6 +5,7 @@
 #include "emulator/hca/event.h"
 #include "emulator/hca/lane.h"
 #include "emulator/hca/srq.h"
+#include "emulator/hca/witness.h"
 
 /* A running poster keeps a reservation for a few dozen instructions. */
 #define PATIENT_ATTEMPTS 256
@@ -122,6 +123,7 @@ void recv_queue_complete(struct qp *qp, struct cqe cqe, bool solicited)
 	cqe.qp_num = qp->number;
 	cqe.queue = qp->srq ? CQE_SRQ : CQE_RECV;
 	qp->responder.has_receive = false;
+	WITNESS(qp->hca, .kind = HAPPENING_RECEIVE_DONE, .qp = qp, .cqe = &cqe);
 	completion_report(qp, qp->recv_cq, &cqe, solicited);
 }
 

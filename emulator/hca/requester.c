@@ -51,7 +51,8 @@ static bool must_wait(const struct qp *qp, const struct work *work)
 	if (!requester->reads_in_flight)
 		return false;
 	return (work->wqe.flags & IBV_SEND_FENCE) ||
-	       (work_has_response(work) && requester->reads_in_flight >= qp->attr.max_rd_atomic);
+	       (work_needs_own_answer(work) &&
+		requester->reads_in_flight >= qp->attr.max_rd_atomic);
 }
 
 static void advance(struct requester *requester, uint32_t psn)
@@ -81,6 +82,12 @@ static struct packet request_packet(const struct qp *qp, const struct work *work
 	return packet;
 }
 
+static void await_answer(struct qp *qp, struct work *work)
+{
+	work->awaits_response = true;
+	qp->requester.reads_in_flight++;
+}
+
 /* After a loss, a read asks for the rest only. */
 static void ask(struct qp *qp, struct work *work, uint32_t offset)
 {
@@ -92,8 +99,7 @@ static void ask(struct qp *qp, struct work *work, uint32_t offset)
 	packet.swap_add =
 		packet.op == PACKET_FETCH_ADD ? work->wqe.rdma.compare_add : work->wqe.rdma.swap;
 	fabric_send(&qp->hca->fabric, &packet);
-	work->awaits_response = true;
-	qp->requester.reads_in_flight++;
+	await_answer(qp, work);
 	advance(&qp->requester, work_end_psn(work));
 }
 
@@ -124,6 +130,8 @@ static bool send_batch(struct qp *qp, struct work *work, uint32_t offset, uint32
 		return true;
 	}
 	result = gather(qp, work, offset, &batch);
+	if (result == COPY_DONE && work_needs_own_answer(work))
+		await_answer(qp, work);
 	if (result == COPY_DONE)
 		advance(&qp->requester,
 			qp_send_batch(qp, request_packet(qp, work), &work->kind->ops, &batch,

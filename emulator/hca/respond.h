@@ -43,6 +43,9 @@ enum outcome respond_to_data(struct qp *qp, const struct packet *packet);
 enum outcome respond_to_read(struct qp *qp, const struct packet *packet);
 enum outcome respond_continue_read(struct qp *qp);
 
+/* How an atomic write is answered. */
+void respond_with_empty_read(struct qp *qp, uint32_t psn);
+
 enum outcome respond_to_atomic(struct qp *qp, const struct packet *packet);
 
 /* Repeats the answer, if it is still known. */

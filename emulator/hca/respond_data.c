@@ -3,6 +3,7 @@
 #include "emulator/hca/mw.h"
 #include "emulator/hca/recv_queue.h"
 #include "emulator/hca/respond.h"
+#include "emulator/hca/witness.h"
 
 static enum outcome place(struct qp *qp, const struct buffer *buffer, const struct packet *packet,
 			  enum outcome fault)
@@ -84,6 +85,7 @@ enum outcome respond_to_data(struct qp *qp, const struct packet *packet)
 	responder->expected_psn = psn_add(packet->psn, 1);
 	responder->message = traits & (IS_SEND | IS_WRITE);
 	if (traits & IS_LAST) {
+		WITNESS(qp->hca, .kind = HAPPENING_MESSAGE_IN, .qp = qp, .packet = packet);
 		if (traits & (IS_SEND | HAS_IMMEDIATE))
 			recv_queue_complete(
 				qp,

@@ -3,6 +3,7 @@
 #include "emulator/hca/qp_state.h"
 #include "emulator/hca/recv_queue.h"
 #include "emulator/hca/respond.h"
+#include "emulator/hca/witness.h"
 
 /* Without a GRH the first 40 bytes are left as they are. */
 static enum copy_result place(const struct qp *qp, const struct packet *packet)
@@ -45,6 +46,7 @@ void respond_to_datagram(struct qp *qp, const struct packet *packet)
 		qp_fail_receive(qp, IBV_WC_LOC_PROT_ERR);
 		return;
 	}
+	WITNESS(qp->hca, .kind = HAPPENING_MESSAGE_IN, .qp = qp, .packet = packet);
 	cqe.src_qp = packet->src_qp;
 	cqe.pkey_index = qp->attr.pkey_index;
 	cqe.flags |= packet->envelope.global ? IBV_WC_GRH : 0;

@@ -75,6 +75,13 @@ enum outcome respond_to_read(struct qp *qp, const struct packet *packet)
 	return respond_continue_read(qp);
 }
 
+void respond_with_empty_read(struct qp *qp, uint32_t psn)
+{
+	const struct packet packet = response(qp, PACKET_READ_RESPONSE_ONLY, psn);
+
+	fabric_send(&qp->hca->fabric, &packet);
+}
+
 static void answer_atomic(struct qp *qp, const struct atomic_memory *done)
 {
 	struct packet packet = response(qp, PACKET_ATOMIC_ACK, done->psn);

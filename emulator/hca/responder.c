@@ -120,7 +120,9 @@ static enum outcome execute(struct qp *qp, const struct packet *packet)
 	if (traits & IS_ATOMIC)
 		return respond_to_atomic(qp, packet);
 	outcome = respond_to_data(qp, packet);
-	if (outcome == OUTCOME_DONE && packet->ack_request)
+	if (outcome == OUTCOME_DONE && packet->op == PACKET_ATOMIC_WRITE)
+		respond_with_empty_read(qp, packet->psn);
+	else if (outcome == OUTCOME_DONE && packet->ack_request)
 		acknowledge(qp, ACK_WITHOUT_CREDITS, packet->psn);
 	return outcome;
 }
@@ -135,6 +137,8 @@ static void take_duplicate(struct qp *qp, const struct packet *packet)
 			 packet);
 	else if (traits & IS_ATOMIC)
 		respond_to_duplicate_atomic(qp, packet);
+	else if (packet->op == PACKET_ATOMIC_WRITE)
+		respond_with_empty_read(qp, packet->psn);
 	else if (packet->ack_request)
 		acknowledge(qp, ACK_WITHOUT_CREDITS, psn_add(qp->responder.expected_psn, PSN_MASK));
 }
@@ -176,7 +180,8 @@ static void take_unreliable(struct qp *qp, const struct packet *packet)
 	if (qp->responder.message &&
 	    ((traits & IS_FIRST) || packet->psn != qp->responder.expected_psn))
 		abandon_message(qp);
-	if (!(traits & (IS_SEND | IS_WRITE)) || (traits & HAS_INVALIDATE))
+	if (!(traits & (IS_SEND | IS_WRITE)) || (traits & HAS_INVALIDATE) ||
+	    packet->op == PACKET_ATOMIC_WRITE)
 		return;
 	outcome = execute(qp, packet);
 	if (outcome == OUTCOME_RECEIVE_TOO_SHORT || outcome == OUTCOME_BAD_RECEIVE)

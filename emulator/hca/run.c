@@ -29,6 +29,8 @@ struct hca *hca_create(const struct device_spec *specs, size_t count)
 	hca->processes.quarantine = ID_QUARANTINE;
 	list_init(&hca->runnable_qps);
 	list_init(&hca->failed_cqs);
+	list_init(&hca->witnesses);
+	list_init(&hca->traces);
 	list_init(&hca->holding_cqs);
 	list_init(&hca->direct_contexts);
 	list_init(&hca->unflushed_qps);

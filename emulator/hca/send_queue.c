@@ -5,6 +5,7 @@
 
 #include "emulator/hca/completion.h"
 #include "emulator/hca/lane.h"
+#include "emulator/hca/witness.h"
 
 #define RELIABLE (1U << IBV_QPT_RC | 1U << IBV_QPT_XRC_SEND)
 #define CONNECTED (RELIABLE | 1U << IBV_QPT_UC)
@@ -158,6 +159,7 @@ void send_queue_complete(struct qp *qp, enum ibv_wc_status status)
 		.opcode = (uint8_t)work->kind->completion,
 	};
 
+	WITNESS(qp->hca, .kind = HAPPENING_SEND_DONE, .qp = qp, .cqe = &cqe);
 	forget(qp, work);
 	placement_reset(&qp->requester.response);
 	if (wanted)

@@ -20,6 +20,12 @@ static inline bool work_has_response(const struct work *work)
 	return work->kind->trait & (IS_READ | IS_ATOMIC);
 }
 
+/* No ACK can stand in for its answer, and it counts against max_rd_atomic. */
+static inline bool work_needs_own_answer(const struct work *work)
+{
+	return work_has_response(work) || work->wqe.opcode == WR_ATOMIC_WRITE;
+}
+
 static inline uint32_t work_end_psn(const struct work *work)
 {
 	return psn_add(work->first_psn, work->packets);

@@ -10,6 +10,7 @@
 #include "emulator/hca/run.h"
 #include "emulator/hca/straggler.h"
 #include "emulator/server/requests.h"
+#include "emulator/trace/trace.h"
 
 void connection_close(struct connection *connection)
 {
@@ -20,6 +21,7 @@ void connection_close(struct connection *connection)
 	list_remove(&connection->script_link);
 	if (connection->process)
 		process_detach(connection->process);
+	traces_abandon(connection->service->hca, connection);
 	loop_unwatch(loop, &connection->doorbell);
 	loop_unwatch(loop, &connection->death);
 	if (!connection->awaits_exit || !connection->service->stopping)

@@ -338,6 +338,8 @@ static const struct {
 	[OP_FACTS] = { serve_facts, NEEDS_NOTHING },
 	[OP_SCRIPT] = { serve_script, NEEDS_NOTHING },
 	[OP_VERDICT] = { serve_verdict, NEEDS_NOTHING },
+	[OP_START_TRACE] = { serve_start_trace, NEEDS_NOTHING },
+	[OP_END_TRACES] = { serve_end_traces, NEEDS_NOTHING },
 	[OP_STOP] = { serve_stop, NEEDS_NOTHING },
 	[OP_VIEW] = { serve_view, NEEDS_NOTHING },
 	[OP_LIST_DEVICES] = { serve_list_devices, NEEDS_NOTHING },

@@ -11,6 +11,8 @@ int request_serve(struct call *call);
 int serve_command(struct call *call);
 int serve_script(struct call *call);
 int serve_verdict(struct call *call);
+int serve_start_trace(struct call *call);
+int serve_end_traces(struct call *call);
 int serve_facts(struct call *call);
 int serve_stop(struct call *call);
 int serve_view(struct call *call);

@@ -13,6 +13,7 @@
 #include "emulator/fault/overseer.h"
 #include "emulator/hca/run.h"
 #include "emulator/server/requests.h"
+#include "emulator/trace/trace.h"
 
 struct server {
 	struct service service;
@@ -122,6 +123,7 @@ int server_run(const struct server_options *options, struct problem *problem)
 		list_for_each(struct connection, connection, &service->connections, link)
 			connection_close(connection);
 		close_cm_channels(service);
+		traces_free(service->hca);
 		cm_stop(service->hca);
 	} else {
 		result = problem_set(problem, "cannot start the HCA process: %s", strerror(errno));

@@ -48,6 +48,7 @@ struct async_record {
 enum program_watch {
 	WATCH_ARMING = 1 << 0,
 	WATCH_THREADS = 1 << 1, /* which one posts, and which polls in vain */
+	WATCH_POST_TIMES = 1 << 2,
 };
 
 struct context_header {

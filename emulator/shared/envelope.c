@@ -42,11 +42,8 @@ static struct iphdr ipv4_header(const struct envelope *envelope, uint32_t follow
 	return header;
 }
 
-union grh_space envelope_grh(const struct envelope *envelope, uint32_t length, bool has_immediate)
+union grh_space envelope_network_header(const struct envelope *envelope, uint32_t following)
 {
-	uint32_t following = (envelope->roce ? sizeof(struct udphdr) : 0) + BTH_SIZE + DETH_SIZE +
-			     (has_immediate ? sizeof(__be32) : 0) + round_up(length, 4) + ICRC_SIZE;
-
 	if (envelope->roce && gid_is_ipv4(&envelope->dgid))
 		return (union grh_space){ .ipv4 = ipv4_header(envelope, following) };
 	return (union grh_space){
@@ -60,6 +57,14 @@ union grh_space envelope_grh(const struct envelope *envelope, uint32_t length, b
 			.dgid = envelope->dgid,
 		},
 	};
+}
+
+union grh_space envelope_grh(const struct envelope *envelope, uint32_t length, bool has_immediate)
+{
+	uint32_t following = (envelope->roce ? sizeof(struct udphdr) : 0) + BTH_SIZE + DETH_SIZE +
+			     (has_immediate ? sizeof(__be32) : 0) + round_up(length, 4) + ICRC_SIZE;
+
+	return envelope_network_header(envelope, following);
 }
 
 bool gid_parse(const char *text, union ibv_gid *gid)

@@ -85,6 +85,9 @@ static inline uint8_t envelope_reported_sl(const struct envelope *envelope)
 	return gid_is_ipv4(&envelope->dgid) ? SL_ROCE_V2_IPV4 : SL_ROCE_V2_IPV6;
 }
 
+/* The GRH or IP header of a global packet, with @following bytes after it. */
+union grh_space envelope_network_header(const struct envelope *envelope, uint32_t following);
+
 /* The header of a global datagram with @length bytes of payload. */
 union grh_space envelope_grh(const struct envelope *envelope, uint32_t length, bool has_immediate);
 

@@ -15,7 +15,7 @@
 #include "emulator/shared/view_message.h"
 
 /* Raise it with any change to this folder's layouts. */
-#define PROTOCOL_VERSION 8
+#define PROTOCOL_VERSION 9
 
 enum op {
 	/* From anybody. */
@@ -28,6 +28,8 @@ enum op {
 	OP_LIST_PORTS,	 /* the reply brings a file of struct port_listing, for every node */
 	OP_VIEW,	 /* a path follows the request */
 	OP_JUDGE_CALL,	 /* may name a context */
+	OP_START_TRACE,	 /* brings its file, whose name follows the request */
+	OP_END_TRACES,	 /* EBUSY while their readers catch up */
 	OP_ATTACH,	 /* brings memory and /proc/self; the reply, the doorbell and the keys */
 
 	/* From an attached process. */
@@ -166,6 +168,18 @@ struct modify_qp_request {
 	uint32_t mask;
 };
 
+enum trace_kind {
+	TRACE_CAPTURE,
+	TRACE_TIMELINE,
+	TRACE_KINDS,
+};
+
+struct trace_request {
+	uint32_t kind; /* enum trace_kind */
+	uint32_t headers_only;
+	uint32_t lasting; /* it is the fabric's, and does not end with this connection */
+};
+
 struct request {
 	uint32_t version; /* stays first in every version */
 	uint32_t op;
@@ -196,6 +210,7 @@ struct request {
 		struct modify_qp_request modify_qp;
 		struct cm_request cm;
 		struct call_request call;
+		struct trace_request trace;
 		struct note note;
 	};
 };

@@ -10,7 +10,8 @@ uint64_t recv_ring_size(uint32_t least_depth, uint32_t max_sge)
 {
 	uint64_t depth = round_up_pow2(least_depth);
 
-	return round_up(slots_offset(depth) + depth * recv_wqe_size(max_sge), CACHE_LINE);
+	return round_up(slots_offset(depth) + depth * (recv_wqe_size(max_sge) + sizeof(uint64_t)),
+			CACHE_LINE);
 }
 
 struct recv_ring recv_ring_view(void *memory, uint32_t least_depth, uint32_t max_sge)

@@ -97,6 +97,24 @@ static inline struct recv_wqe *recv_ring_wqe(const struct recv_ring *ring, uint3
 	return (void *)(ring->slots + (slot & (ring->depth - 1)) * recv_wqe_size(ring->max_sge));
 }
 
+/* As send_ring_post_time(). */
+static inline _Atomic uint64_t *recv_ring_post_time(const struct recv_ring *ring, uint32_t slot)
+{
+	_Atomic uint64_t *times =
+		(void *)(ring->slots + ring->depth * recv_wqe_size(ring->max_sge));
+
+	return &times[slot & (ring->depth - 1)];
+}
+
+/* Posted, and not yet taken by a message. */
+static inline uint32_t recv_ring_waiting(const struct recv_ring *ring)
+{
+	const uint32_t taken = (uint32_t)load_acquire(&ring->header->taken);
+	const uint32_t waiting = load_acquire(&ring->header->tail) - taken;
+
+	return waiting <= ring->depth ? waiting : 0;
+}
+
 /* Copies a slot that another process wrote. One that makes no sense has room for nothing. */
 static inline void recv_ring_read(const struct recv_ring *ring, uint32_t slot,
 				  struct receive *receive)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define PATIENCE_SECONDS 30
+#define DRAINING_LOOK_MS 2
 
 static int explain(int error, const char *directory, struct problem *problem)
 {
@@ -139,6 +140,39 @@ int remote_verdict(const char *directory, int connection, FILE *output, struct p
 
 	close(connection);
 	return error;
+}
+
+int remote_start_trace(const char *directory, int *connection, const struct trace_request *trace,
+		       const char *name, int file, struct problem *problem)
+{
+	struct command_request message = { .request = { .op = OP_START_TRACE, .trace = *trace } };
+	struct reply reply;
+
+	if (*connection < 0)
+		*connection = dial(directory);
+	if (*connection < 0)
+		return explain(errno, directory, problem);
+	snprintf(message.text, sizeof(message.text), "%s", name);
+	return converse(directory, *connection, &message, (struct fd_bundle){ 1, { file } }, &reply,
+			NULL, problem);
+}
+
+int remote_end_traces(const char *directory, int connection, struct problem *problem)
+{
+	struct command_request message = { .request = { .op = OP_END_TRACES,
+							.trace.lasting = connection < 0 } };
+	struct reply reply;
+
+	for (;;) {
+		const int error = connection < 0 ?
+					  call(directory, &message, &reply, NULL, problem) :
+					  converse(directory, connection, &message,
+						   (struct fd_bundle){ 0 }, &reply, NULL, problem);
+
+		if (error != EBUSY)
+			return error;
+		poll(NULL, 0, DRAINING_LOOK_MS);
+	}
 }
 
 int remote_command(const char *directory, const char *text, FILE *output, struct problem *problem)

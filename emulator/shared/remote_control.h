@@ -27,6 +27,13 @@ int remote_script(const char *directory, int file, int *connection, struct probl
 /* Ends it, and closes the connection. Its output and its failures go to @output. */
 int remote_verdict(const char *directory, int connection, FILE *output, struct problem *problem);
 
+/* Has the fabric record into @file. Makes the @connection, unless it is there; -1 if not. */
+int remote_start_trace(const char *directory, int *connection, const struct trace_request *trace,
+		       const char *name, int file, struct problem *problem);
+
+/* Ends the traces of @connection, or with -1 the fabric's own. EINVAL if one is incomplete. */
+int remote_end_traces(const char *directory, int connection, struct problem *problem);
+
 /* Also checks that the fabric has devices on @node, unless that is NULL. */
 int remote_facts(const char *directory, const char *node, struct fabric_facts *facts,
 		 struct problem *problem);

@@ -15,7 +15,7 @@ struct qp_header {
 
 	OWN_LINE _Atomic uint32_t send_tail;
 	_Atomic uint64_t direct_completions; /* that the HCA has not seen made */
-	_Atomic int32_t poster; /* the latest thread to move it, under WATCH_THREADS */
+	_Atomic int32_t poster;		     /* the latest thread to move it, under WATCH_THREADS */
 };
 
 /* verbs.h has these only since rdma-core 44. */
@@ -88,7 +88,15 @@ static inline uint64_t send_ring_size(const struct ibv_qp_cap *cap)
 {
 	struct send_ring ring = send_ring_view(NULL, cap);
 
-	return (uint64_t)ring.depth * ring.stride;
+	return round_up((uint64_t)ring.depth * (ring.stride + sizeof(uint64_t)), CACHE_LINE);
+}
+
+/* Kept only under WATCH_POST_TIMES, and after the slots, so that it otherwise costs no cache. */
+static inline _Atomic uint64_t *send_ring_post_time(const struct send_ring *ring, uint32_t position)
+{
+	_Atomic uint64_t *times = (void *)(ring->slots + (size_t)ring->depth * ring->stride);
+
+	return &times[position & (ring->depth - 1)];
 }
 
 static inline struct send_wqe *send_ring_slot(const struct send_ring *ring, uint32_t position)

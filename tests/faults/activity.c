@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "emulator/control/names.h"
+#include "emulator/hca/names.h"
 #include "tests/faults/support/steer.h"
 #include "tests/transports/support/flow.h"
 #include "tests/verbs/support/deadline.h"

@@ -4,6 +4,7 @@
 #define VSIM_SOFT_CONTEXT_H
 
 #include "comp/channel.h"
+#include "comp/clock.h"
 #include "verbs/soft/handle_map.h"
 #include "verbs/soft/link.h"
 #include "verbs/soft/soft.h"
@@ -86,5 +87,11 @@ void context_forget(struct soft_context *context, struct handle_map *map, uint32
 
 /* Tells the HCA that a QP has work, once that is published. Includes a full fence. */
 void context_ring(const struct soft_context *context, uint32_t qp_handle);
+
+/* The time to leave beside a request that is being posted; 0 unless a timeline wants it. */
+static inline uint64_t context_post_time(const struct soft_context *context)
+{
+	return load_relaxed(&context->header->watch) & WATCH_POST_TIMES ? clock_now() : 0;
+}
 
 #endif

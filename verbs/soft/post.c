@@ -58,8 +58,12 @@ static void write_target(const struct soft_qp *qp, struct send_wqe *wqe,
 
 static void write_to_ring(struct soft_qp *qp, const struct ibv_send_wr *wr)
 {
-	struct send_wqe *wqe = send_ring_slot(&qp->send_ring, qp->ring_tail++);
+	const uint32_t position = qp->ring_tail++;
+	const uint64_t now = context_post_time(qp->context);
+	struct send_wqe *wqe = send_ring_slot(&qp->send_ring, position);
 
+	if (now)
+		store_relaxed(send_ring_post_time(&qp->send_ring, position), now);
 	*wqe = (struct send_wqe){
 		.wr_id = wr->wr_id,
 		.sequence = qp->sends_posted++,
@@ -137,7 +141,7 @@ int soft_post_recv(struct ibv_qp *ibv_qp, struct ibv_recv_wr *wr, struct ibv_rec
 		*bad_wr = wr;
 		return error;
 	}
-	error = recv_queue_post(&qp->receives, wr, bad_wr);
+	error = recv_queue_post(&qp->receives, wr, bad_wr, context_post_time(qp->context));
 	if (error)
 		recv_queue_explain(
 			&qp->receives, *bad_wr, error,

@@ -27,15 +27,19 @@ void recv_queue_retire_shared(struct recv_queue *queue, uint32_t slot)
 	spin_unlock(&queue->lock);
 }
 
-static int post_one(struct recv_queue *queue, const struct ibv_recv_wr *wr)
+static int post_one(struct recv_queue *queue, const struct ibv_recv_wr *wr, uint64_t post_time)
 {
 	struct recv_wqe *wqe;
+	uint32_t slot;
 
 	if (queue->posted - load_acquire(&queue->retired) >= queue->capacity)
 		return ENOMEM;
 	if ((uint32_t)wr->num_sge > queue->ring.max_sge)
 		return EINVAL;
-	wqe = recv_ring_wqe(&queue->ring, choose_slot(queue));
+	slot = choose_slot(queue);
+	if (post_time)
+		store_relaxed(recv_ring_post_time(&queue->ring, slot), post_time);
+	wqe = recv_ring_wqe(&queue->ring, slot);
 	wqe->wr_id = wr->wr_id;
 	wqe->sge_count = (uint32_t)wr->num_sge;
 	for (int i = 0; i < wr->num_sge; i++)
@@ -45,13 +49,14 @@ static int post_one(struct recv_queue *queue, const struct ibv_recv_wr *wr)
 	return 0;
 }
 
-int recv_queue_post(struct recv_queue *queue, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+int recv_queue_post(struct recv_queue *queue, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr,
+		    uint64_t post_time)
 {
 	int error = 0;
 
 	spin_lock(&queue->lock);
 	for (; wr; wr = wr->next) {
-		error = post_one(queue, wr);
+		error = post_one(queue, wr, post_time);
 		if (error) {
 			*bad_wr = wr;
 			break;

@@ -28,7 +28,8 @@ static inline bool recv_queue_is_shared(const struct recv_queue *queue)
 }
 
 /* ibv_post_recv(), but for what depends on the owner's state. */
-int recv_queue_post(struct recv_queue *queue, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
+int recv_queue_post(struct recv_queue *queue, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr,
+		    uint64_t post_time);
 
 /* For the request at which that has stopped. */
 void recv_queue_explain(const struct recv_queue *queue, const struct ibv_recv_wr *wr, int error,

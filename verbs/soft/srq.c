@@ -143,7 +143,7 @@ int soft_post_srq_recv(struct ibv_srq *ibv_srq, struct ibv_recv_wr *wr, struct i
 		*bad_wr = wr;
 		return EIO;
 	}
-	error = recv_queue_post(&srq->receives, wr, bad_wr);
+	error = recv_queue_post(&srq->receives, wr, bad_wr, context_post_time(srq->context));
 	if (error)
 		recv_queue_explain(&srq->receives, *bad_wr, error,
 				   &(struct refusal){ ibv_srq->context, "ibv_post_srq_recv", 0 });

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include "emulator/control/names.h"
+#include "emulator/hca/names.h"
 
 #include <ctype.h>
 #include <strings.h>
 
 #include "emulator/fabric/packet.h"
 #include "emulator/hca/subject.h"
+#include "emulator/shared/context_layout.h"
 
 #define EVENT(name) [IBV_EVENT_##name] = #name
 
@@ -29,6 +30,13 @@ static const char *const events[] = {
 	EVENT(SRQ_ERR),
 	EVENT(SRQ_LIMIT_REACHED),
 	EVENT(QP_LAST_WQE_REACHED),
+};
+
+const char *const event_subject_keys[] = {
+	[SUBJECT_PORT] = "port",
+	[SUBJECT_CQ] = "cq",
+	[SUBJECT_SRQ] = "srq",
+	[SUBJECT_QP] = "qpn",
 };
 
 #define STATUS(name) [IBV_WC_##name] = #name

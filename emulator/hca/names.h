@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The words for values of enumerations, as commands take them and reports give them. */
-#ifndef VSIM_CONTROL_NAMES_H
-#define VSIM_CONTROL_NAMES_H
+#ifndef VSIM_HCA_NAMES_H
+#define VSIM_HCA_NAMES_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -19,6 +19,9 @@ extern const struct name_table status_names;
 extern const struct name_table qp_state_names;
 extern const struct name_table traffic_op_names;
 extern const struct name_table nak_names;
+
+/* In JSON, by enum event_subject. A device has none. */
+extern const char *const event_subject_keys[];
 
 /* Letter case makes no difference, nor do "-" and "_". */
 bool name_table_find(const struct name_table *table, const char *word, uint32_t *value);

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/hca/witness.h"
+
+#include "comp/clock.h"
+#include "emulator/hca/context.h"
+#include "emulator/hca/grant.h"
+
+void witnesses_see(const struct hca *hca, const struct happening *happening)
+{
+	list_for_each(struct witness, witness, &hca->witnesses, link)
+		witness->see(witness, happening);
+}
+
+static void tap(struct fabric *fabric, struct packet *packet)
+{
+	packet->sent_at = clock_now();
+	witnesses_see(container_of(fabric, struct hca, fabric),
+		      &(struct happening){ .kind = HAPPENING_PACKET_SENT, .packet = packet });
+}
+
+static void follow_witnesses(struct hca *hca)
+{
+	const bool any = hca_is_witnessed(hca);
+
+	hca->fabric.tap = any ? tap : NULL;
+	contexts_watch(hca, WATCH_POST_TIMES, any ? WATCH_POST_TIMES : 0);
+	grant_allow(hca, hca->direct_allowed);
+}
+
+void witness_add(struct hca *hca, struct witness *witness)
+{
+	list_append(&hca->witnesses, &witness->link);
+	follow_witnesses(hca);
+}
+
+void witness_remove(struct hca *hca, struct witness *witness)
+{
+	list_remove(&witness->link);
+	follow_witnesses(hca);
+}

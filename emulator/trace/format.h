@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+/* What a capture and a timeline each provide: turning happenings into records. */
+#ifndef VSIM_TRACE_FORMAT_H
+#define VSIM_TRACE_FORMAT_H
+
+#include "emulator/hca/witness.h"
+#include "emulator/shared/message.h"
+#include "emulator/trace/sink.h"
+
+struct trace_format {
+	const char *name;
+	const char *ending;
+	/* Writes the file's start, and returns the writer's state. NULL if memory ran out. */
+	void *(*open)(struct hca *hca, struct sink *sink, const struct trace_request *request);
+	void (*see)(void *writer, const struct happening *happening);
+	/* May write last records. Frees the state. */
+	void (*close)(void *writer);
+};
+
+extern const struct trace_format capture_format;
+extern const struct trace_format timeline_format;
+
+#endif

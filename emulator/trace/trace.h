@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* The captures and timelines of a fabric. */
+#ifndef VSIM_TRACE_TRACE_H
+#define VSIM_TRACE_TRACE_H
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "emulator/hca/hca.h"
+#include "emulator/shared/message.h"
+#include "emulator/shared/problem.h"
+
+/* An @owner is any address that stands for a client, or NULL for the fabric itself. */
+
+/* Takes @fd, whatever happens. @file is its name, for people. Returns 0, or -1 with @problem. */
+int trace_start(struct hca *hca, const void *owner, const struct trace_request *request,
+		const char *file, int fd, struct problem *problem);
+
+/*
+ * Ends the owner's traces. Returns EBUSY while a reader has yet to take the rest of one. Then it
+ * forgets them, and returns 0, or EINVAL with @problem if one is incomplete.
+ */
+int traces_end(struct hca *hca, const void *owner, struct problem *problem);
+
+/* Ends them, and lets them go on draining with nobody to tell. */
+void traces_abandon(struct hca *hca, const void *owner);
+
+/* Ends all, at once. */
+void traces_free(struct hca *hca);
+
+json_t *traces_json(const struct hca *hca);
+void print_traces(const struct hca *hca, FILE *output);
+
+#endif
