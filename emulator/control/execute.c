@@ -200,7 +200,8 @@ int control_execute(struct hca *hca, const char *text, FILE *output, struct prob
 	const uint64_t started = clock_now();
 	struct command command;
 
-	if (command_parse(text, &command, problem) || execute(hca, &command, text, output, problem))
+	if (command_parse(text, &command, problem) || lookup_hardware(hca, &command, problem) ||
+	    execute(hca, &command, text, output, problem))
 		return -1;
 	if (!only_reports(&command))
 		WITNESS(hca, .kind = HAPPENING_COMMAND, .command = { text, started });
