@@ -109,16 +109,30 @@ static void dump_as_erf(struct capture *capture, struct pcap_pkthdr header,
 
 	memset(record, 0, start);
 	memcpy(record + start, frame->bytes, frame->length);
-	if (roce) {
+	header.caplen = start + frame->length;
+	if (roce && header.len == frame->length) {
 		const __le32 fcs = htole32((uint32_t)crc32(0, frame->bytes, frame->length));
 
 		memcpy(record + start + frame->length, &fcs, sizeof(fcs));
+		header.caplen += sizeof(fcs);
 	}
-	header.caplen = start + frame->length + trailer;
 	header.len = start + wire_length;
 	erf.record_length = htobe16((uint16_t)header.caplen);
 	memcpy(record, &erf, sizeof(erf));
 	pcap_dump((u_char *)capture->dumper, &header, record);
+}
+
+/*
+ * Wireshark calls a packet malformed if it is merely cut short, so the headers get a payload of a
+ * few zeroes. With none, its guess that a send carries RPC would fail in the same words.
+ */
+static struct payload stand_in_for(const struct payload *payload)
+{
+	static char zeroes[16];
+
+	return (struct payload){ .data = zeroes,
+				 .length = payload->length < sizeof(zeroes) ? payload->length :
+									      sizeof(zeroes) };
 }
 
 static void capture_packet(struct capture *capture, const struct packet *packet)
@@ -129,12 +143,9 @@ static void capture_packet(struct capture *capture, const struct packet *packet)
 	struct packet shown = *packet;
 	struct frame frame;
 
-	/*
-	 * Wireshark calls a packet malformed if it is merely cut short, so this one is encoded as
-	 * empty. The payload of a connection's set-up is all header.
-	 */
+	/* The payload of a connection's set-up is all header. */
 	if (capture->headers_only && packet->dest_qp != MANAGEMENT_QPN)
-		shown.payload.length = 0;
+		shown.payload = stand_in_for(&packet->payload);
 	frame_encode(&frame, &shown, frame_flow_port(packet));
 	header.caplen = frame.length;
 	header.len =
