@@ -75,6 +75,12 @@ static void forget_if_empty(struct held_queue *queue)
 	}
 }
 
+static void forget_empty_queues(struct cq *cq)
+{
+	list_for_each(struct held_queue, queue, &cq->held.queues, cq_link)
+		forget_if_empty(queue);
+}
+
 static void land_queue(struct held_queue *queue)
 {
 	list_for_each(struct held_completion, held, &queue->completions, queue_link)
@@ -90,8 +96,7 @@ static void land_released(struct cq *cq)
 		    held->queue->completions.next == &held->queue_link)
 			land(cq, held);
 	}
-	list_for_each(struct held_queue, queue, &cq->held.queues, cq_link)
-		forget_if_empty(queue);
+	forget_empty_queues(cq);
 }
 
 static void release(struct cq *cq, const uint64_t *holder)
@@ -150,7 +155,6 @@ static void end_delay(struct held_queue *queue)
 		if (!blocked)
 			land(queue->cq, held);
 	}
-	forget_if_empty(queue);
 }
 
 static void delay_over(struct timer *timer);
@@ -183,6 +187,7 @@ static void delay_over(struct timer *timer)
 				end_delay(queue);
 		}
 	}
+	forget_empty_queues(cq);
 	if (some_sit_out)
 		start_delay(cq);
 }

@@ -28,9 +28,10 @@ Rping = awkward_case("Rping", r"rdmacm\.rping")
 
 
 class Bugs(harness.TestCase):
-    def perftest(self, line, *options):
+    def perftest(self, line, *options, client_prefix=""):
         line += f" -F -p {harness.unused_tcp_port()}"
-        options += ("--timeout", f"{harness.PATIENCE - 10}s", "--client", f"{line} {ADDRESS}")
+        client = f"{client_prefix} {line} {ADDRESS}"
+        options += ("--timeout", f"{harness.PATIENCE - 10}s", "--client", client)
         return harness.verbsim("pair", *options, "--", *line.split())
 
     def test_send_lat_with_events_takes_a_receive_for_its_send(self):
@@ -45,7 +46,9 @@ class Bugs(harness.TestCase):
         """The habits make the server late only now and then. A rule does it every time."""
         # The tenth message ends their first exchange, and is the server's.
         late = "fault add late hold completions cq send after 9 times 1"
-        result = self.perftest("ib_write_bw -R -n 5", "--do", late)
+        # It then passes a null id, and that crash is not for a sanitizer to report as ours.
+        unlogged = "ASAN_OPTIONS=$ASAN_OPTIONS:log_path=stderr UBSAN_OPTIONS=log_path=stderr"
+        result = self.perftest("ib_write_bw -R -n 5", "--do", late, client_prefix=unlogged)
         self.assertNotEqual(result.returncode, 0)
         self.assertIn("RDMA_CM_EVENT_REJECTED; error: 8", result.stderr)
 
