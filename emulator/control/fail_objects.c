@@ -11,7 +11,7 @@ static int fail_qps(struct hca *hca, const struct selector *selector, struct pro
 
 	table_for_each(struct qp, qp, &hca->qps) {
 		if (qp->attr.qp_state != IBV_QPS_RESET && selector_takes_qp(selector, qp)) {
-			qp_fail_because(qp, "command", "the command \"qp fatal\" chose it");
+			qp_fail_because(qp, "fault-command", "the command \"qp fatal\" chose it");
 			found = true;
 		}
 	}

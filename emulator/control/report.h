@@ -22,6 +22,9 @@ static inline json_t *text_json(const char *bytes)
 	return text ? text : json_null();
 }
 
+uint64_t notes_forgotten(const struct hca *hca);
+/* From number @next on, as far as the time @until. Returns the number that follows. */
+uint64_t print_notes(const struct hca *hca, uint64_t next, uint64_t until, FILE *output);
 json_t *explanations_json(const struct hca *hca);
 json_t *cm_ids_json(const struct hca *hca);
 void print_cm_ids(const struct hca *hca, FILE *output);

@@ -5,6 +5,9 @@
 #include "emulator/fault/vigil.h"
 #include "emulator/hca/call_count.h"
 #include "emulator/hca/cq.h"
+#include "emulator/hca/journal.h"
+#include "emulator/shared/utf8.h"
+#include "emulator/shared/wording.h"
 
 static bool is_aimed_at(const struct rule *rule, enum call_id call)
 {
@@ -52,6 +55,7 @@ static const char *keep_name(struct hca *hca, const char name[MAX_NAME_SIZE])
 	char terminated[MAX_NAME_SIZE] = "";
 
 	memcpy(terminated, name, sizeof(terminated) - 1);
+	utf8_trim(terminated);
 	return ledger_keep_name(&hca->ledger, terminated);
 }
 
@@ -137,6 +141,20 @@ static bool takes_call(const struct rule *rule, const struct context *context,
 	return selector_takes(selector, &subject);
 }
 
+static int fail_call(const struct rule *rule, struct context *context,
+		     const struct call_request *request)
+{
+	struct cause cause;
+
+	if (context) {
+		cause_set(&cause, "fault-rule", "fault rule \"%s\" made it fail",
+			  rule->lasting_name);
+		journal_explain(context, request->qp_num, &cause, "%s failed with %s",
+				call_traits[request->call].name, errno_words(rule->action.error));
+	}
+	return rule->action.error;
+}
+
 int judge_call(struct faults *faults, struct context *context, const struct call_request *request)
 {
 	const struct ledger_entry entry = {
@@ -155,7 +173,7 @@ int judge_call(struct faults *faults, struct context *context, const struct call
 		if (error) {
 			rule->matches++;
 		} else if (rule_fires(rule)) {
-			error = rule->action.error;
+			error = fail_call(rule, context, request);
 			rule_show_hit(rule, &entry.subject, NULL);
 		}
 	}

@@ -100,7 +100,8 @@ void *object_create(struct context *context, enum object_kind kind, size_t size,
 	struct object *object;
 
 	if (context->device->objects[kind] >= device_limit(context->device, kind)) {
-		refuse(context->hca, ENOMEM, "too-many", "the device's %s is %u, and so many exist",
+		refuse(context->hca, ENOMEM, "too-many",
+		       "the device's %s is %u, and that many exist",
 		       limit_names[kind] ? limit_names[kind] : "limit",
 		       context->device->objects[kind]);
 		return NULL;

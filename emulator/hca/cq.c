@@ -8,6 +8,7 @@
 #include "emulator/hca/event.h"
 #include "emulator/hca/journal.h"
 #include "emulator/hca/refusal.h"
+#include "emulator/shared/wording.h"
 
 struct channel *channel_create(struct context *context, int token_fd, int lifeline_fd)
 {
@@ -50,7 +51,13 @@ static uint32_t capacity_for(const struct context *context, int32_t entries)
 
 static struct block *alloc_ring(struct context *context, uint32_t capacity)
 {
-	return arena_alloc(&context->arena, cq_ring_depth(capacity) * sizeof(struct cqe));
+	struct block *ring =
+		arena_alloc(&context->arena, cq_ring_depth(capacity) * sizeof(struct cqe));
+
+	if (!ring)
+		refuse(context->hca, ENOMEM, "too-many",
+		       "the context's shared memory has no room for %u completions", capacity);
+	return ring;
 }
 
 static struct cqe *ring_slot(const struct cq *cq, const struct block *ring, uint32_t capacity,
@@ -90,8 +97,11 @@ int cq_create(struct context *context, const struct cq_request *request, struct 
 	uint32_t capacity = capacity_for(context, request->entries);
 	struct cq *cq;
 
-	if (!capacity || (!channel && request->channel != NO_HANDLE))
+	if (!capacity)
 		return EINVAL;
+	if (!channel && request->channel != NO_HANDLE)
+		return refuse(context->hca, EINVAL, "no-such-object",
+			      "the channel has been destroyed");
 	cq = object_create(context, OBJECT_CQ, sizeof(*cq), sizeof(struct cq_header));
 	if (!cq)
 		return ENOMEM;
@@ -232,9 +242,9 @@ static void overrun(struct cq *cq, const struct cqe *cqe)
 
 	cause_set(
 		&cause, "cq-overrun",
-		"it holds %u completions, none was polled in time, and QP 0x%x had another (wr_id %" PRIu64
+		"it holds %u completion%s, none was polled in time, and QP 0x%x had another (wr_id %" PRIu64
 		")",
-		cq->capacity, cqe->qp_num, cqe->wr_id);
+		cq->capacity, plural(cq->capacity), cqe->qp_num, cqe->wr_id);
 	journal_explain(cq->object.context, 0, &cause, "CQ %u overran, and has failed",
 			cq->object.handle);
 	cq_fail(cq);

@@ -25,7 +25,11 @@ static void unknown_key(struct cause *cause, const struct bad_key *bad)
 			  key,
 			  owner && owner->kind == OBJECT_MW ? "window was invalidated" :
 							      "region or window is gone");
-	else if (key && owner && bad->entry->key)
+	else if (owner && owner->kind == OBJECT_MW && bad->entry->key)
+		cause_set(cause, "key-unknown",
+			  "%s 0x%x is not valid; its window is now bound as 0x%x", bad->role, key,
+			  bad->entry->key);
+	else if (owner && bad->entry->key)
 		cause_set(cause, "key-unknown", "%s 0x%x is not valid; the nearest key is 0x%x",
 			  bad->role, key, bad->entry->key);
 	else
@@ -69,16 +73,21 @@ static void out_of_range(struct cause *cause, const struct bad_key *bad, const c
 {
 	const struct key_entry *entry = bad->entry;
 	const bool is_before = bad->range.addr < entry->iova;
-	const uint64_t excess =
-		is_before ? entry->iova - bad->range.addr :
-			    bad->range.addr - entry->iova + bad->range.length - entry->length;
+	const uint64_t distance =
+		is_before ? entry->iova - bad->range.addr : bad->range.addr - entry->iova;
+	const uint64_t excess = is_before ? distance : distance + bad->range.length - entry->length;
 
 	cause_set(cause, "key-bounds",
-		  "%s 0x%x covers %" PRIu64 " byte%s at 0x%" PRIx64 ", but %s %s %" PRIu64
-		  " byte%s %s that",
-		  bad->role, bad->range.lkey, entry->length, plural(entry->length), entry->iova,
-		  use, is_before ? "starts" : "ends", excess, plural(excess),
-		  is_before ? "before" : "past");
+		  "%s 0x%x covers %" PRIu64 " byte%s at 0x%" PRIx64 ", but %s ", bad->role,
+		  bad->range.lkey, entry->length, plural(entry->length), entry->iova, use);
+	/* Far off, the address says more than the distance: it may be an offset, or byte-swapped.
+	 */
+	if (distance > (is_before ? bad->range.length : entry->length))
+		problem_append(&cause->why, "is at 0x%" PRIx64, bad->range.addr);
+	else
+		problem_append(&cause->why, "%s %" PRIu64 " byte%s %s that",
+			       is_before ? "starts" : "ends", excess, plural(excess),
+			       is_before ? "before" : "past");
 }
 
 void diagnose_buffer(struct cause *cause, const struct buffer *buffer, const char *use)

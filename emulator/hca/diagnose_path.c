@@ -55,7 +55,8 @@ void remember_departure(const struct qp *qp)
 	};
 }
 
-const char *rule_to_blame(const struct qp *qp)
+/* The fault rule that has struck a packet which is still unacknowledged, or NULL. */
+static const char *rule_to_blame(const struct qp *qp)
 {
 	const struct requester *requester = &qp->requester;
 
@@ -80,7 +81,8 @@ static bool has_lost_gid(struct cause *cause, const struct qp *qp, const char *w
 {
 	const struct ibv_ah_attr *address = &qp->attr.ah_attr;
 
-	return address->is_global &&
+	/* On InfiniBand the LIDs decide, and packets pass without it. */
+	return qp_port(qp)->wire.roce &&
 	       gid_is_zero(&qp_port(qp)->wire.gids[address->grh.sgid_index]) &&
 	       cause_set(cause, "gid-gone", "%s sgid_index is %u, and %s no longer has a GID there",
 			 whose, address->grh.sgid_index, port_in_words(qp_port(qp)).text);
@@ -175,6 +177,12 @@ static bool is_not_a_match(struct cause *cause, const struct qp *qp, const struc
 			cause, "peer-elsewhere",
 			"the peer, %s, expects packets from %s, which is not where this QP sends from",
 			name.text, address_in_words(&peer->attr.ah_attr, there->wire.roce).text);
+	if (peer->attr.ah_attr.is_global &&
+	    fabric_port_find_gid(&qp_port(qp)->wire, &peer->attr.ah_attr.grh.dgid) < 0)
+		return cause_set(cause, "peer-elsewhere",
+				 "the peer, %s, answers to %s, which %s does not have", name.text,
+				 address_in_words(&peer->attr.ah_attr, true).text,
+				 port_in_words(qp_port(qp)).text);
 	return has_lost_gid(cause, peer, "the peer's");
 }
 
@@ -226,6 +234,6 @@ void diagnose_silence(struct cause *cause, const struct qp *qp)
 	else
 		cause_set(
 			cause, "retries-spent",
-			"the way to the peer is open now, but was not for all %u tries; timeout is %u",
-			qp->attr.retry_cnt + 1U, qp->attr.timeout);
+			"nothing is in the way now, so the peer reached RTR, or the path came back, too late for a retry_cnt of %u and a timeout of %u",
+			qp->attr.retry_cnt, qp->attr.timeout);
 }

@@ -8,9 +8,6 @@
 
 void diagnose_silence(struct cause *cause, const struct qp *qp);
 
-/* The fault rule that has struck a packet which is still unacknowledged, or NULL. */
-const char *rule_to_blame(const struct qp *qp);
-
 /* Before a QP's number is freed. */
 void remember_departure(const struct qp *qp);
 

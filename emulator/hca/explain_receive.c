@@ -137,8 +137,26 @@ static void diagnose(struct cause *cause, const struct qp *qp, enum outcome outc
 		problem_append(&cause->why, ", in the receive of QP 0x%x (wr_id %" PRIu64 ")",
 			       qp->number, qp->responder.receive.wr_id);
 	} else {
-		cause_set(cause, "hca-memory", "the HCA process ran out of memory");
+		cause_set(cause, "hca-exhausted", "the HCA process ran out of memory");
 	}
+}
+
+static void explain_receive(const struct qp *qp, const struct cause *cause,
+			    enum ibv_wc_status status)
+{
+	journal_explain(qp->recv_cq->object.context, qp->number, cause,
+			"receive (wr_id %" PRIu64 ") failed with \"%s\"",
+			qp->responder.receive.wr_id, status_words(status));
+}
+
+void explain_abandoned_message(const struct qp *qp, enum ibv_wc_status status)
+{
+	struct cause cause;
+
+	cause_set(&cause, "message-lost",
+		  "its message broke off after %u bytes, and UC does not send again",
+		  placement_length(&qp->responder.placement));
+	explain_receive(qp, &cause, status);
 }
 
 void explain_failed_request(struct qp *qp, enum outcome outcome, const struct packet *packet,
@@ -149,9 +167,7 @@ void explain_failed_request(struct qp *qp, enum outcome outcome, const struct pa
 
 	diagnose(&cause, qp, outcome, packet);
 	if (qp->responder.has_receive)
-		journal_explain(qp->recv_cq->object.context, qp->number, &cause,
-				"receive (wr_id %" PRIu64 ") failed with \"%s\"",
-				qp->responder.receive.wr_id, status_words(status));
+		explain_receive(qp, &cause, status);
 	else
 		journal_explain(context, qp->number, &cause,
 				"refused a request of QP 0x%x, and is now in ERR",

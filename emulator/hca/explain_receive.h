@@ -12,4 +12,7 @@
 void explain_failed_request(struct qp *qp, enum outcome outcome, const struct packet *packet,
 			    enum ibv_wc_status status);
 
+/* On UC, for the receive that the message was filling. */
+void explain_abandoned_message(const struct qp *qp, enum ibv_wc_status status);
+
 #endif

@@ -32,7 +32,11 @@ static void diagnose_length(struct cause *cause, const struct qp *qp, const stru
 
 static void diagnose_operation(struct cause *cause, const struct qp *qp, const struct work *work)
 {
-	if (work->wqe.flags & WQE_FOREIGN_ADDRESS)
+	if (!work->kind->qp_types ||
+	    (work_has_response(work) && (work->wqe.flags & IBV_SEND_INLINE)))
+		cause_set(cause, "queue-corrupt",
+			  "the program has overwritten its send queue's memory");
+	else if (work->wqe.flags & WQE_FOREIGN_ADDRESS)
 		cause_set(cause, "address-domain",
 			  "its address handle belongs to another protection domain than the QP");
 	else
@@ -42,10 +46,10 @@ static void diagnose_operation(struct cause *cause, const struct qp *qp, const s
 
 static void diagnose_no_receive(struct cause *cause, const struct qp *qp, const struct qp *peer)
 {
-	if (rule_to_blame(qp))
+	if (peer && peer->responder.rnr_forced_by)
 		cause_set(cause, "fault-rule",
 			  "fault rule \"%s\" made the peer seem to have no receive",
-			  rule_to_blame(qp));
+			  peer->responder.rnr_forced_by);
 	else if (peer)
 		cause_set(cause, "no-receive", "the peer, %s, had no receive posted%s",
 			  qp_in_words(peer).text, peer->srq ? " to its SRQ" : "");
@@ -70,7 +74,7 @@ static void diagnose_response(struct cause *cause, const struct qp *qp, const st
 /* The responder has said why, in its own terms. */
 static void quote_peer(struct cause *cause, const struct qp *qp, const struct qp *peer)
 {
-	if (peer && peer->failure)
+	if (peer && peer->failure && peer->attr.dest_qp_num == qp->number)
 		cause_set(cause, peer->failure_name, "%s", peer->failure);
 	else
 		cause_set(cause, "peer-refused",
@@ -96,6 +100,7 @@ static void diagnose(struct cause *cause, const struct qp *qp, const struct work
 		diagnose_operation(cause, qp, work);
 		break;
 	case IBV_WC_MW_BIND_ERR:
+		cause_set(cause, "bad-bind", "the window or its region was changing at the time");
 		if (work->wqe.opcode == IBV_WR_BIND_MW)
 			mw_cannot_bind(qp, &work->wqe.bind, cause);
 		else
@@ -111,7 +116,7 @@ static void diagnose(struct cause *cause, const struct qp *qp, const struct work
 		diagnose_response(cause, qp, peer);
 		break;
 	case IBV_WC_GENERAL_ERR:
-		cause_set(cause, "hca-memory", "the HCA process ran out of memory");
+		cause_set(cause, "hca-exhausted", "the HCA process ran out of memory");
 		break;
 	default:
 		quote_peer(cause, qp, peer);
@@ -121,7 +126,7 @@ static void diagnose(struct cause *cause, const struct qp *qp, const struct work
 void explain_failed_send(struct qp *qp, enum ibv_wc_status status)
 {
 	const struct work *work = oldest_work(qp);
-	struct cause cause = { .name = "unknown" };
+	struct cause cause;
 
 	diagnose(&cause, qp, work, status);
 	journal_explain(qp->object.context, qp->number, &cause,

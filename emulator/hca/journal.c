@@ -8,18 +8,20 @@
 #include "comp/clock.h"
 #include "emulator/hca/device.h"
 #include "emulator/hca/witness.h"
-#include "emulator/shared/wording.h"
+#include "emulator/shared/utf8.h"
 
 /* When thousands of QPs fail together, the first few say it all. */
 #define MOST_IN_A_BURST 20
 #define BURST_GAP_NS (5 * NS_PER_S)
-#define MOST_CAUSES 256 /* a process */
+#define MOST_TIMES ((uint64_t)INT64_MAX) /* that JSON can hold */
+#define MOST_CAUSES 256			 /* a process */
 
 /* A process's latest note with one name. */
 struct refrain {
 	struct list link;
 	struct note note;
 	uint64_t entry; /* its number in the journal */
+	uint64_t times_told;
 	uint64_t last_time;
 	uint32_t burst;
 };
@@ -44,6 +46,13 @@ static void pass_to_program(struct context *context, const struct note *note)
 		return;
 	ring->notes[context->notes_tail++ % NOTE_RING_DEPTH] = *note;
 	store_release(&ring->tail, context->notes_tail);
+}
+
+static void tell(struct context *context, struct refrain *refrain)
+{
+	if (refrain->times_told != refrain->note.times)
+		pass_to_program(context, &refrain->note);
+	refrain->times_told = refrain->note.times;
 }
 
 static struct refrain *refrain_for(struct process *process, const struct note *note)
@@ -71,35 +80,44 @@ static unsigned int digits_of(uint64_t number)
 	return digits;
 }
 
-/* The program hears of it again at 10, 100 and so on. */
+/* The program hears of it again at 10, 100 and so on, and at the end. */
 static void count_repeat(struct context *context, struct refrain *refrain, uint64_t times)
 {
 	struct hca *hca = context->hca;
 	const uint64_t before = refrain->note.times;
 
-	refrain->note.times += times;
+	refrain->note.times = times < MOST_TIMES - before ? before + times : MOST_TIMES;
 	if (hca->note_count - refrain->entry <= NOTE_HISTORY)
 		hca->notes[refrain->entry % NOTE_HISTORY].note.times = refrain->note.times;
 	if (digits_of(refrain->note.times) > digits_of(before))
-		pass_to_program(context, &refrain->note);
+		tell(context, refrain);
+	else
+		store_relaxed(&context->header->notes.has_counted, true);
+}
+
+/* @from need not be terminated. */
+static void copy_text(char *into, const char *from, size_t size)
+{
+	snprintf(into, size, "%.*s", (int)size - 1, from);
+	utf8_repair(into);
+	make_printable(into);
 }
 
 static struct note tidied(const struct context *context, const struct note *given)
 {
 	struct note note = { .kind = given->kind % NOTE_KINDS,
 			     .qp_num = given->qp_num,
-			     .times = given->times ? given->times : 1 };
+			     .times = given->times && given->times <= MOST_TIMES ? given->times :
+										   1 };
 	struct problem what;
 
 	problem_set(&what, "%s", device_label(context->device).text);
 	if (note.qp_num)
 		problem_append(&what, " QP 0x%x", note.qp_num);
 	problem_append(&what, ": %.*s", (int)sizeof(given->what), given->what);
-	memccpy(note.what, what.text, '\0', sizeof(note.what) - 1);
-	memccpy(note.name, given->name, '\0', sizeof(note.name) - 1);
-	memccpy(note.why, given->why, '\0', sizeof(note.why) - 1);
-	make_printable(note.name);
-	make_printable(note.why);
+	copy_text(note.what, what.text, sizeof(note.what));
+	copy_text(note.name, given->name, sizeof(note.name));
+	copy_text(note.why, given->why, sizeof(note.why));
 	return note;
 }
 
@@ -112,6 +130,10 @@ void journal_add(struct context *context, const struct note *given)
 
 	if (!refrain)
 		return;
+	if (!given->what[0] && refrain->note.times) {
+		count_repeat(context, refrain, note.times);
+		return;
+	}
 	if (now - refrain->last_time > BURST_GAP_NS)
 		refrain->burst = 0;
 	refrain->last_time = now;
@@ -120,8 +142,10 @@ void journal_add(struct context *context, const struct note *given)
 		count_repeat(context, refrain, note.times);
 		return;
 	}
+	tell(context, refrain);
 	refrain->burst++;
 	refrain->note = note;
+	refrain->times_told = 0;
 	refrain->entry = hca->note_count++;
 	hca->notes[refrain->entry % NOTE_HISTORY] = (struct past_note){
 		.time = now - hca->started,
@@ -131,7 +155,13 @@ void journal_add(struct context *context, const struct note *given)
 		.note = note,
 	};
 	WITNESS(hca, .kind = HAPPENING_NOTE, .note = &hca->notes[refrain->entry % NOTE_HISTORY]);
-	pass_to_program(context, &note);
+	tell(context, refrain);
+}
+
+void journal_tell_counts(struct context *context)
+{
+	list_for_each(struct refrain, refrain, &context->process->refrains, link)
+		tell(context, refrain);
 }
 
 void journal_explain(struct context *context, uint32_t qp_num, const struct cause *cause,
@@ -146,20 +176,6 @@ void journal_explain(struct context *context, uint32_t qp_num, const struct caus
 	memccpy(note.name, cause->name, '\0', sizeof(note.name));
 	memccpy(note.why, cause->why.text, '\0', sizeof(note.why));
 	journal_add(context, &note);
-}
-
-void journal_close_request(struct context *context, const char *call, int error)
-{
-	struct note *refusal = &context->hca->refusal;
-
-	if (error && refusal->name[0]) {
-		snprintf(refusal->what, sizeof(refusal->what), "%s failed with %s", call,
-			 errno_words(error));
-		journal_add(context, refusal);
-	}
-	refusal->kind = NOTE_EXPLANATION;
-	refusal->qp_num = 0;
-	refusal->name[0] = '\0';
 }
 
 void journal_forget_process(struct process *process)

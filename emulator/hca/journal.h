@@ -23,8 +23,8 @@ void journal_add(struct context *context, const struct note *note);
 void journal_explain(struct context *context, uint32_t qp_num, const struct cause *cause,
 		     const char *format, ...) __attribute__((format(printf, 4, 5)));
 
-/* After a request: explains it, if a cause was given. @call is what the program called. */
-void journal_close_request(struct context *context, const char *call, int error);
+/* Passes on the process's repeats that have only been counted so far. */
+void journal_tell_counts(struct context *context);
 
 void journal_forget_process(struct process *process);
 

@@ -10,15 +10,19 @@
 int dm_create(struct context *context, uint64_t length, struct object **result)
 {
 	struct device *device = context->device;
-	struct dm *dm = NULL;
+	struct dm *dm;
 
 	if (!length)
 		return refuse(device->hca, EINVAL, "bad-argument", "the length is 0");
 	if (refuse_over_limit(device->hca, "the length", length, "the device's max_dm_size",
 			      device->spec.max_dm_size))
 		return EINVAL;
-	if (length <= device->spec.max_dm_size - device->dm_bytes)
-		dm = object_create(context, OBJECT_DM, sizeof(*dm), 0);
+	if (length > device->spec.max_dm_size - device->dm_bytes)
+		return refuse(device->hca, ENOMEM, "too-many",
+			      "%" PRIu64 " of the device's max_dm_size of %" PRIu64
+			      " bytes are taken",
+			      device->dm_bytes, device->spec.max_dm_size);
+	dm = object_create(context, OBJECT_DM, sizeof(*dm), 0);
 	if (!dm)
 		return ENOMEM;
 	dm->length = length;
@@ -61,7 +65,7 @@ static int check_request(const struct device *device, uint64_t locked,
 			      "the range wraps past the end of the address space");
 	if (bytes_to_lock(request) > spec->memlock ||
 	    (bytes_to_lock(request) && locked > spec->memlock - bytes_to_lock(request)))
-		return refuse(device->hca, ENOMEM, "memlock",
+		return refuse(device->hca, ENOMEM, "over-memlock",
 			      "%" PRIu64 " bytes, with the %" PRIu64
 			      " registered already, are over the device's memlock of %" PRIu64,
 			      request->length, locked, spec->memlock);
@@ -139,7 +143,8 @@ int mr_change(struct mr *mr, struct process *process, const struct mr_request *r
 	if (mr->object.users)
 		return refuse(context->hca, EBUSY, "in-use", "a window is bound to the region");
 	if (!process || mr->dm)
-		return EINVAL;
+		return refuse(context->hca, EINVAL, "bad-argument", "the region's memory is %s",
+			      mr->dm ? "device memory" : "that of a process which has exited");
 	error = check_request(
 		context->device,
 		process->locked_bytes - (process == mr->process ? mr->locked_bytes : 0), request);

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "emulator/hca/refusal.h"
+
 static struct group *multicast_group(struct device *device, const union ibv_gid *gid, uint16_t lid)
 {
 	list_for_each(struct group, group, &device->groups, link) {
@@ -21,14 +23,39 @@ static struct member *membership(const struct qp *qp, const struct group *group)
 	return NULL;
 }
 
-static bool has_room(const struct device *device, const struct group *group)
+static int check_count(struct hca *hca, uint32_t count, const char *limit_name, int limit)
+{
+	return count < (uint32_t)limit ?
+		       0 :
+		       refuse(hca, ENOMEM, "too-many", "the device's %s is %d, and that many exist",
+			      limit_name, limit);
+}
+
+static int check_room(const struct device *device, const struct group *group)
 {
 	const struct ibv_device_attr *limits = &device->spec.attr;
 
-	if (device->attachments >= (uint32_t)limits->max_total_mcast_qp_attach)
-		return false;
-	return group ? group->size < (uint32_t)limits->max_mcast_qp_attach :
-		       device->group_count < (uint32_t)limits->max_mcast_grp;
+	if (check_count(device->hca, device->attachments, "max_total_mcast_qp_attach",
+			limits->max_total_mcast_qp_attach))
+		return ENOMEM;
+	return group ? check_count(device->hca, group->size, "max_mcast_qp_attach",
+				   limits->max_mcast_qp_attach) :
+		       check_count(device->hca, device->group_count, "max_mcast_grp",
+				   limits->max_mcast_grp);
+}
+
+static int check_group(const struct qp *qp, const union ibv_gid *gid, uint16_t lid)
+{
+	const bool roce = qp_device(qp)->spec.roce;
+
+	if (qp->type != IBV_QPT_UD)
+		return refuse(qp->hca, EINVAL, "wrong-transport", "only UD QPs can join a group");
+	if (!gid_is_multicast(gid) || (!roce && gid_is_ipv4(gid)))
+		return refuse(qp->hca, EINVAL, "bad-address", "the GID is not a multicast GID");
+	if (!roce && !lid_is_multicast(lid))
+		return refuse(qp->hca, EINVAL, "bad-address",
+			      "LID 0x%x is not a multicast LID, from 0xc000 to 0xfffe", lid);
+	return 0;
 }
 
 static struct group *add_group(struct device *device, const union ibv_gid *gid, uint16_t lid)
@@ -50,12 +77,12 @@ int multicast_attach(struct qp *qp, const union ibv_gid *gid, uint16_t lid)
 	struct group *group = multicast_group(device, gid, lid);
 	struct member *member;
 
-	if (qp->type != IBV_QPT_UD || !gid_is_multicast(gid) ||
-	    (!device->spec.roce && (gid_is_ipv4(gid) || !lid_is_multicast(lid))))
+	qp->hca->refusal.qp_num = qp->number;
+	if (check_group(qp, gid, lid))
 		return EINVAL;
 	if (membership(qp, group))
 		return 0;
-	member = has_room(device, group) ? malloc(sizeof(*member)) : NULL;
+	member = check_room(device, group) ? NULL : malloc(sizeof(*member));
 	if (member && !group)
 		group = add_group(device, gid, lid);
 	if (!member || !group) {

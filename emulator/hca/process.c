@@ -7,6 +7,7 @@
 #include "emulator/hca/journal.h"
 #include "emulator/hca/mr.h"
 #include "emulator/hca/teardown.h"
+#include "emulator/shared/utf8.h"
 
 struct process *process_attach(struct hca *hca, const struct attach_request *request, int memory_fd,
 			       int proc_fd)
@@ -17,6 +18,7 @@ struct process *process_attach(struct hca *hca, const struct attach_request *req
 	if (!process)
 		return NULL;
 	memcpy(name, request->name, sizeof(name) - 1);
+	utf8_trim(name);
 	process->name = ledger_keep_name(&hca->ledger, name);
 	if (!process->name || !table_insert(&hca->processes, process, UINT32_MAX, &process->id)) {
 		free(process);

@@ -67,6 +67,7 @@ struct responder {
 	uint32_t msn;
 	bool nak_sent;
 	bool heard_from_peer;
+	const char *rnr_forced_by; /* the fault rule behind the latest RNR NAK, if any */
 
 	const struct pd *pd; /* for remote access; on XRC, that of the packet's SRQ */
 	uint32_t xrc_srq;

@@ -44,8 +44,7 @@ static bool are_over_limits(struct hca *hca, const struct device_spec *spec,
 			       spec->max_inline_data))
 		return false;
 	/* No query gives this limit, so programs find it by trying. */
-	hca->refusal.kind = NOTE_PROBE;
-	return true;
+	return refusal_is_probe(hca, EINVAL);
 }
 
 static bool fit_capacities(struct hca *hca, const struct device_spec *spec, struct ibv_qp_cap *cap)

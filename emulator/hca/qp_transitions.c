@@ -118,10 +118,15 @@ int transition_check(struct hca *hca, enum ibv_qp_type type, enum ibv_qp_state f
 	/* The kernel lets only reliable QPs change port while drained. */
 	if (from == IBV_QPS_SQD && (type == IBV_QPT_UC || type == IBV_QPT_UD))
 		allowed &= ~(uint32_t)IBV_QP_PORT;
+	if (allowed && (mask & required) == required && !(mask & ~allowed))
+		return 0;
+	if (!(mask & IBV_QP_STATE) && from < IBV_QPS_RTS)
+		return refuse(
+			hca, EINVAL, "bad-mask",
+			"the mask lacks IBV_QP_STATE, so the QP would stay in %s, which does not take those attributes",
+			qp_state_words(from));
 	if (!allowed)
 		return refuse_move(hca, from, to);
-	if ((mask & required) == required && !(mask & ~allowed))
-		return 0;
 	problem_set(&words, "from %s to %s on %s, the mask", qp_state_words(from),
 		    qp_state_words(to), qp_type_words(type));
 	append_mask(&words, " lacks ", required & ~mask);

@@ -5,6 +5,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "emulator/hca/journal.h"
+#include "emulator/shared/wording.h"
+
 int refuse(struct hca *hca, int error, const char *name, const char *format, ...)
 {
 	va_list arguments;
@@ -23,4 +26,42 @@ int refuse_over_limit(struct hca *hca, const char *field, uint64_t value, const 
 		return 0;
 	return refuse(hca, EINVAL, "over-limit", "%s is %" PRIu64 ", and %s is %" PRIu64, field,
 		      value, limit_name, limit);
+}
+
+int refusal_is_probe(struct hca *hca, int error)
+{
+	hca->refusal.kind = NOTE_PROBE;
+	return error;
+}
+
+void refusal_forget(struct hca *hca)
+{
+	hca->refusal.kind = NOTE_EXPLANATION;
+	hca->refusal.qp_num = 0;
+	hca->refusal.name[0] = '\0';
+}
+
+/* These errors mean the same wherever they arise. */
+static void give_usual_cause(const struct context *context, int error)
+{
+	if (context->failed)
+		refuse(context->hca, error, "device-failed", DEVICE_FAILED_WORDS);
+	else if (error == ENOENT)
+		refuse(context->hca, error, "no-such-object",
+		       "an object that it names has been destroyed, or its handle was overwritten");
+	else if (error == ENOMEM || error == EMFILE)
+		refuse(context->hca, error, "hca-exhausted", "the HCA process ran out of %s",
+		       error == ENOMEM ? "memory" : "descriptors");
+}
+
+void refusal_explain(struct context *context, const char *call, int error)
+{
+	struct note *refusal = &context->hca->refusal;
+
+	if (!refusal->name[0])
+		give_usual_cause(context, error);
+	snprintf(refusal->what, sizeof(refusal->what), "%s failed with %s", call,
+		 errno_words(error));
+	if (refusal->name[0])
+		journal_add(context, refusal);
 }

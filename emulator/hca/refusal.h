@@ -3,7 +3,7 @@
 #ifndef VSIM_HCA_REFUSAL_H
 #define VSIM_HCA_REFUSAL_H
 
-#include "emulator/hca/hca.h"
+#include "emulator/hca/context.h"
 
 /* @name is as in struct note. Returns @error. */
 int refuse(struct hca *hca, int error, const char *name, const char *format, ...)
@@ -12,5 +12,12 @@ int refuse(struct hca *hca, int error, const char *name, const char *format, ...
 /* The same with EINVAL, if the argument @field is over the device's @limit_name. Otherwise 0. */
 int refuse_over_limit(struct hca *hca, const char *field, uint64_t value, const char *limit_name,
 		      uint64_t limit);
+
+/* Programs ask this to find out what the device can do. Returns @error. */
+int refusal_is_probe(struct hca *hca, int error);
+
+/* Before a request, and after one that failed. @call is what the program called. */
+void refusal_forget(struct hca *hca);
+void refusal_explain(struct context *context, const char *call, int error);
 
 #endif

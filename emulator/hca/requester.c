@@ -142,6 +142,15 @@ static bool send_batch(struct qp *qp, struct work *work, uint32_t offset, uint32
 	return result != COPY_GONE;
 }
 
+static void fail_to_fetch(struct qp *qp, int error)
+{
+	if (error == ENOMEM)
+		qp_fail_because(qp, "hca-exhausted", "the HCA process ran out of memory");
+	else
+		qp_fail_because(qp, "queue-corrupt",
+				"the program has overwritten its send queue's memory");
+}
+
 /* NULL if there is nothing to send now. */
 static struct work *next_work(struct qp *qp)
 {
@@ -154,7 +163,7 @@ static struct work *next_work(struct qp *qp)
 		int error = send_queue_fetch(qp, &work);
 
 		if (error && error != ENOENT)
-			qp_fail(qp, IBV_EVENT_QP_FATAL);
+			fail_to_fetch(qp, error);
 		if (error)
 			return NULL;
 		requester->cursor = work;

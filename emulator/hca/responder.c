@@ -67,6 +67,8 @@ static void conclude(struct qp *qp, enum outcome outcome, const struct packet *p
 		qp->responder.nak_sent = true;
 		break;
 	case OUTCOME_NO_RECEIVE:
+		qp->responder.rnr_forced_by =
+			packet && packet->tampering.forced ? packet->tampering.forced_by : NULL;
 		acknowledge(qp, SYNDROME_RNR | qp->attr.min_rnr_timer, psn);
 		qp->responder.nak_sent = true;
 		break;
@@ -163,8 +165,10 @@ static void abandon_message(struct qp *qp)
 {
 	struct responder *responder = &qp->responder;
 
-	if (responder->has_receive && qp->srq)
+	if (responder->has_receive && qp->srq) {
+		explain_abandoned_message(qp, IBV_WC_LOC_LEN_ERR);
 		recv_queue_fail(qp, IBV_WC_LOC_LEN_ERR);
+	}
 	if (responder->has_receive)
 		lanes_close_qp(qp);
 	responder->message = 0;

@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "emulator/hca/refusal.h"
+
 static struct xrc_domain *find(struct device *device, const struct stat *file)
 {
 	list_for_each(struct xrc_domain, domain, &device->xrc_domains, link) {
@@ -47,9 +49,14 @@ int xrcd_open(struct context *context, int file, uint32_t flags, struct object *
 			return EBADF;
 		domain = find(context->device, &status);
 		if (!domain && !(flags & O_CREAT))
-			return EAGAIN;
+			return refuse(context->hca, EAGAIN, "bad-argument",
+				      "the file has no domain, and oflags lacks O_CREAT");
+		/* So processes find out which of them is first. */
 		if (domain && (flags & O_EXCL))
-			return EINVAL;
+			return refusal_is_probe(
+				context->hca,
+				refuse(context->hca, EINVAL, "bad-argument",
+				       "the file has a domain, and oflags has O_EXCL"));
 	}
 	xrcd = object_create(context, OBJECT_XRCD, sizeof(*xrcd), 0);
 	if (!xrcd)

@@ -17,6 +17,7 @@
 #include "emulator/hca/port.h"
 #include "emulator/hca/qp_create.h"
 #include "emulator/hca/qp_modify.h"
+#include "emulator/hca/refusal.h"
 #include "emulator/hca/srq.h"
 #include "emulator/hca/teardown.h"
 
@@ -91,6 +92,12 @@ static int note_event_read(struct call *call)
 static int take_note(struct call *call)
 {
 	journal_add(call->context, &call->request->note);
+	return 0;
+}
+
+static int tell_counts(struct call *call)
+{
+	journal_tell_counts(call->context);
 	return 0;
 }
 
@@ -351,6 +358,7 @@ static const struct {
 	[OP_CLOSE_DEVICE] = { close_device, NEEDS_CONTEXT },
 	[OP_EVENT_READ] = { note_event_read, NEEDS_CONTEXT },
 	[OP_NOTE] = { take_note, NEEDS_CONTEXT },
+	[OP_TELL_COUNTS] = { tell_counts, NEEDS_CONTEXT },
 	[OP_LOOK_UP] = { look_up, NEEDS_CONTEXT },
 	[OP_DESTROY] = { destroy, NEEDS_CONTEXT },
 	[OP_RELEASE] = { release, NEEDS_CONTEXT },
@@ -366,17 +374,27 @@ static const struct {
 	[OP_OPEN_XRCD] = { open_xrcd, NEEDS_WORKING_DEVICE, "ibv_open_xrcd" },
 	[OP_CREATE_SRQ] = { create_srq, NEEDS_WORKING_DEVICE, "ibv_create_srq" },
 	[OP_MODIFY_SRQ] = { modify_srq, NEEDS_WORKING_DEVICE, "ibv_modify_srq" },
-	[OP_ATTACH_MULTICAST] = { change_membership, NEEDS_WORKING_DEVICE },
+	[OP_ATTACH_MULTICAST] = { change_membership, NEEDS_WORKING_DEVICE, "ibv_attach_mcast" },
 	[OP_CREATE_CHANNEL] = { create_channel, NEEDS_WORKING_DEVICE, "ibv_create_comp_channel" },
 	[OP_CREATE_CQ] = { create_cq, NEEDS_WORKING_DEVICE, "ibv_create_cq" },
 	[OP_RESIZE_CQ] = { resize_cq, NEEDS_WORKING_DEVICE, "ibv_resize_cq" },
-	[OP_MODERATE_CQ] = { moderate_cq, NEEDS_WORKING_DEVICE },
+	[OP_MODERATE_CQ] = { moderate_cq, NEEDS_WORKING_DEVICE, "ibv_modify_cq" },
 	[OP_LAND_COMPLETIONS] = { land_completions, NEEDS_WORKING_DEVICE },
 	[OP_CREATE_QP] = { create_qp, NEEDS_WORKING_DEVICE, "ibv_create_qp" },
 	[OP_MODIFY_QP] = { modify_qp, NEEDS_WORKING_DEVICE, "ibv_modify_qp" },
 	[OP_QUERY_QP] = { query_qp, NEEDS_WORKING_DEVICE },
 	[OP_ROUTE] = { route, NEEDS_WORKING_DEVICE },
 };
+
+/* Some requests serve two verbs. */
+static const char *verb_behind(const struct request *request)
+{
+	if (request->op == OP_MODIFY_SRQ && !request->modify_srq.mask)
+		return "ibv_query_srq";
+	if (request->op == OP_CREATE_QP && request->qp.existing)
+		return "ibv_open_qp";
+	return handlers[request->op].call;
+}
 
 int request_serve(struct call *call)
 {
@@ -396,11 +414,12 @@ int request_serve(struct call *call)
 		if (!call->context || call->context->secret != request->secret)
 			return EIO;
 		call->context_serial = call->context->serial;
-		if (needs == NEEDS_WORKING_DEVICE && call->context->failed)
-			return EIO;
+		refusal_forget(process->hca);
 	}
-	error = handlers[request->op].serve(call);
-	if (handlers[request->op].call)
-		journal_close_request(call->context, handlers[request->op].call, error);
+	error = needs == NEEDS_WORKING_DEVICE && call->context->failed ?
+			EIO :
+			handlers[request->op].serve(call);
+	if (error && verb_behind(request))
+		refusal_explain(call->context, verb_behind(request), error);
 	return error;
 }

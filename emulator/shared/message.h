@@ -15,7 +15,7 @@
 #include "emulator/shared/view_message.h"
 
 /* Raise it with any change to this folder's layouts. */
-#define PROTOCOL_VERSION 9
+#define PROTOCOL_VERSION 10
 
 enum op {
 	/* From anybody. */
@@ -44,6 +44,7 @@ enum op {
 	OP_DETACH_MULTICAST,
 	OP_EVENT_READ,
 	OP_NOTE,
+	OP_TELL_COUNTS,
 	OP_RELEASE, /* the library is done with a destroyed object's handle and memory */
 
 	/* On a context whose device works. */

@@ -18,12 +18,13 @@ struct note {
 	uint32_t qp_num; /* 0 for none */
 	uint64_t times;	 /* that it stands for */
 	char name[32];	 /* of its cause, and the same in every release */
-	char what[192];
+	char what[192];	 /* empty from a library that only adds to the count of @name */
 	char why[576];
 };
 
 struct note_ring {
 	OWN_LINE _Atomic uint32_t tail;
+	_Atomic uint32_t has_counted; /* repeats, whose total the library asks for at the end */
 	OWN_LINE _Atomic uint32_t head;
 	struct note notes[NOTE_RING_DEPTH];
 };

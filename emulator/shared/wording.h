@@ -5,6 +5,9 @@
 
 #include <stdint.h>
 
+#define DEVICE_FAILED_WORDS \
+	"the context has had DEVICE_FATAL; destroy its objects, and open the device again"
+
 const char *status_words(uint32_t status);
 const char *opcode_words(uint32_t opcode);
 const char *qp_state_words(uint32_t state);

@@ -95,7 +95,8 @@ int soft_resize_cq(struct ibv_cq *ibv_cq, int cqe)
 	int error;
 
 	if (link_has_inherited(cq->maker))
-		return EPERM;
+		return REFUSE_INHERITED((&(struct refusal){ ibv_cq->context, "ibv_resize_cq", 0 }),
+					"resize a CQ");
 	spin_lock(&cq->lock);
 	error = context_call(cq->context, &request, &reply, NULL);
 	if (!error)
@@ -114,7 +115,9 @@ int soft_modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr)
 	struct reply reply;
 
 	if (attr->attr_mask != IBV_CQ_ATTR_MODERATE)
-		return EINVAL;
+		return REFUSE_ARGUMENT(cq->context, "ibv_modify_cq",
+				       "attr_mask is 0x%x, and must be IBV_CQ_ATTR_MODERATE",
+				       attr->attr_mask);
 	return context_call(to_soft_context(cq->context), &request, &reply, NULL);
 }
 

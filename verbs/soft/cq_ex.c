@@ -4,6 +4,7 @@
 #include "comp/clock.h"
 #include "verbs/soft/cq.h"
 #include "verbs/soft/pd.h"
+#include "verbs/soft/refusal.h"
 
 #define TIMESTAMPS \
 	(IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
@@ -133,13 +134,17 @@ struct ibv_cq_ex *soft_create_cq_ex(struct ibv_context *context, struct ibv_cq_i
 	struct soft_cq *cq;
 
 	if (init->comp_mask & ~(uint32_t)(IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD))
-		return fail_with(EINVAL);
+		return fail_with(REFUSE_ARGUMENT(context, "ibv_create_cq_ex",
+						 "comp_mask 0x%x has unknown bits",
+						 init->comp_mask));
 	if ((init->wc_flags & ~(uint64_t)(IBV_WC_STANDARD_FLAGS | TIMESTAMPS)) ||
 	    (flags & ~KNOWN_FLAGS))
 		return fail_with(EOPNOTSUPP);
 	if ((init->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD) &&
 	    (!parent || parent->context != context || !to_soft_pd(parent)->base))
-		return fail_with(EINVAL);
+		return fail_with(
+			REFUSE_ARGUMENT(context, "ibv_create_cq_ex",
+					"parent_domain is not a parent domain of this context"));
 	cq = cq_make(context, wanted, init->cq_context, init->channel, (int)init->comp_vector);
 	if (!cq)
 		return NULL;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Device memory is ordinary memory of the process, at an address that the program never learns. */
+#include <inttypes.h>
+
 #include "verbs/soft/mr.h"
 
 /* ConnectX copies in 32-bit words. */
@@ -54,7 +56,10 @@ struct ibv_dm *soft_alloc_dm(struct ibv_context *context, struct ibv_alloc_dm_at
 	struct soft_dm *dm;
 
 	if (attr->comp_mask || attr->log_align_req > MAX_LOG_ALIGNMENT)
-		return fail_with(EINVAL);
+		return fail_with(REFUSE_ARGUMENT(
+			context, "ibv_alloc_dm",
+			"comp_mask is 0x%x and log_align_req is %u; they must be 0 and at most %d",
+			attr->comp_mask, attr->log_align_req, MAX_LOG_ALIGNMENT));
 	dm = context_create_plain(context, &request, &reply, NULL, sizeof(*dm));
 	if (!dm)
 		return NULL;
@@ -78,12 +83,27 @@ int soft_free_dm(struct ibv_dm *dm)
 	return error;
 }
 
+static int check_region(const struct ibv_pd *pd, const struct soft_dm *dm, uint64_t offset,
+			size_t length, unsigned int access)
+{
+	const struct refusal call = { pd->context, "ibv_reg_dm_mr", 0 };
+
+	if (dm->dm.context != pd->context)
+		return REFUSE(&call, EINVAL, "bad-argument", "the memory is of another context");
+	if (!contains(dm, offset, length))
+		return REFUSE(&call, EINVAL, "bad-argument",
+			      "%zu bytes at offset %" PRIu64 " do not fit in the memory's %zu",
+			      length, offset, dm->length);
+	if (!(access & IBV_ACCESS_ZERO_BASED) || (access & IBV_ACCESS_ON_DEMAND))
+		return REFUSE(&call, EINVAL, "bad-access",
+			      "device memory needs IBV_ACCESS_ZERO_BASED, and cannot be on demand");
+	return mr_check_access(&call, access);
+}
+
 struct ibv_mr *soft_reg_dm_mr(struct ibv_pd *pd, struct ibv_dm *dm, uint64_t offset, size_t length,
 			      unsigned int access)
 {
-	if (dm->context != pd->context || !contains(to_soft_dm(dm), offset, length) ||
-	    mr_check_access(&(struct refusal){ pd->context, "ibv_reg_dm_mr", 0 }, access) ||
-	    !(access & IBV_ACCESS_ZERO_BASED) || (access & IBV_ACCESS_ON_DEMAND))
+	if (check_region(pd, to_soft_dm(dm), offset, length, access))
 		return fail_with(EINVAL);
 	return mr_register(
 		pd,

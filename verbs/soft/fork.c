@@ -48,3 +48,12 @@ void fork_guard_remove(struct soft_context *context)
 	list_remove(&context->fork_link);
 	pthread_mutex_unlock(&lock);
 }
+
+void fork_guard_visit(void (*visit)(const struct soft_context *context))
+{
+	if (pthread_mutex_trylock(&lock))
+		return;
+	list_for_each(struct soft_context, context, &contexts, fork_link)
+		visit(context);
+	pthread_mutex_unlock(&lock);
+}

@@ -9,4 +9,7 @@
 void fork_guard_add(struct soft_context *context);
 void fork_guard_remove(struct soft_context *context);
 
+/* Each open context, or none if that would mean waiting. */
+void fork_guard_visit(void (*visit)(const struct soft_context *context));
+
 #endif

@@ -218,6 +218,11 @@ int link_call(struct request *request, struct reply *reply, struct fd_bundle *fd
 	return error;
 }
 
+bool link_is_idle(void)
+{
+	return !pthread_mutex_trylock(&lock) && !pthread_mutex_unlock(&lock);
+}
+
 void link_tell(struct request *request)
 {
 	int cancel_state = enter();

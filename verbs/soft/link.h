@@ -19,6 +19,9 @@ int link_attach(struct attachment *attachment);
 /* message_call() on the link, which attaches first unless the request is for anybody. */
 int link_call(struct request *request, struct reply *reply, struct fd_bundle *fds);
 
+/* Whether no thread is in the middle of a request. */
+bool link_is_idle(void);
+
 /* For a request that gets no reply. */
 void link_tell(struct request *request);
 

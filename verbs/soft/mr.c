@@ -54,7 +54,9 @@ static int prepare(const struct refusal *call, struct mr_request *mr)
 	if (mr_check_access(call, mr->access))
 		return EINVAL;
 	if (!mr->length || mr->length > UINT64_MAX - mr->address)
-		return REFUSE(call, EINVAL, "bad-argument", "the length is %" PRIu64, mr->length);
+		return REFUSE(call, EINVAL, "bad-argument", "the length is %" PRIu64 "%s",
+			      mr->length,
+			      mr->length ? ", which wraps past the end of the address space" : "");
 	if (mr->access & IBV_ACCESS_ZERO_BASED)
 		mr->iova = 0;
 	else if (mr->iova % page != mr->address % page)
@@ -117,14 +119,21 @@ struct ibv_mr *soft_alloc_null_mr(struct ibv_pd *pd)
 			   NULL);
 }
 
-static bool is_valid_change(const struct ibv_mr *mr, int flags, const struct ibv_pd *pd,
-			    const void *addr, size_t length, int access)
+/* NULL if there is nothing. */
+static const char *flaw_of_change(const struct soft_mr *mr, int flags, const struct ibv_pd *pd,
+				  const void *addr, size_t length, int access)
 {
-	if (!flags || (flags & ~REREG_FLAGS) || (access && !(flags & IBV_REREG_MR_CHANGE_ACCESS)))
-		return false;
+	if (!flags || (flags & ~REREG_FLAGS))
+		return "the flags name no change, or an unknown one";
+	if (access && !(flags & IBV_REREG_MR_CHANGE_ACCESS))
+		return "access must be 0 without IBV_REREG_MR_CHANGE_ACCESS";
 	if ((flags & IBV_REREG_MR_CHANGE_TRANSLATION) && (!addr || !length))
-		return false;
-	return !(flags & IBV_REREG_MR_CHANGE_PD) || (pd && pd->context == mr->context);
+		return "IBV_REREG_MR_CHANGE_TRANSLATION needs an address and a length";
+	if ((flags & IBV_REREG_MR_CHANGE_PD) && (!pd || pd->context != mr->mr.context))
+		return "IBV_REREG_MR_CHANGE_PD needs a PD of the region's context";
+	if ((mr->registered.access & KEY_NULL) || mr->registered.dm != NO_HANDLE)
+		return "a null region, or one of device memory, cannot be changed";
+	return NULL;
 }
 
 int soft_rereg_mr(struct ibv_mr *ibv_mr, int flags, struct ibv_pd *pd, void *addr, size_t length,
@@ -135,12 +144,12 @@ int soft_rereg_mr(struct ibv_mr *ibv_mr, int flags, struct ibv_pd *pd, void *add
 	struct request request = { .op = OP_CHANGE_MR,
 				   .handle = ibv_mr->handle,
 				   .mr = mr->registered };
+	const char *flaw = flaw_of_change(mr, flags, pd, addr, length, access);
 	struct reply reply;
 	int error;
 
-	if (!is_valid_change(ibv_mr, flags, pd, addr, length, access) ||
-	    (mr->registered.access & KEY_NULL) || mr->registered.dm != NO_HANDLE) {
-		errno = EINVAL;
+	if (flaw) {
+		errno = REFUSE_ARGUMENT(ibv_mr->context, "ibv_rereg_mr", "%s", flaw);
 		return IBV_REREG_MR_ERR_INPUT;
 	}
 	if (!(flags & IBV_REREG_MR_CHANGE_PD))

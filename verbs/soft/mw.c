@@ -25,7 +25,8 @@ int soft_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)
 	int error;
 
 	if (bind->bind_info.mw_access_flags & IBV_ACCESS_ZERO_BASED)
-		return EINVAL;
+		return REFUSE((&(struct refusal){ qp->context, "ibv_bind_mw", qp->qp_num }), EINVAL,
+			      "bad-bind", "a type 1 window cannot be zero-based");
 	error = post_sends(to_soft_qp(qp), &wr, &bad_wr, POST_TYPE_1_BIND);
 	if (!error)
 		mw->rkey = wr.bind_mw.rkey;

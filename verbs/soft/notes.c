@@ -17,7 +17,7 @@ static void print(struct note *note)
 	make_printable(note->what);
 	make_printable(note->why);
 	if (note->times > 1)
-		snprintf(repeats, sizeof(repeats), " (%" PRIu64 " like this so far)", note->times);
+		snprintf(repeats, sizeof(repeats), " (%" PRIu64 " like this)", note->times);
 	dprintf(STDERR_FILENO, "verbsim: %s%s:\n         %s\n", note->what, repeats, note->why);
 }
 

@@ -14,6 +14,7 @@
 #include "verbs/soft/post.h"
 #include "verbs/soft/qp.h"
 #include "verbs/soft/query.h"
+#include "verbs/soft/refusal.h"
 #include "verbs/soft/route.h"
 #include "verbs/soft/srq.h"
 
@@ -145,6 +146,7 @@ int soft_close_device(struct ibv_context *ibv_context)
 	/* Other objects that the program left are leaked, as by the stock library. */
 	list_for_each(struct soft_channel, channel, &context->channels, link)
 		channel_close(channel);
+	refusals_conclude(context);
 	close_in_hca(context);
 	context_deliver_pending(context);
 	drop_routes(context);

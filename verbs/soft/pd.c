@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "verbs/soft/pd.h"
 
+#include "verbs/soft/refusal.h"
+
 struct ibv_pd *soft_alloc_pd(struct ibv_context *context)
 {
 	struct request request = { .op = OP_ALLOC_PD };
@@ -51,7 +53,11 @@ int pd_destroy_object(struct ibv_pd *pd, enum object_kind kind, uint32_t handle,
 /* It only promises that one thread is at work, which is too small a saving to act on. */
 struct ibv_td *soft_alloc_td(struct ibv_context *context, struct ibv_td_init_attr *attr)
 {
-	struct soft_td *td = attr->comp_mask ? fail_with(EINVAL) : calloc(1, sizeof(*td));
+	struct soft_td *td = attr->comp_mask ?
+				     fail_with(REFUSE_ARGUMENT(context, "ibv_alloc_td",
+							       "comp_mask is 0x%x, and must be 0",
+							       attr->comp_mask)) :
+				     calloc(1, sizeof(*td));
 
 	if (!td)
 		return NULL;
@@ -77,9 +83,14 @@ struct ibv_pd *soft_alloc_parent_domain(struct ibv_context *context,
 		IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS | IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT;
 	struct soft_pd *parent;
 
-	if ((attr->comp_mask & ~known) || !attr->pd || attr->pd->context != context ||
-	    (attr->td && attr->td->context != context))
-		return fail_with(EINVAL);
+	if (attr->comp_mask & ~known)
+		return fail_with(REFUSE_ARGUMENT(context, "ibv_alloc_parent_domain",
+						 "comp_mask 0x%x has unknown bits",
+						 attr->comp_mask));
+	if (!attr->pd || attr->pd->context != context || (attr->td && attr->td->context != context))
+		return fail_with(REFUSE_ARGUMENT(
+			context, "ibv_alloc_parent_domain",
+			"it needs a PD of this context, and takes no other's thread domain"));
 	parent = calloc(1, sizeof(*parent));
 	if (!parent)
 		return NULL;

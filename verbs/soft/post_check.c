@@ -108,7 +108,8 @@ int check_send_state(const struct soft_qp *qp, enum post_manner manner)
 	const uint32_t state = load_acquire(&qp->header->state);
 
 	if (context_has_failed(qp->context))
-		return EIO;
+		return REFUSE_ON_FAILED_DEVICE(
+			(&(struct refusal){ qp->qp.context, calls[manner], qp->number }));
 	if (state < IBV_QPS_RTS)
 		return REFUSE_SEND(qp, manner, EINVAL, "not-ready",
 				   "the QP is in %s, and sends need RTS", qp_state_words(state));
@@ -125,7 +126,8 @@ int check_recv_state(const struct soft_qp *qp)
 		return REFUSE_RECV(qp, EINVAL, "no-receive-queue",
 				   "the QP has no receive queue of its own; use ibv_post_srq_recv");
 	if (context_has_failed(qp->context))
-		return EIO;
+		return REFUSE_ON_FAILED_DEVICE(
+			(&(struct refusal){ qp->qp.context, "ibv_post_recv", qp->number }));
 	if (load_acquire(&qp->header->state) < IBV_QPS_INIT)
 		return REFUSE_RECV(qp, EINVAL, "not-ready",
 				   "the QP is in RESET, and receives need INIT");

@@ -32,7 +32,9 @@ static int reset(struct soft_qp *qp, const struct ibv_qp_attr *attr, int mask)
 
 	/* The parent would never learn that its queues are empty. */
 	if (link_has_inherited(qp->maker))
-		return EPERM;
+		return REFUSE_INHERITED(
+			(&(struct refusal){ qp->qp.context, "ibv_modify_qp", qp->number }),
+			"reset a QP");
 	spin_lock(&qp->send_lock);
 	spin_lock(&qp->receives.lock);
 	error = modify_in_hca(qp, attr, mask);

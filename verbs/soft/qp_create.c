@@ -187,7 +187,9 @@ struct ibv_qp *soft_open_qp(struct ibv_context *context, struct ibv_qp_open_attr
 		return fail_with(EOPNOTSUPP);
 	if ((attr->comp_mask & NEEDED_TO_OPEN) != NEEDED_TO_OPEN ||
 	    attr->qp_type != IBV_QPT_XRC_RECV || !attr->qp_num)
-		return fail_with(EINVAL);
+		return fail_with(REFUSE_ARGUMENT(
+			context, "ibv_open_qp",
+			"it needs a qp_num, an xrcd and the type IBV_QPT_XRC_RECV, each named in comp_mask"));
 	init.xrcd = attr->xrcd;
 	if (attr->comp_mask & IBV_QP_OPEN_ATTR_CONTEXT)
 		init.qp_context = attr->qp_context;

@@ -4,9 +4,12 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "emulator/shared/wording.h"
+#include "verbs/soft/fork.h"
+#include "verbs/soft/notes.h"
 
 #define ALWAYS_TOLD 100
+
+static _Atomic(struct refusal_site *) busy_sites;
 
 /* Past the first few, only at 200, 300 ... 1000, 2000 and so on. */
 static bool is_worth_telling(uint64_t count)
@@ -18,6 +21,27 @@ static bool is_worth_telling(uint64_t count)
 	return count < 10;
 }
 
+static void remember(struct refusal_site *site, const char *name)
+{
+	struct refusal_site *first = busy_sites;
+
+	site->name = name;
+	site->process = link_process;
+	do
+		site->next = first;
+	while (!atomic_compare_exchange_weak(&busy_sites, &first, site));
+}
+
+/* How many of @count the HCA has yet to hear of. Threads may come here out of order. */
+static uint64_t take_untold(struct refusal_site *site, uint64_t count)
+{
+	uint64_t told = site->told;
+
+	while (told < count && !atomic_compare_exchange_weak(&site->told, &told, count))
+		;
+	return told < count ? count - told : 0;
+}
+
 void refuse_at(struct refusal_site *site, const struct refusal *refusal, int error,
 	       const char *name, const char *format, ...)
 {
@@ -26,14 +50,15 @@ void refuse_at(struct refusal_site *site, const struct refusal *refusal, int err
 	struct note *note = &request.note;
 	struct reply reply;
 	va_list arguments;
-	uint64_t told;
+	uint64_t times;
 
-	if (!is_worth_telling(count))
+	if (count == ALWAYS_TOLD)
+		remember(site, name);
+	times = is_worth_telling(count) ? take_untold(site, count) : 0;
+	if (!times || link_known_broken)
 		return;
-	told = atomic_exchange(&site->told, count);
 	request = (struct request){ .op = OP_NOTE,
-				    .note = { .qp_num = refusal->qp_num,
-					      .times = count > told ? count - told : 1 } };
+				    .note = { .qp_num = refusal->qp_num, .times = times } };
 	snprintf(note->name, sizeof(note->name), "%s", name);
 	snprintf(note->what, sizeof(note->what), "%s failed with %s", refusal->call,
 		 errno_words(error));
@@ -41,4 +66,39 @@ void refuse_at(struct refusal_site *site, const struct refusal *refusal, int err
 	vsnprintf(note->why, sizeof(note->why), format, arguments);
 	va_end(arguments);
 	context_call(to_soft_context(refusal->context), &request, &reply, NULL);
+}
+
+void refusals_conclude(const struct soft_context *context)
+{
+	struct request request;
+	struct reply reply;
+
+	if (link_has_inherited(context->link.process) || link_is_broken())
+		return;
+	for (struct refusal_site *site = busy_sites; site; site = site->next) {
+		if (link_has_inherited(site->process))
+			continue;
+		request = (struct request){ .op = OP_NOTE,
+					    .note.times = take_untold(site, site->count) };
+		snprintf(request.note.name, sizeof(request.note.name), "%s", site->name);
+		if (request.note.times)
+			context_call(context, &request, &reply, NULL);
+	}
+	request = (struct request){ .op = OP_TELL_COUNTS };
+	if (atomic_exchange(&context->header->notes.has_counted, false))
+		context_call(context, &request, &reply, NULL);
+}
+
+static void conclude_at_exit(const struct soft_context *context)
+{
+	/* A signal handler may have called exit() in the middle of a request. */
+	if (link_is_idle())
+		refusals_conclude(context);
+	if (!link_has_inherited(context->link.process))
+		notes_print(&context->header->notes);
+}
+
+__attribute__((destructor)) static void conclude_open_contexts(void)
+{
+	fork_guard_visit(conclude_at_exit);
 }

@@ -3,6 +3,7 @@
 #ifndef VSIM_SOFT_REFUSAL_H
 #define VSIM_SOFT_REFUSAL_H
 
+#include "emulator/shared/wording.h"
 #include "verbs/soft/context.h"
 
 struct refusal {
@@ -14,6 +15,9 @@ struct refusal {
 struct refusal_site {
 	_Atomic uint64_t count;
 	_Atomic uint64_t told;
+	struct refusal_site *next; /* these three are set once it begins to keep counts to itself */
+	const char *name;
+	uint32_t process;
 };
 
 void refuse_at(struct refusal_site *site, const struct refusal *refusal, int error,
@@ -31,5 +35,15 @@ void refuse_at(struct refusal_site *site, const struct refusal *refusal, int err
 /* The same with EINVAL, for an argument of a call that is not about a QP. */
 #define REFUSE_ARGUMENT(context, call, ...) \
 	REFUSE((&(struct refusal){ context, call, 0 }), EINVAL, "bad-argument", __VA_ARGS__)
+
+#define REFUSE_ON_FAILED_DEVICE(refusal) REFUSE(refusal, EIO, "device-failed", DEVICE_FAILED_WORDS)
+
+/* For a change whose effects the parent would have to know of. */
+#define REFUSE_INHERITED(refusal, change)                                                      \
+	REFUSE(refusal, EPERM, "inherited-object", "a forked child cannot %s of its parent's", \
+	       change)
+
+/* Has the totals of repeated refusals printed. */
+void refusals_conclude(const struct soft_context *context);
 
 #endif

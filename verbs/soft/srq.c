@@ -104,8 +104,11 @@ int soft_modify_srq(struct ibv_srq *ibv_srq, struct ibv_srq_attr *attr, int mask
 	int error;
 
 	if (link_has_inherited(srq->maker))
-		return mask & IBV_SRQ_MAX_WR ? EPERM :
-					       context_call(srq->context, &request, &reply, NULL);
+		return mask & IBV_SRQ_MAX_WR ?
+			       REFUSE_INHERITED(
+				       (&(struct refusal){ ibv_srq->context, "ibv_modify_srq", 0 }),
+				       "resize an SRQ") :
+			       context_call(srq->context, &request, &reply, NULL);
 	spin_lock(&queue->lock);
 	request.modify_srq.outstanding = queue->posted - load_relaxed(&queue->retired);
 	error = context_call(srq->context, &request, &reply, NULL);
@@ -137,16 +140,18 @@ int soft_get_srq_num(struct ibv_srq *srq, uint32_t *number)
 int soft_post_srq_recv(struct ibv_srq *ibv_srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
 	struct soft_srq *srq = to_soft_srq(ibv_srq);
+	const struct refusal call = { ibv_srq->context, "ibv_post_srq_recv", 0 };
 	int error;
 
 	if (context_has_failed(srq->context) || load_relaxed(&srq->receives.ring.header->failed)) {
 		*bad_wr = wr;
-		return EIO;
+		return context_has_failed(srq->context) ?
+			       REFUSE_ON_FAILED_DEVICE(&call) :
+			       REFUSE(&call, EIO, "queue-failed", "the SRQ has failed");
 	}
 	error = recv_queue_post(&srq->receives, wr, bad_wr, context_post_time(srq->context));
 	if (error)
-		recv_queue_explain(&srq->receives, *bad_wr, error,
-				   &(struct refusal){ ibv_srq->context, "ibv_post_srq_recv", 0 });
+		recv_queue_explain(&srq->receives, *bad_wr, error, &call);
 	return error;
 }
 

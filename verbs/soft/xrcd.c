@@ -29,7 +29,9 @@ struct ibv_xrcd *soft_open_xrcd(struct ibv_context *context, struct ibv_xrcd_ini
 	if (attr->comp_mask >= IBV_XRCD_INIT_ATTR_RESERVED)
 		return fail_with(EOPNOTSUPP);
 	if (attr->comp_mask != (IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS))
-		return fail_with(EINVAL);
+		return fail_with(REFUSE_ARGUMENT(
+			context, "ibv_open_xrcd",
+			"comp_mask needs IBV_XRCD_INIT_ATTR_FD and IBV_XRCD_INIT_ATTR_OFLAGS"));
 	if (fds.count) {
 		file = fds.fd[0] = reopen_as_path(attr->fd);
 		if (file < 0)
