@@ -63,7 +63,7 @@ def is_running(pid):
 def environment(**variables):
     """Ours, outside any fabric, and fit for stock programs in a sanitizer build."""
     result = dict(os.environ)
-    for name in ("VERBSIM_FABRIC", "VERBSIM_NODE", "LD_PRELOAD"):
+    for name in ("VERBSIM_FABRIC", "VERBSIM_NODE", "VERBSIM_DEVICES", "LD_PRELOAD"):
         result.pop(name, None)
     if SANITIZER_RUNTIME:
         result["LD_PRELOAD"] = SANITIZER_RUNTIME

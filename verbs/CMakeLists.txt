@@ -6,7 +6,7 @@ set_target_properties(verbsim_lib PROPERTIES OUTPUT_NAME verbsim LINK_DEPENDS ${
 
 # A sanitizer's runtime calls these while it is still starting.
 file(GLOB path_hooks CONFIGURE_DEPENDS hook/path_*.c)
-set_source_files_properties(${path_hooks} sysfs/sieve.c
+set_source_files_properties(${path_hooks} sysfs/sieve.c hook/devices_mode.c
                             hook/asan_options.c hook/dlsym.c hook/loaded_symbols.c
                             PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-fno-builtin;-fno-lto")
 

@@ -110,15 +110,16 @@ static int offer_stand_ins(const char *directory)
 	return result;
 }
 
-int environment_enter(const char *directory, const char *node, struct problem *problem)
+int environment_enter(const struct session *session, struct problem *problem)
 {
 	char library[PATH_MAX + sizeof("/lib/" LIBRARY_NAME)];
 
 	if (find_library(library, sizeof(library), problem))
 		return -1;
-	if (setenv(ENDPOINT_FABRIC_VARIABLE, directory, true) ||
-	    setenv(ENDPOINT_NODE_VARIABLE, node, true) || preload(library) ||
-	    offer_stand_ins(directory))
+	if (setenv(ENDPOINT_FABRIC_VARIABLE, session->directory, true) ||
+	    setenv(ENDPOINT_NODE_VARIABLE, session->node, true) ||
+	    setenv(ENDPOINT_DEVICES_VARIABLE, session->devices, true) || preload(library) ||
+	    offer_stand_ins(session->directory))
 		return problem_from_errno(problem, "set the environment");
 	return 0;
 }
@@ -141,6 +142,7 @@ void environment_print(FILE *output, bool as_prefix)
 		fputs("env", output);
 	print_variable(output, as_prefix, ENDPOINT_FABRIC_VARIABLE);
 	print_variable(output, as_prefix, ENDPOINT_NODE_VARIABLE);
+	print_variable(output, as_prefix, ENDPOINT_DEVICES_VARIABLE);
 	print_variable(output, as_prefix, PRELOAD);
 	if (uses_search_path)
 		print_variable(output, as_prefix, SEARCH_PATH);

@@ -72,7 +72,7 @@ int env_main(const struct options *options)
 		error = session_choose_node(&session, options, &problem);
 	if (error)
 		return conclude(error, &problem);
-	if (environment_enter(session.directory, session.node, &problem))
+	if (environment_enter(&session, &problem))
 		return report_failure(EXIT_USAGE, &problem);
 	environment_print(stdout, options->prefix);
 	return EXIT_SUCCESS;

@@ -53,6 +53,8 @@ static const struct option_spec {
 	  "the devices of a new fabric (default vsim0 and vsim1)" },
 	{ "--node", "NAME", OPTION_TEXT, FOR_PROGRAMS | FOR(ENV), FIELD(node),
 	  "the node whose devices programs see" },
+	{ "--devices", "KIND", OPTION_TEXT, FOR_PROGRAMS | FOR(ENV), FIELD(devices),
+	  "programs see emulated (the default), real or all devices" },
 	{ "--path", "auto|packet", OPTION_SETTING, FOR_PROGRAMS | FOR(START), FIELD(path),
 	  "packet turns the direct path off" },
 	{ "--do", "'CONTROL'", OPTION_LIST, FOR_PROGRAMS | FOR(START), FIELD(setup),
@@ -226,6 +228,27 @@ static int check_setup(const struct options *options, const char *text, struct p
 	return 0;
 }
 
+const char *options_devices(const char *word)
+{
+	static const char *const kinds[] = { "emulated", "real", "all", NULL };
+	const char *const *kind = kinds;
+
+	while (*kind && strcasecmp(word, *kind) != 0)
+		kind++;
+	return *kind;
+}
+
+static int check_devices(struct options *options, struct problem *problem)
+{
+	const char *word = options->devices;
+
+	options->devices = options_devices(word);
+	if (!options->devices)
+		return problem_set(problem, "--devices takes emulated, real or all, not \"%.200s\"",
+				   word);
+	return 0;
+}
+
 static int check_values(struct options *options, struct problem *problem)
 {
 	char command[MAX_COMMAND_SIZE];
@@ -238,6 +261,8 @@ static int check_values(struct options *options, struct problem *problem)
 		if (!options->timeout_ns)
 			return problem_set(problem, "--timeout: the time must be more than zero");
 	}
+	if (options->devices && check_devices(options, problem))
+		return -1;
 	if (options->headers_only && !options->capture)
 		return problem_set(problem, "--headers-only needs --capture FILE.pcap");
 	if (options->path && strcasecmp(options->path, "auto") != 0 &&

@@ -35,6 +35,7 @@ struct options {
 	const char *fabric;
 	const char *config;
 	const char *node;
+	const char *devices; /* as options_devices() spells it */
 	const char *path;
 	const char *awkward;
 	const char *scenario;
@@ -59,6 +60,9 @@ void options_free(struct options *options);
 /* The control commands that options stand for, one for each @index from 0. False past the last. */
 bool options_setting(const struct options *options, size_t *index, const char **option,
 		     char command[MAX_COMMAND_SIZE]);
+
+/* "emulated", "real" or "all", for that word in any letter case. Otherwise NULL. */
+const char *options_devices(const char *word);
 
 bool options_run_a_program(const struct options *options);
 void options_print_help(FILE *output);

@@ -2,6 +2,7 @@
 #include "emulator/cli/run.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "emulator/cli/deadline.h"
 #include "emulator/cli/environment.h"
@@ -39,7 +40,8 @@ static int conclude(struct run *run, int status)
 		status = EXIT_UNMET;
 	if (!ran || remote_facts(session->directory, NULL, &facts, &ignored))
 		return status;
-	if (facts.devices_opened == session->facts.devices_opened)
+	if (facts.devices_opened == session->facts.devices_opened &&
+	    !strcmp(session->devices, "emulated"))
 		report("warning: no process opened an emulated device");
 	if (status && facts.draws != session->facts.draws)
 		print_repetition(run->options, facts.seed);
@@ -62,7 +64,7 @@ int run_on_fabric(const struct options *options, int (*conduct)(struct run *run)
 	    recording_start(&run.recording, options, run.session.directory, &problem) ||
 	    session_set_up(&run.session, options, &problem) ||
 	    scenario_start(&run.scenario, run.session.directory, &problem) ||
-	    environment_enter(run.session.directory, run.session.node, &problem) ||
+	    environment_enter(&run.session, &problem) ||
 	    supervisor_init(&run.supervisor, options->timeout_ns, &problem)) {
 		status = report_failure(EXIT_OWN_FAILURE, &problem);
 	} else {

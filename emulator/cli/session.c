@@ -95,22 +95,37 @@ int session_open(struct session *session, const struct options *options, enum hc
 	return error;
 }
 
-/* The node in our environment means something only in the fabric that it came with. */
-static const char *inherited_node(const struct session *session)
+/* A variable in our environment means something only in the fabric that it came with. */
+static const char *inherited(const struct session *session, const char *variable)
 {
 	const char *fabric = getenv(ENDPOINT_FABRIC_VARIABLE);
-	const char *node = getenv(ENDPOINT_NODE_VARIABLE);
+	const char *value = getenv(variable);
 	char absolute[PATH_MAX];
 
-	if (node && fabric && realpath(fabric, absolute) && !strcmp(absolute, session->directory))
-		return node;
+	if (value && fabric && realpath(fabric, absolute) && !strcmp(absolute, session->directory))
+		return value;
 	return "";
+}
+
+static int choose_devices(struct session *session, const struct options *options,
+			  struct problem *problem)
+{
+	const char *word =
+		options->devices ? options->devices : inherited(session, ENDPOINT_DEVICES_VARIABLE);
+
+	session->devices = options_devices(*word ? word : "emulated");
+	if (!session->devices)
+		return problem_set(problem, "$%s must be emulated, real or all, not \"%.200s\"",
+				   ENDPOINT_DEVICES_VARIABLE, word);
+	return 0;
 }
 
 int session_choose_node(struct session *session, const struct options *options,
 			struct problem *problem)
 {
-	session->node = options->node ? options->node : inherited_node(session);
+	session->node = options->node ? options->node : inherited(session, ENDPOINT_NODE_VARIABLE);
+	if (choose_devices(session, options, problem))
+		return EINVAL;
 	return remote_facts(session->directory, session->node, &session->facts, problem);
 }
 

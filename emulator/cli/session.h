@@ -10,6 +10,7 @@
 struct session {
 	char directory[PATH_MAX];
 	const char *node;
+	const char *devices;	   /* a word of options_devices() */
 	struct hca_process hca;	   /* its pid is 0 if the fabric was already live */
 	struct fabric_facts facts; /* when the session began */
 };
@@ -26,7 +27,7 @@ int session_join(struct session *session, const struct options *options, struct 
 int session_open(struct session *session, const struct options *options, enum hca_lifetime lifetime,
 		 struct problem *problem);
 
-/* Settles on the node for programs, which must have devices. */
+/* Settles on the node for programs, which must have devices, and on the kind that they see. */
 int session_choose_node(struct session *session, const struct options *options,
 			struct problem *problem);
 

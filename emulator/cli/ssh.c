@@ -45,7 +45,7 @@ static int enter_node(const struct options *options, const char *host, struct pr
 		return -1;
 	on_node.node = node_for(&list, host);
 	error = session_choose_node(&session, &on_node, problem) ||
-		environment_enter(session.directory, session.node, problem);
+		environment_enter(&session, problem);
 	free(list.ports);
 	return error ? -1 : 0;
 }

@@ -1,37 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The exports that list, open and query devices. */
-#include <stdlib.h>
-
+/* The exports that open and query devices. */
 #include "verbs/gate/operations.h"
 #include "verbs/hook/export.h"
 #include "verbs/soft/query.h"
-
-EXPORT(struct ibv_device **, ibv_get_device_list, int *num_devices)
-{
-	if (num_devices)
-		*num_devices = 0;
-	if (soft_has_fabric())
-		return GATED(CALL_ibv_get_device_list, SUBJECT(0),
-			     soft_get_device_list(num_devices));
-	return CALL_STOCK(ibv_get_device_list, NULL, (num_devices));
-}
-
-EXPORT(void, ibv_free_device_list, struct ibv_device **list)
-{
-	/* An empty list holds no references, whichever library made it. */
-	if (!list[0] || soft_owns_device(list[0]))
-		free(list);
-	else
-		CALL_STOCK(ibv_free_device_list, NOTHING, (list));
-}
-
-/* The stock function would search the device list, and read each device's private data. */
-EXPORT(struct ibv_context *, ibv_import_device, int cmd_fd)
-{
-	if (soft_has_fabric())
-		return REFUSAL(NULL);
-	return CALL_STOCK(ibv_import_device, NULL, (cmd_fd));
-}
 
 static struct ibv_context *open_device(struct ibv_device *device)
 {

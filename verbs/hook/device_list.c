@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The exports that list devices. A list is plain malloc() memory, since some programs free it
+ * themselves. Each real device in it holds a reference, as in a list from the stock library.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "verbs/hook/devices_mode.h"
+#include "verbs/hook/export.h"
+
+/* The stock library is listing devices for itself, and will read their private data. */
+static _Thread_local bool importing;
+
+EXPORT(void, ibv_free_device_list, struct ibv_device **list)
+{
+	size_t real = 0;
+
+	for (size_t i = 0; list[i]; i++) {
+		if (!soft_owns_device(list[i]))
+			list[real++] = list[i];
+	}
+	list[real] = NULL;
+	if (real)
+		CALL_STOCK(ibv_free_device_list, NOTHING, (list));
+	else
+		free(list);
+}
+
+static bool is_hidden(const struct ibv_device *real, struct ibv_device *const *emulated, int count)
+{
+	static atomic_flag warned = ATOMIC_FLAG_INIT;
+
+	for (int i = 0; i < count; i++) {
+		if (strcmp(real->name, emulated[i]->name) != 0)
+			continue;
+		if (!atomic_flag_test_and_set(&warned))
+			fprintf(stderr,
+				"verbsim: warning: the emulated %s hides the real one; "
+				"rename it in the configuration to use both\n",
+				real->name);
+		return true;
+	}
+	return false;
+}
+
+/* Moves devices from @real, and leaves there those that are hidden. @list has room for all. */
+static void append_real(struct ibv_device **list, int *count, struct ibv_device **real)
+{
+	const int emulated = *count;
+	size_t hidden = 0;
+
+	for (size_t i = 0; real[i]; i++) {
+		if (is_hidden(real[i], list, emulated))
+			real[hidden++] = real[i];
+		else
+			list[(*count)++] = real[i];
+	}
+	real[hidden] = list[*count] = NULL;
+}
+
+EXPORT(struct ibv_device **, ibv_get_device_list, int *num_devices);
+
+static struct ibv_device **list_real(int *count)
+{
+	return CALL_STOCK(ibv_get_device_list, NULL, (count));
+}
+
+static struct ibv_device **list_all(int *count)
+{
+	struct ibv_device **emulated = soft_get_device_list(count), **real, **all;
+	int real_count;
+
+	/* A host with no RDMA in its kernel has no list. */
+	real = emulated ? list_real(&real_count) : NULL;
+	if (!real)
+		return emulated;
+	all = reallocarray(emulated, (size_t)*count + (size_t)real_count + 1,
+			   sizeof(struct ibv_device *));
+	if (all)
+		append_real(all, count, real);
+	else
+		free(emulated);
+	export_ibv_free_device_list(real);
+	return all;
+}
+
+static struct ibv_device **list_devices(int *count)
+{
+	switch (devices_mode()) {
+	case DEVICES_EMULATED:
+		return soft_get_device_list(count);
+	case DEVICES_REAL:
+		return list_real(count);
+	default:
+		return list_all(count);
+	}
+}
+
+struct ibv_device **export_ibv_get_device_list(int *num_devices)
+{
+	struct ibv_device **list;
+	int count = 0;
+
+	if (importing || !soft_has_fabric())
+		list = list_real(&count);
+	else
+		list = GATED(CALL_ibv_get_device_list, SUBJECT(0), list_devices(&count));
+	if (num_devices)
+		*num_devices = list ? count : 0;
+	return list;
+}
+
+EXPORT(struct ibv_context *, ibv_import_device, int cmd_fd)
+{
+	struct ibv_context *context;
+
+	if (devices_mode() == DEVICES_EMULATED)
+		return REFUSAL(NULL);
+	importing = true;
+	context = CALL_STOCK(ibv_import_device, NULL, (cmd_fd));
+	importing = false;
+	return context;
+}
