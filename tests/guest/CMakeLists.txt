@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: MIT
+# Programs for the tests that need a kernel with Soft-RoCE. CTest does not run them: the test_*.py
+# files here do, under ci/guest.
+
+# guest_program(NAME LIBRARY...): builds guest_NAME from NAME.c.
+function(guest_program name)
+  add_executable(guest_${name} ${name}.c)
+  target_link_libraries(guest_${name} PRIVATE ${ARGN})
+  add_dependencies(guest_${name} verbsim verbsim_lib)
+endfunction()
