@@ -10,7 +10,8 @@
 #include "emulator/cli/recording.h"
 #include "emulator/cli/report.h"
 #include "emulator/cli/session.h"
-#include "emulator/control/grammar.h"
+#include "emulator/cli/watch.h"
+#include "emulator/control/command.h"
 
 /* @error is an errno value of remote_control.h, or 0. */
 static int conclude(int error, const struct problem *problem)
@@ -106,14 +107,22 @@ static int join_words(const struct word_list *list, char text[MAX_COMMAND_SIZE],
 int control_main(const struct options *options)
 {
 	char text[MAX_COMMAND_SIZE];
+	struct command command;
 	struct session session;
 	struct problem problem;
 	int error;
 
-	if (join_words(&options->command, text, &problem) || grammar_check(text, &problem))
+	if (join_words(&options->command, text, &problem) ||
+	    command_parse(text, &command, &problem))
 		return report_failure(EXIT_USAGE, &problem);
+	if (options->watch && command.kind != COMMAND_STATUS) {
+		report("--watch applies only to status");
+		return EXIT_USAGE;
+	}
 	error = session_join(&session, options, &problem);
-	if (!error)
+	if (!error && options->watch)
+		error = watch_status(session.directory, options, command.json, &problem);
+	else if (!error)
 		error = remote_command(session.directory, text, stdout, &problem);
 	return conclude(error, &problem);
 }

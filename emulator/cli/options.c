@@ -79,6 +79,10 @@ static const struct option_spec {
 	  "pair's client, for sh (default COMMAND 127.0.0.1)" },
 	{ "--prefix", "", OPTION_FLAG, FOR(ENV), FIELD(prefix),
 	  "make env print \"env NAME=VALUE...\", not exports" },
+	{ "--watch", "", OPTION_FLAG, FOR(CONTROL), FIELD(watch),
+	  "make status repeat, with rates, until the fabric ends" },
+	{ "--interval", "TIME", OPTION_TEXT, FOR(CONTROL), FIELD(interval),
+	  "between the repeats of --watch (default 1s)" },
 	{ "--help", "", OPTION_FLAG, FOR_ALL, FIELD(help), "print this text" },
 	{ "--version", "", OPTION_FLAG, FOR_ALL, FIELD(version), "print the version" },
 };
@@ -226,18 +230,30 @@ static int check_setup(const struct options *options, const char *text, struct p
 	return 0;
 }
 
+/* @text is NULL if the option was not given. */
+static int read_time(const char *option, const char *text, uint64_t *ns, struct problem *problem)
+{
+	struct problem cause;
+
+	if (!text)
+		return 0;
+	if (duration_parse(text, ns, &cause))
+		return problem_set(problem, "%s: %s", option, cause.text);
+	return *ns ? 0 : problem_set(problem, "%s: the time must be more than zero", option);
+}
+
 static int check_values(struct options *options, struct problem *problem)
 {
 	char command[MAX_COMMAND_SIZE];
 	struct problem cause;
 	const char *option;
 
-	if (options->timeout) {
-		if (duration_parse(options->timeout, &options->timeout_ns, &cause))
-			return problem_set(problem, "--timeout: %s", cause.text);
-		if (!options->timeout_ns)
-			return problem_set(problem, "--timeout: the time must be more than zero");
-	}
+	if (read_time("--timeout", options->timeout, &options->timeout_ns, problem) ||
+	    read_time("--interval", options->interval ? options->interval : "1s",
+		      &options->interval_ns, problem))
+		return -1;
+	if (options->interval && !options->watch)
+		return problem_set(problem, "--interval needs --watch");
 	if (options->headers_only && !options->capture)
 		return problem_set(problem, "--headers-only needs --capture FILE.pcap");
 	if (options->path && strcasecmp(options->path, "auto") != 0 &&

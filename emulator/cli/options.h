@@ -45,6 +45,9 @@ struct options {
 	const char *client;
 	const char *timeout;
 	uint64_t timeout_ns;
+	const char *interval;
+	uint64_t interval_ns;
+	bool watch;
 	bool quiet;
 	bool headers_only;
 	bool prefix;

@@ -29,20 +29,31 @@ static void print_rule(const struct rule *rule, FILE *output)
 		rule->name, text, state_of(rule), rule->matches, rule->hits, rule->kept_count);
 }
 
+json_t *rules_json(const struct hca *hca)
+{
+	json_t *list = json_array();
+
+	list_for_each(const struct rule, rule, &faults_of(hca)->rules, link)
+		json_array_append_new(list, rule_json(rule));
+	return list;
+}
+
+void print_rules(const struct hca *hca, const char *prefix, FILE *output)
+{
+	list_for_each(const struct rule, rule, &faults_of(hca)->rules, link) {
+		fputs(prefix, output);
+		print_rule(rule, output);
+	}
+}
+
 int report_rules(const struct hca *hca, bool json, FILE *output, struct problem *problem)
 {
-	const struct list *rules = &faults_of(hca)->rules;
-	json_t *list;
-
 	if (!json) {
-		list_for_each(const struct rule, rule, rules, link)
-			print_rule(rule, output);
+		print_rules(hca, "", output);
 		return 0;
 	}
-	list = json_array();
-	list_for_each(const struct rule, rule, rules, link)
-		json_array_append_new(list, rule_json(rule));
 	return report_json(json_pack("{s:o, s:o}", "seed",
-				     json_sprintf("%" PRIu64, hca->seed.value), "rules", list),
+				     json_sprintf("%" PRIu64, hca->seed.value), "rules",
+				     rules_json(hca)),
 			   output, problem);
 }

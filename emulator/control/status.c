@@ -3,23 +3,17 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "comp/clock.h"
 #include "emulator/control/habit_names.h"
 #include "emulator/control/lookup.h"
+#include "emulator/control/queue_status.h"
 #include "emulator/control/report.h"
-#include "emulator/hca/names.h"
+#include "emulator/trace/trace.h"
 
 static const char *const device_states[] = {
 	[DEVICE_WORKING] = "working",
 	[DEVICE_FAILED] = "failed",
 	[DEVICE_REMOVED] = "removed",
-};
-
-static const char *const qp_types[] = {
-	[IBV_QPT_RC] = "rc",
-	[IBV_QPT_UC] = "uc",
-	[IBV_QPT_UD] = "ud",
-	[IBV_QPT_XRC_SEND] = "xrc_send",
-	[IBV_QPT_XRC_RECV] = "xrc_recv",
 };
 
 static const char *port_state(const struct port *port)
@@ -45,14 +39,16 @@ static json_t *port_json(const struct port *port)
 {
 	const struct fabric_port *wire = &port->wire;
 
-	return json_pack(
-		"{s:i, s:s, s:i, s:i, s:s, s:{s:I, s:I, s:I, s:I, s:I, s:I}}", "port", port->number,
-		"state", port_state(port), "lid", wire->lid, "mtu", mtu_bytes(port->mtu), "switch",
-		wire->attached_to->name, "counters", "packets_sent", (json_int_t)wire->sent.packets,
-		"packets_received", (json_int_t)wire->received.packets, "bytes_sent",
-		(json_int_t)wire->sent.bytes, "bytes_received", (json_int_t)wire->received.bytes,
-		"packets_corrupt", (json_int_t)wire->corrupt_packets, "direct_requests",
-		(json_int_t)port->direct_requests);
+	return json_pack("{s:i, s:s, s:i, s:i, s:s, s:{s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I}}",
+			 "port", port->number, "state", port_state(port), "lid", wire->lid, "mtu",
+			 mtu_bytes(port->mtu), "switch", wire->attached_to->name, "counters",
+			 "packets_sent", (json_int_t)wire->sent.packets, "packets_received",
+			 (json_int_t)wire->received.packets, "bytes_sent",
+			 (json_int_t)wire->sent.bytes, "bytes_received",
+			 (json_int_t)wire->received.bytes, "packets_corrupt",
+			 (json_int_t)wire->corrupt_packets, "bad_pkeys",
+			 (json_int_t)port->bad_pkeys, "bad_qkeys", (json_int_t)port->bad_qkeys,
+			 "direct_requests", (json_int_t)port->direct_requests);
 }
 
 static json_t *device_json(const struct device *device)
@@ -67,33 +63,16 @@ static json_t *device_json(const struct device *device)
 			 device_states[device->state], "ports", ports);
 }
 
-static json_t *number_or_null(uint32_t number)
-{
-	return number ? json_integer(number) : json_null();
-}
-
-static json_t *qp_json(const struct qp *qp)
-{
-	return json_pack("{s:i, s:s, s:s, s:o, s:o}", "qpn", qp->number, "type", qp_types[qp->type],
-			 "state", qp_state_names.names[qp->attr.qp_state], "port",
-			 number_or_null(qp->attr.port_num), "peer_qpn",
-			 number_or_null(qp->attr.dest_qp_num));
-}
-
 static json_t *context_json(const struct context *context)
 {
-	json_t *qps = json_array();
-
-	table_for_each(struct qp, qp, &context->objects[OBJECT_QP]) {
-		if (!qp->object.destroyed)
-			json_array_append_new(qps, qp_json(qp_behind(qp)));
-	}
-	return json_pack(
-		"{s:s, s:s, s:i, s:i, s:i, s:i, s:o, s:I}", "node", context->device->spec.node,
-		"device", context->device->spec.name, "pds", count_objects(context, OBJECT_PD),
-		"mrs", count_objects(context, OBJECT_MR), "cqs", count_objects(context, OBJECT_CQ),
-		"srqs", count_objects(context, OBJECT_SRQ), "qps", qps, "events_lost",
-		(json_int_t)context->events_lost);
+	return json_pack("{s:s, s:s, s:i, s:i, s:i, s:i, s:o, s:o, s:o, s:I}", "node",
+			 context->device->spec.node, "device", context->device->spec.name, "pds",
+			 count_objects(context, OBJECT_PD), "mrs",
+			 count_objects(context, OBJECT_MR), "cqs",
+			 count_objects(context, OBJECT_CQ), "srqs",
+			 count_objects(context, OBJECT_SRQ), "qps", qps_json(context),
+			 "completion_queues", cqs_json(context), "shared_receive_queues",
+			 srqs_json(context), "events_lost", (json_int_t)context->events_lost);
 }
 
 static json_t *process_json(const struct process *process)
@@ -114,10 +93,12 @@ static json_t *status_json(const struct hca *hca)
 		json_array_append_new(devices, device_json(&hca->devices[i]));
 	table_for_each(struct process, process, &hca->processes)
 		json_array_append_new(processes, process_json(process));
-	return json_pack("{s:i, s:s, s:o, s:o, s:o, s:o}", "pid", getpid(), "path",
+	return json_pack("{s:i, s:f, s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "pid", getpid(), "time",
+			 (double)(clock_now() - hca->started) / NS_PER_S, "path",
 			 hca->direct_allowed ? "auto" : "packet", "awkward",
 			 habits_describe(hca->habits), "devices", devices, "processes", processes,
-			 "cm_ids", cm_ids_json(hca));
+			 "cm_ids", cm_ids_json(hca), "rules", rules_json(hca), "traces",
+			 traces_json(hca));
 }
 
 static void print_device(const struct device *device, FILE *output)
@@ -133,18 +114,12 @@ static void print_device(const struct device *device, FILE *output)
 			port->number, port_state(port), wire->lid, mtu_bytes(port->mtu),
 			wire->attached_to->name, wire->sent.packets, wire->sent.bytes,
 			wire->received.packets, wire->received.bytes);
+		if (wire->corrupt_packets || port->bad_pkeys || port->bad_qkeys)
+			fprintf(output,
+				"    discarded %" PRIu64
+				" corrupt, %u with a wrong P_Key, %u with a wrong Q_Key\n",
+				wire->corrupt_packets, port->bad_pkeys, port->bad_qkeys);
 	}
-}
-
-static void print_qp(const struct qp *qp, FILE *output)
-{
-	fprintf(output, "    QP 0x%x: %s, %s", qp->number, qp_types[qp->type],
-		qp_state_names.names[qp->attr.qp_state]);
-	if (qp->attr.port_num)
-		fprintf(output, ", port %u", qp->attr.port_num);
-	if (qp->attr.dest_qp_num)
-		fprintf(output, ", peer QP 0x%x", qp->attr.dest_qp_num);
-	fputc('\n', output);
 }
 
 static void print_process(const struct process *process, FILE *output)
@@ -163,10 +138,7 @@ static void print_process(const struct process *process, FILE *output)
 			fprintf(output,
 				"    %" PRIu64 " events lost, since it does not read them\n",
 				context->events_lost);
-		table_for_each(struct qp, qp, &context->objects[OBJECT_QP]) {
-			if (!qp->object.destroyed)
-				print_qp(qp_behind(qp), output);
-		}
+		print_queues(context, output);
 	}
 }
 
@@ -179,5 +151,7 @@ int report_status(const struct hca *hca, bool json, FILE *output, struct problem
 	table_for_each(struct process, process, &hca->processes)
 		print_process(process, output);
 	print_cm_ids(hca, output);
+	print_rules(hca, "rule ", output);
+	print_traces(hca, output);
 	return 0;
 }

@@ -223,15 +223,18 @@ static bool finds_lasting_cause(struct cause *cause, const struct qp *qp)
 	       disagrees(cause, qp, peer);
 }
 
-void diagnose_silence(struct cause *cause, const struct qp *qp)
+bool diagnose_obstacle(struct cause *cause, const struct qp *qp)
 {
-	if (finds_lasting_cause(cause, qp))
-		return;
-	if (rule_to_blame(qp))
+	return finds_lasting_cause(cause, qp) ||
+	       (rule_to_blame(qp) &&
 		cause_set(cause, "fault-rule",
 			  "fault rule \"%s\" struck its packets or their answers",
-			  rule_to_blame(qp));
-	else
+			  rule_to_blame(qp)));
+}
+
+void diagnose_silence(struct cause *cause, const struct qp *qp)
+{
+	if (!diagnose_obstacle(cause, qp))
 		cause_set(
 			cause, "retries-spent",
 			"nothing is in the way now, so the peer reached RTR, or the path came back, too late for a retry_cnt of %u and a timeout of %u",
