@@ -11,3 +11,8 @@ add_executable(explain_repeater repeater.c)
 target_link_libraries(explain_repeater PRIVATE verbs_test_support)
 verbsim_python_test(explain.output test_output.py)
 verbsim_python_test(explain.names test_names.py)
+
+# The test compiles it as the manual says. This holds it to the project's warnings too.
+add_library(explain_ring_log OBJECT ${PROJECT_SOURCE_DIR}/examples/ring_log.c)
+target_link_libraries(explain_ring_log PRIVATE PkgConfig::IBVERBS)
+verbsim_python_test(explain.walk test_walk.py)
