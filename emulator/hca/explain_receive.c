@@ -81,7 +81,8 @@ static void diagnose_malformed(struct cause *cause, const struct qp *qp,
 		cause_set(
 			cause, "bad-packet",
 			"the packet with PSN 0x%06x, opcode 0x%02x and %u bytes does not fit where it stands",
-			packet->psn, packet->transport | packet->op, packet->payload.length);
+			packet->psn, (unsigned int)packet->transport | (unsigned int)packet->op,
+			packet->payload.length);
 }
 
 /* The packets so far show only that it is longer. The sender knows by how much. */
