@@ -48,6 +48,17 @@ static void one_receive_too_many(bool wrong)
 		   "receive-queue-full", "the queue is full at 4; *");
 }
 
+static void topping_up_is_a_probe(bool wrong)
+{
+	struct pair pair = pair_open_connected(&(struct endpoint_options){ .depth = 4 });
+
+	assert_transfer_works(pair, IBV_WR_SEND, SIZE);
+	for (int i = 0; i < 3 + wrong; i++)
+		post_receive(pair.responder);
+	assert_int_equal(try_post_receive(pair.responder, 1, NULL, 0), wrong ? ENOMEM : 0);
+	explains_as_probe("receive-queue-full", "* failed with ENOMEM: the queue is full at 4");
+}
+
 static void one_sge_too_many(bool wrong)
 {
 	struct pair pair = pair_open_connected(NULL);
@@ -145,6 +156,7 @@ int main(void)
 		MISTAKE(receive_in_reset),
 		MISTAKE(completions_are_never_polled),
 		MISTAKE(one_receive_too_many),
+		MISTAKE(topping_up_is_a_probe),
 		MISTAKE(one_sge_too_many),
 		MISTAKE(too_much_inline),
 		MISTAKE(inline_read),

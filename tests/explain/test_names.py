@@ -9,6 +9,8 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 
 FOLDERS = "emulator/cm emulator/control emulator/fault emulator/hca emulator/server verbs".split()
+# Its causes are those of `status`, and are no explanations.
+STALLS = ROOT / "emulator/control/stall.c"
 NAME = r'"([a-z]+(?:-[a-z]+)*)"'
 GIVEN = rf'\b(?:cause_set|refuse|REFUSE\w*|qp_fail_because)\([^";]*{NAME},|#define BAD_\w+ {NAME}'
 CHECKS = r"explains|\w+_fails|peer_refuses|write_times_out"
@@ -23,7 +25,7 @@ def names_in(files, pattern):
 class Names(unittest.TestCase):
     def setUp(self):
         sources = [path for folder in FOLDERS for path in (ROOT / folder).rglob("*.[ch]")]
-        self.given = names_in(sources, GIVEN)
+        self.given = names_in(set(sources) - {STALLS}, GIVEN)
         self.assertLessEqual({"key-bounds", "bad-bind", "bad-argument", "not-ready"}, self.given)
 
     def test_each_has_a_case(self):

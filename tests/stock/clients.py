@@ -7,6 +7,7 @@ The lines carry no setting that exists to humour a device. In them, {port} is a 
 
 import dataclasses
 import fcntl
+import json
 import re
 import shlex
 import shutil
@@ -270,6 +271,8 @@ class ClientTestCase(StockTestCase):
         for direction in ("sent", "received"):
             self.assertGreaterEqual(self.total(f"{client.unit}_{direction}"), client.least)
         self.assertEqual(self.total("direct_requests") > 0, PATH == "auto" and client.goes_direct)
+        explanations = json.loads(self.verbsim("events", "--json"))["explanations"]
+        self.assertEqual([each for each in explanations if not each["probe"]], [])
 
 
 def case_for(name, clients, base=ClientTestCase):

@@ -71,7 +71,11 @@ int recv_queue_post(struct recv_queue *queue, struct ibv_recv_wr *wr, struct ibv
 void recv_queue_explain(const struct recv_queue *queue, const struct ibv_recv_wr *wr, int error,
 			const struct refusal *refusal)
 {
-	if (error == ENOMEM)
+	/* Once messages flow, programs such as libfabric top a queue up until it refuses. */
+	if (error == ENOMEM && load_relaxed(&queue->retired))
+		(void)REFUSE_AS(NOTE_PROBE, refusal, error, "receive-queue-full",
+				"the queue is full at %u", queue->capacity);
+	else if (error == ENOMEM)
 		(void)REFUSE(
 			refusal, error, "receive-queue-full",
 			"the queue is full at %u; a slot comes free only when its completion is polled",

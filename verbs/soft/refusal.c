@@ -57,8 +57,10 @@ void refuse_at(struct refusal_site *site, const struct refusal *refusal, int err
 	times = is_worth_telling(count) ? take_untold(site, count) : 0;
 	if (!times || link_known_broken)
 		return;
-	request = (struct request){ .op = OP_NOTE,
-				    .note = { .qp_num = refusal->qp_num, .times = times } };
+	request = (struct request){
+		.op = OP_NOTE,
+		.note = { .kind = site->kind, .qp_num = refusal->qp_num, .times = times }
+	};
 	snprintf(note->name, sizeof(note->name), "%s", name);
 	snprintf(note->what, sizeof(note->what), "%s failed with %s", refusal->call,
 		 errno_words(error));
@@ -79,7 +81,8 @@ void refusals_conclude(const struct soft_context *context)
 		if (link_has_inherited(site->process))
 			continue;
 		request = (struct request){ .op = OP_NOTE,
-					    .note.times = take_untold(site, site->count) };
+					    .note = { .kind = site->kind,
+						      .times = take_untold(site, site->count) } };
 		snprintf(request.note.name, sizeof(request.note.name), "%s", site->name);
 		if (request.note.times)
 			context_call(context, &request, &reply, NULL);

@@ -13,6 +13,7 @@ struct refusal {
 };
 
 struct refusal_site {
+	enum note_kind kind;
 	_Atomic uint64_t count;
 	_Atomic uint64_t told;
 	struct refusal_site *next; /* these three are set once it begins to keep counts to itself */
@@ -25,11 +26,12 @@ void refuse_at(struct refusal_site *site, const struct refusal *refusal, int err
 	__attribute__((cold, format(printf, 5, 6)));
 
 /* Explains a refusal, and is @error. A program may spin on one, so each place counts its own. */
-#define REFUSE(refusal, error, name, ...)                            \
-	({                                                           \
-		static struct refusal_site site;                     \
-		refuse_at(&site, refusal, error, name, __VA_ARGS__); \
-		error;                                               \
+#define REFUSE(...) REFUSE_AS(NOTE_EXPLANATION, __VA_ARGS__)
+#define REFUSE_AS(note_kind, refusal, error, name, ...)                    \
+	({                                                                 \
+		static struct refusal_site site = { .kind = (note_kind) }; \
+		refuse_at(&site, refusal, error, name, __VA_ARGS__);       \
+		error;                                                     \
 	})
 
 /* The same with EINVAL, for an argument of a call that is not about a QP. */
