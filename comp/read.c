@@ -21,6 +21,7 @@
 
 struct reader {
 	struct vsim_comp_channel *channel;
+	void (*remind)(void);
 	uint64_t sleep_time;
 	uint64_t sort_time; /* fixed, so that wake-ups in vain cannot keep putting it off */
 	sigset_t program_mask;
@@ -95,8 +96,12 @@ static int sleep_sorted(struct reader *reader)
 		{ .fd = reader->channel->epoll_fd, .events = POLLIN },
 		{ .fd = reader->restarting_fd, .events = POLLIN },
 	};
+	const struct timespec period = clock_timespec(COMP_REMINDER_NS);
+	const int ready = ppoll(fds, 2, reader->remind ? &period : NULL, &reader->sleep_mask);
 
-	if (ppoll(fds, 2, NULL, &reader->sleep_mask) >= 0) {
+	if (!ready && reader->remind)
+		reader->remind();
+	if (ready >= 0) {
 		if (fds[1].revents)
 			let_signals_in(reader);
 		return 0;
@@ -160,9 +165,10 @@ static void leave(void *argument)
 	let_signals_in(reader);
 }
 
-int comp_read(struct vsim_comp_channel *channel, struct vsim_comp_entry **entry)
+int comp_read(struct vsim_comp_channel *channel, struct vsim_comp_entry **entry,
+	      void (*remind)(void))
 {
-	struct reader reader = { .channel = channel, .restarting_fd = -1 };
+	struct reader reader = { .channel = channel, .remind = remind, .restarting_fd = -1 };
 	int error;
 
 	pthread_testcancel();

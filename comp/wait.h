@@ -4,6 +4,9 @@
 #define VSIM_COMP_WAIT_H
 
 #include "comp/channel.h"
+#include "comp/clock.h"
+
+#define COMP_REMINDER_NS (250 * NS_PER_MS)
 
 /* When a wait of @timeout microseconds ends, on clock_now()'s scale; UINT64_MAX for never. */
 uint64_t comp_deadline(int64_t timeout);
@@ -14,8 +17,10 @@ int comp_wait(struct vsim_comp_channel *channel, int64_t timeout,
 
 /*
  * Takes an entry as read() on a kernel event file would: EAGAIN under O_NONBLOCK, and EINTR only
- * for a handler that lacks SA_RESTART.
+ * for a handler that lacks SA_RESTART. Calls @remind, unless NULL, after each COMP_REMINDER_NS of
+ * sleep.
  */
-int comp_read(struct vsim_comp_channel *channel, struct vsim_comp_entry **entry);
+int comp_read(struct vsim_comp_channel *channel, struct vsim_comp_entry **entry,
+	      void (*remind)(void));
 
 #endif

@@ -65,6 +65,8 @@ static const struct option_spec {
 	  "multiplies retry, RNR and rdma_cm timers, as in 0.01" },
 	{ "--awkward", "[=HABIT,...]", OPTION_CHOICE, FOR_PROGRAMS | FOR(START), FIELD(awkward),
 	  "the device does the least convenient legal thing" },
+	{ "--check", "off|warn|fail", OPTION_SETTING, FOR_PROGRAMS | FOR(START), FIELD(check),
+	  "look for misuse of verbs; add ,no-FINDING to leave one out" },
 	{ "--quiet", "", OPTION_FLAG, FOR_PROGRAMS | FOR(START), FIELD(quiet),
 	  "do not explain failures on programs' standard error" },
 	{ "--capture", "FILE.pcap", OPTION_TEXT, FOR_PROGRAMS | FOR(START), FIELD(capture),
@@ -344,8 +346,8 @@ void options_print_help(FILE *output)
 	for (size_t i = 0; i < OPTION_COUNT; i++)
 		print_entry(output, option_specs[i].name, option_specs[i].argument, 20,
 			    option_specs[i].help);
-	fputs("\nrun and pair exit with the command's status, 123 if an expect or a scenario failed, 124 on\n"
-	      "a time-out, and 125 when verbsim itself fails. ssh exits with the command's status, or\n"
-	      "255. The others exit with 2 on a usage or file error.\n",
+	fputs("\nrun and pair exit with the command's status, 123 if a check, an expect or a scenario\n"
+	      "failed, 124 on a time-out, and 125 when verbsim itself fails. ssh exits with the command's\n"
+	      "status, or 255. The others exit with 2 on a usage or file error.\n",
 	      output);
 }

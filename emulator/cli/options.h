@@ -37,6 +37,7 @@ struct options {
 	const char *node;
 	const char *path;
 	const char *awkward;
+	const char *check;
 	const char *scenario;
 	const char *seed;
 	const char *timer_scale;

@@ -7,7 +7,7 @@
 
 enum exit_status {
 	EXIT_USAGE = 2, /* or a file error. Not of run and pair, where it could be the command's */
-	EXIT_UNMET = 123, /* an expectation, a wait or a scenario */
+	EXIT_UNMET = 123, /* a check, an expectation, a wait or a scenario */
 	EXIT_TIMED_OUT = 124,
 	EXIT_OWN_FAILURE = 125,
 	EXIT_CANNOT_EXECUTE = 126,

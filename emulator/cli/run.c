@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "emulator/cli/check_summary.h"
 #include "emulator/cli/deadline.h"
 #include "emulator/cli/environment.h"
 #include "emulator/cli/report.h"
@@ -41,6 +42,8 @@ static int conclude(struct run *run, int status)
 		return status;
 	if (facts.devices_opened == session->facts.devices_opened)
 		report("warning: no process opened an emulated device");
+	if (report_check_failures(&session->facts, &facts) && !status)
+		status = EXIT_UNMET;
 	if (status && facts.draws != session->facts.draws)
 		print_repetition(run->options, facts.seed);
 	return status;

@@ -27,6 +27,7 @@ enum command_kind {
 	COMMAND_PATH_PACKET,
 	COMMAND_TIMER_SCALE,
 	COMMAND_AWKWARD,
+	COMMAND_CHECK,
 	COMMAND_SEED,
 	COMMAND_QUIET_ON,
 	COMMAND_QUIET_OFF,
@@ -80,6 +81,7 @@ struct command {
 		bool json;
 		double timer_scale;
 		unsigned int habits;
+		struct check_setting check;
 		uint64_t seed;
 		struct place other_end;
 		struct flap flap;

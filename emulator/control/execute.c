@@ -9,6 +9,7 @@
 #include "emulator/fault/overseer.h"
 #include "emulator/fault/vigil.h"
 #include "emulator/hca/awkward.h"
+#include "emulator/hca/checker.h"
 #include "emulator/hca/device.h"
 #include "emulator/hca/grant.h"
 #include "emulator/hca/lane.h"
@@ -150,6 +151,9 @@ static int execute(struct hca *hca, const struct command *command, const char *t
 		return 0;
 	case COMMAND_AWKWARD:
 		awkward_choose(hca, command->habits);
+		return 0;
+	case COMMAND_CHECK:
+		checker_choose(hca, command->check);
 		return 0;
 	case COMMAND_TIMER_SCALE:
 		hca->timer_scale = command->timer_scale;

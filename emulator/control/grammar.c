@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/control/grammar.h"
 
+#include "emulator/control/grammar_check.h"
 #include "emulator/control/grammar_condition.h"
 #include "emulator/control/grammar_match.h"
 #include "emulator/control/grammar_rule.h"
@@ -184,6 +185,7 @@ static const struct form forms[] = {
 	{ "path", "packet", "", COMMAND_PATH_PACKET, NULL },
 	{ "timer-scale", NULL, "X", COMMAND_TIMER_SCALE, parse_timer_scale },
 	{ "awkward", NULL, "HABIT,...|all|none", COMMAND_AWKWARD, parse_habits },
+	{ "check", NULL, "off|warn|fail[,no-FINDING]...", COMMAND_CHECK, parse_check },
 	{ "quiet", "on", "", COMMAND_QUIET_ON, NULL },
 	{ "quiet", "off", "", COMMAND_QUIET_OFF, NULL },
 	{ "seed", NULL, "N", COMMAND_SEED, parse_seed },

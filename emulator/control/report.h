@@ -26,6 +26,7 @@ uint64_t notes_forgotten(const struct hca *hca);
 /* From number @next on, as far as the time @until. Returns the number that follows. */
 uint64_t print_notes(const struct hca *hca, uint64_t next, uint64_t until, FILE *output);
 json_t *explanations_json(const struct hca *hca);
+json_t *findings_json(const struct hca *hca);
 json_t *rules_json(const struct hca *hca);
 void print_rules(const struct hca *hca, const char *prefix, FILE *output);
 json_t *cm_ids_json(const struct hca *hca);

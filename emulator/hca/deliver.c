@@ -25,6 +25,8 @@ static void offer(struct qp *qp, struct port *port, const struct packet *packet)
 	port->bad_qkeys += verdict == PACKET_BAD_QKEY;
 	if (!migration_follow(qp, verdict))
 		return;
+	if (qp->hca->check.findings && packet_subject(packet, port).op != TRAFFIC_ACK)
+		atomic_fetch_add(&qp->header->arrivals, 1);
 	if (qp->type == IBV_QPT_UD) {
 		respond_to_datagram(qp, packet);
 	} else if (packet_traits(packet) & IS_RESPONSE) {

@@ -12,6 +12,7 @@
 #include "emulator/hca/table.h"
 #include "emulator/hca/timer.h"
 #include "emulator/shared/context_layout.h"
+#include "emulator/shared/finding.h"
 #include "emulator/shared/key.h"
 
 #define EVENT_HISTORY 4096
@@ -174,6 +175,8 @@ struct hca {
 	uint64_t event_count;
 	struct past_event history[EVENT_HISTORY];
 	bool quiet;
+	struct check_setting check;
+	uint64_t check_failures[FINDING_COUNT];
 	struct note refusal; /* of the request that is being served */
 	uint64_t note_count;
 	struct past_note notes[NOTE_HISTORY];
@@ -187,10 +190,10 @@ static inline bool hca_is_witnessed(const struct hca *hca)
 	return !list_is_empty(&hca->witnesses);
 }
 
-/* Witnesses and these two habits touch every request, so the HCA has to see them all. */
+/* The checker, witnesses and two habits touch every request, so the HCA has to see them all. */
 static inline bool hca_goes_direct(const struct hca *hca)
 {
-	return hca->direct_allowed && !hca_is_witnessed(hca) &&
+	return hca->direct_allowed && !hca->check.findings && !hca_is_witnessed(hca) &&
 	       !habits_include(hca->habits, HABIT_LATE_READS) &&
 	       !habits_include(hca->habits, HABIT_LATE_COMPLETIONS);
 }

@@ -118,6 +118,8 @@ static struct note tidied(const struct context *context, const struct note *give
 	copy_text(note.what, what.text, sizeof(note.what));
 	copy_text(note.name, given->name, sizeof(note.name));
 	copy_text(note.why, given->why, sizeof(note.why));
+	copy_text(note.object, given->object, sizeof(note.object));
+	copy_text(note.site, given->site, sizeof(note.site));
 	return note;
 }
 
@@ -138,7 +140,8 @@ void journal_add(struct context *context, const struct note *given)
 		refrain->burst = 0;
 	refrain->last_time = now;
 	if (refrain->burst == MOST_IN_A_BURST ||
-	    (!strcmp(refrain->note.what, note.what) && !strcmp(refrain->note.why, note.why))) {
+	    (!strcmp(refrain->note.what, note.what) && !strcmp(refrain->note.why, note.why) &&
+	     !strcmp(refrain->note.site, note.site))) {
 		count_repeat(context, refrain, note.times);
 		return;
 	}

@@ -109,7 +109,9 @@ struct qp {
 	struct list lanes_in;
 	struct list lanes_out;
 	struct list held_queues;
-	uint64_t flush_mark; /* in ERR: the stragglers to wait for */
+	uint64_t flush_mark;	    /* in ERR: the stragglers to wait for */
+	uint64_t connection_serial; /* new at each move to RTR */
+	uint64_t compared_with;	    /* the peer's, once the checker has seen the two together */
 	uint32_t epoch;
 	uint32_t number;
 	enum ibv_qp_type type;

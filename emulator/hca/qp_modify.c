@@ -164,6 +164,10 @@ static void apply(struct qp *qp, const struct ibv_qp_attr *attr, uint32_t mask)
 		attr->max_dest_rd_atomic - qp->attr.max_dest_rd_atomic;
 	qp->attr = *attr;
 	qp->migration_refused = false;
+	if (attr->qp_state == IBV_QPS_RTR) {
+		qp->connection_serial = ++qp->hca->next_serial;
+		qp->compared_with = 0;
+	}
 	if (mask & IBV_QP_RQ_PSN)
 		qp->responder.expected_psn = attr->rq_psn & PSN_MASK;
 	if (mask & IBV_QP_SQ_PSN)

@@ -22,8 +22,10 @@ int serve_facts(struct call *call)
 	requested_node(call, node);
 	if (call->request->node.given && lookup_node(hca, node, &problem))
 		return reply_with_refusal(call, &problem);
-	call->reply.facts =
-		(struct fabric_facts){ hca->devices_opened, hca->seed.value, hca->seed.draws };
+	call->reply.facts = (struct fabric_facts){ .devices_opened = hca->devices_opened,
+						   .seed = hca->seed.value,
+						   .draws = hca->seed.draws };
+	memcpy(call->reply.facts.check_failures, hca->check_failures, sizeof(hca->check_failures));
 	return 0;
 }
 

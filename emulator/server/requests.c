@@ -7,6 +7,7 @@
 #include "emulator/fault/call_faults.h"
 #include "emulator/hca/address.h"
 #include "emulator/hca/arm_race.h"
+#include "emulator/hca/checker.h"
 #include "emulator/hca/event_count.h"
 #include "emulator/hca/grant.h"
 #include "emulator/hca/journal.h"
@@ -98,6 +99,12 @@ static int take_note(struct call *call)
 static int tell_counts(struct call *call)
 {
 	journal_tell_counts(call->context);
+	return 0;
+}
+
+static int take_finding(struct call *call)
+{
+	checker_take_finding(call->context, &call->request->note);
 	return 0;
 }
 
@@ -328,6 +335,13 @@ static int query_qp(struct call *call)
 	return 0;
 }
 
+static int describe_ends(struct call *call)
+{
+	struct qp *qp = qp_find(call->context, call->request->handle);
+
+	return qp ? checker_describe_ends(qp, &call->reply.ends) : ENOENT;
+}
+
 static int route(struct call *call)
 {
 	struct qp *qp = qp_find(call->context, call->request->handle);
@@ -358,6 +372,7 @@ static const struct {
 	[OP_EVENT_READ] = { note_event_read, NEEDS_CONTEXT },
 	[OP_NOTE] = { take_note, NEEDS_CONTEXT },
 	[OP_TELL_COUNTS] = { tell_counts, NEEDS_CONTEXT },
+	[OP_FINDING] = { take_finding, NEEDS_CONTEXT },
 	[OP_LOOK_UP] = { look_up, NEEDS_CONTEXT },
 	[OP_DESTROY] = { destroy, NEEDS_CONTEXT },
 	[OP_RELEASE] = { release, NEEDS_CONTEXT },
@@ -382,6 +397,7 @@ static const struct {
 	[OP_CREATE_QP] = { create_qp, NEEDS_WORKING_DEVICE },
 	[OP_MODIFY_QP] = { modify_qp, NEEDS_WORKING_DEVICE },
 	[OP_QUERY_QP] = { query_qp, NEEDS_WORKING_DEVICE },
+	[OP_DESCRIBE_ENDS] = { describe_ends, NEEDS_WORKING_DEVICE },
 	[OP_ROUTE] = { route, NEEDS_WORKING_DEVICE },
 };
 

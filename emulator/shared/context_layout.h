@@ -53,6 +53,7 @@ enum program_watch {
 
 struct context_header {
 	OWN_LINE uint64_t serial;
+	uint32_t findings; /* that the checker looks for, a bit for each */
 	_Atomic uint32_t failed;
 	_Atomic uint32_t direct_allowed;
 	_Atomic uint32_t watch; /* enum program_watch */

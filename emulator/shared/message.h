@@ -10,12 +10,13 @@
 #include "emulator/shared/context_layout.h"
 #include "emulator/shared/endpoint.h"
 #include "emulator/shared/envelope.h"
+#include "emulator/shared/finding.h"
 #include "emulator/shared/memory.h"
 #include "emulator/shared/send_ring.h"
 #include "emulator/shared/view_message.h"
 
 /* Raise it with any change to this folder's layouts. */
-#define PROTOCOL_VERSION 10
+#define PROTOCOL_VERSION 11
 
 enum op {
 	/* From anybody. */
@@ -44,6 +45,7 @@ enum op {
 	OP_DETACH_MULTICAST,
 	OP_EVENT_READ,
 	OP_NOTE,
+	OP_FINDING,
 	OP_TELL_COUNTS,
 	OP_RELEASE, /* the library is done with a destroyed object's handle and memory */
 
@@ -68,6 +70,7 @@ enum op {
 	OP_CREATE_QP,
 	OP_MODIFY_QP,
 	OP_QUERY_QP,
+	OP_DESCRIBE_ENDS,
 	OP_ROUTE, /* the reply brings the peer's arena, memory and, if it has a channel, tokens */
 	OP_COUNT,
 };
@@ -224,7 +227,8 @@ struct command_request {
 struct fabric_facts {
 	uint64_t devices_opened; /* since the fabric started */
 	uint64_t seed;
-	uint64_t draws; /* from the seed */
+	uint64_t draws;				/* from the seed */
+	uint64_t check_failures[FINDING_COUNT]; /* errors found under "check fail" */
 };
 
 struct device_reply {
@@ -307,6 +311,7 @@ struct reply {
 		struct cq_reply cq;
 		struct qp_reply qp;
 		struct ibv_qp_attr qp_attr;
+		struct ends_reply ends;
 		struct route_reply route;
 		struct cm_reply cm;
 	};

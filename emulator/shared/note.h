@@ -6,10 +6,13 @@
 #include "emulator/shared/layout.h"
 
 #define NOTE_RING_DEPTH 32
+#define NOTE_SITE_SIZE 256
 
 enum note_kind {
 	NOTE_EXPLANATION,
 	NOTE_PROBE, /* an explanation that is kept but not printed: programs find limits this way */
+	NOTE_WARNING, /* these two are findings of the checker */
+	NOTE_ERROR,
 	NOTE_KINDS,
 };
 
@@ -20,7 +23,14 @@ struct note {
 	char name[32];	 /* of its cause, and the same in every release */
 	char what[192];	 /* empty from a library that only adds to the count of @name */
 	char why[576];
+	char object[48]; /* only a finding has these two */
+	char site[NOTE_SITE_SIZE];
 };
+
+static inline bool note_is_finding(const struct note *note)
+{
+	return note->kind == NOTE_WARNING || note->kind == NOTE_ERROR;
+}
 
 struct note_ring {
 	OWN_LINE _Atomic uint32_t tail;

@@ -12,6 +12,7 @@ struct qp_header {
 	_Atomic uint32_t send_head;	 /* requests in the ring that the HCA has finished */
 	_Atomic uint32_t stalled;	 /* those that it has not are waiting for the peer */
 	_Atomic uint32_t epoch;		 /* rises when the HCA takes a direct route back */
+	_Atomic uint32_t arrivals; /* under the checker: packets other than acknowledgements */
 
 	OWN_LINE _Atomic uint32_t send_tail;
 	_Atomic uint64_t direct_completions; /* that the HCA has not seen made */

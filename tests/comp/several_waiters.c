@@ -26,7 +26,7 @@ static int take_by_polling(struct lane *lane, struct vsim_comp_entry **entry)
 
 static int take_by_reading(struct lane *lane, struct vsim_comp_entry **entry)
 {
-	return comp_read(lane->channel, entry);
+	return comp_read(lane->channel, entry, NULL);
 }
 
 static int take_through_the_set(struct lane *lane, struct vsim_comp_entry **entry)

@@ -79,6 +79,34 @@ int gate_ask(enum call_id call, struct call_subject subject)
 	return error ? 0 : reply.verdict;
 }
 
+struct checked_call gate_describe(enum call_id call, const void *object, const void *caller)
+{
+	return (struct checked_call){
+		.site = { gate_thread.in_rdma_cm ? gate_thread.rdma_cm_site : caller, call },
+		.object = object,
+		.is_housekeeping = gate_is_housekeeping(call),
+	};
+}
+
+static const void *object_of(const struct call_subject *subject)
+{
+	if (subject->qp)
+		return subject->qp;
+	if (subject->cq)
+		return subject->cq;
+	return subject->object ? subject->object : subject->context;
+}
+
+int gate_checked(enum call_id call, struct call_subject subject, const void *caller)
+{
+	struct checked_call checked = gate_describe(call, object_of(&subject), caller);
+	int error;
+
+	checked.asked = subject.asked;
+	error = check_admit(checked, subject.used);
+	return error ? error : GATE(call, subject);
+}
+
 int gate_cm_event(void)
 {
 	if (!gate_thread.wants_cm_event)

@@ -6,7 +6,7 @@
 #ifndef VSIM_GATE_GATE_H
 #define VSIM_GATE_GATE_H
 
-#include "emulator/shared/calls.h"
+#include "verbs/check/check.h"
 
 /* What a call is about. Any part may be missing. */
 struct call_subject {
@@ -14,6 +14,9 @@ struct call_subject {
 	const struct ibv_context *context;
 	const struct ibv_cq *cq;
 	const struct ibv_qp *qp;
+	const void *object;		     /* of any other kind */
+	const void *used[MOST_USED_OBJECTS]; /* objects among its other arguments */
+	struct asked_depths asked;
 	const struct ibv_send_wr *work;
 	const union ibv_gid *peer;
 	uint32_t port;
@@ -22,7 +25,8 @@ struct call_subject {
 #define SUBJECT(...) ((struct call_subject){ __VA_ARGS__ })
 
 struct gate_thread {
-	unsigned int stripe; /* SHARED_STRIPE until it has one of its own */
+	unsigned int stripe;	  /* SHARED_STRIPE until it has one of its own */
+	const void *rdma_cm_site; /* where the program called it */
 	bool has_claimed;
 	bool in_rdma_cm;
 	bool wants_cm_event; /* for the program, and has yet to pass that gate */
@@ -88,14 +92,48 @@ static inline __attribute__((always_inline)) bool gate_is_open(enum call_id call
 	return !load_relaxed(&board->watched[call]);
 }
 
+/* Returns the value that in_rdma_cm is to have again afterwards. */
+static inline bool gate_enter_rdma_cm(const void *caller)
+{
+	const bool was_inside = gate_thread.in_rdma_cm;
+
+	if (!was_inside)
+		gate_thread.rdma_cm_site = caller;
+	gate_thread.in_rdma_cm = true;
+	return was_inside;
+}
+
 /* 0, or the errno value that @call is to fail with. The data path never builds the @subject. */
 #define GATE(call, subject) (gate_is_open(call, (subject).context) ? 0 : gate_ask(call, subject))
 
 /* The value of @answer, or else @call's own way to fail. */
-#define GATED(call, subject, answer)                                                  \
+#define GATED_BY(gate, call, subject, answer)                                         \
 	({                                                                            \
-		int verdict = GATE(call, subject);                                    \
+		int verdict = gate(call, subject);                                    \
 		verdict ? (__typeof__(answer))gate_failure(call, verdict) : (answer); \
 	})
+
+/* @caller is where the function that the program called returns to. */
+struct checked_call gate_describe(enum call_id call, const void *object, const void *caller);
+
+/* GATE(), behind the checker, which must see a destroyed object before anything else does. */
+int gate_checked(enum call_id call, struct call_subject subject, const void *caller);
+
+#define CHECKED_GATE(call, subject) gate_checked(call, subject, __builtin_return_address(0))
+
+/* For a call that the checker has a function for, which @checked_answer calls. */
+#define GATED_EITHER_WAY(call, subject, answer, checked_answer)                  \
+	(check_is_on() ? GATED_BY(CHECKED_GATE, call, subject, checked_answer) : \
+			 GATED_BY(GATE, call, subject, answer))
+
+#define OBSERVED(answer)                      \
+	({                                    \
+		check_begin();                \
+		__auto_type outcome = answer; \
+		check_end((intptr_t)outcome); \
+		outcome;                      \
+	})
+
+#define GATED(call, subject, answer) GATED_EITHER_WAY(call, subject, answer, OBSERVED(answer))
 
 #endif

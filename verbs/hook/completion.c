@@ -18,9 +18,9 @@ SERVED(int, ibv_destroy_comp_channel, soft_destroy_comp_channel, EOPNOTSUPP, (ch
 SERVED(int, ibv_get_cq_event, soft_get_cq_event, -1, (channel, cq, cq_context),
        struct ibv_comp_channel *channel, struct ibv_cq **cq, void **cq_context);
 
-SERVED(struct ibv_cq *, ibv_create_cq, soft_create_cq, NULL,
-       (context, cqe, cq_context, channel, comp_vector), struct ibv_context *context, int cqe,
-       void *cq_context, struct ibv_comp_channel *channel, int comp_vector);
+SERVED_FROM(struct ibv_cq *, ibv_create_cq, soft_create_cq, (.used = { channel }),
+	    (context, cqe, cq_context, channel, comp_vector), struct ibv_context *context, int cqe,
+	    void *cq_context, struct ibv_comp_channel *channel, int comp_vector);
 SERVED(int, ibv_resize_cq, soft_resize_cq, EOPNOTSUPP, (cq, cqe), struct ibv_cq *cq, int cqe);
 SERVED(int, ibv_destroy_cq, soft_destroy_cq, EOPNOTSUPP, (cq), struct ibv_cq *cq);
 

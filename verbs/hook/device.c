@@ -33,17 +33,20 @@ EXPORT(struct ibv_context *, ibv_import_device, int cmd_fd)
 	return CALL_STOCK(ibv_import_device, NULL, (cmd_fd));
 }
 
-static struct ibv_context *open_device(struct ibv_device *device)
+static struct ibv_context *open_device(struct ibv_device *device, const void *caller)
 {
-	return gate_operations(soft_open_device(device));
+	return check_opened(gate_operations(soft_open_device(device)),
+			    gate_describe(CALL_ibv_open_device, NULL, caller));
 }
 
 DISPATCH(__be64, ibv_get_device_guid, soft_get_device_guid(device), 0, (device),
 	 struct ibv_device *device);
 /* Given an index, programs would ask the kernel about the device. */
 REFUSED(int, ibv_get_device_index, -1, (device), struct ibv_device *device);
-SERVED(struct ibv_context *, ibv_open_device, open_device, NULL, (device),
-       struct ibv_device *device);
+DISPATCH(struct ibv_context *, ibv_open_device,
+	 GATED_BY(GATE, CALL_ibv_open_device, subject_of_device(device),
+		  open_device(device, __builtin_return_address(0))),
+	 NULL, (device), struct ibv_device *device);
 SERVED(int, ibv_close_device, soft_close_device, -1, (context), struct ibv_context *context);
 SERVED(int, ibv_get_async_event, soft_get_async_event, -1, (context, event),
        struct ibv_context *context, struct ibv_async_event *event);

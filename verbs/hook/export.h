@@ -62,7 +62,7 @@ static inline struct call_subject subject_of_qp(const struct ibv_qp *qp)
 
 static inline struct call_subject subject_of_object(const void *object)
 {
-	return SUBJECT(.context = *(struct ibv_context *const *)object);
+	return SUBJECT(.context = *(struct ibv_context *const *)object, .object = object);
 }
 
 /* clang-format off */
@@ -99,12 +99,24 @@ static inline struct call_subject subject_of_object(const void *object)
 		 failure, arguments, __VA_ARGS__)
 
 /* The same, for a call with a parameter named port. */
-#define SERVED_ON_PORT(type, name, handler, failure, arguments, ...)                           \
-	DISPATCH(type, name,                                                                   \
-		 GATED(CALL_##name,                                                            \
-		       SUBJECT(.context = (SUBJECT_OF_FIRST arguments).context, .port = port), \
-		       handler arguments),                                                     \
+#define SERVED_ON_PORT(type, name, handler, failure, arguments, ...)                         \
+	DISPATCH(type, name,                                                                 \
+		 GATED(CALL_##name,                                                          \
+		       SUBJECT(.context = (SUBJECT_OF_FIRST arguments).context,              \
+			       .object = (SUBJECT_OF_FIRST arguments).object, .port = port), \
+		       handler arguments),                                                   \
 		 failure, arguments, __VA_ARGS__)
+
+/* The same, for a constructor with more fields of its subject in @parts, in parentheses. */
+#define SERVED_FROM(type, name, handler, parts, arguments, ...)                 \
+	DISPATCH(type, name,                                                    \
+		 GATED(CALL_##name,                                             \
+		       SUBJECT(.context = (SUBJECT_OF_FIRST arguments).context, \
+			       .object = (SUBJECT_OF_FIRST arguments).object,   \
+			       UNWRAP parts),                       \
+		       handler arguments),                                      \
+		 NULL, arguments, __VA_ARGS__)
+#define UNWRAP(...) __VA_ARGS__
 
 /* The same, with a refusal in place of the handler. */
 #define REFUSED(type, name, failure, arguments, ...) \

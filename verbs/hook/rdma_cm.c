@@ -28,13 +28,12 @@ static struct call_subject on_event(const struct rdma_cm_event *event)
 	return on_id(!event ? NULL : event->listen_id ? event->listen_id : event->id);
 }
 
-#define FORWARD(name, failure, arguments)                                  \
-	({                                                                 \
-		bool was_inside = gate_thread.in_rdma_cm;                  \
-		gate_thread.in_rdma_cm = true;                             \
-		__auto_type result = CALL_STOCK(name, failure, arguments); \
-		gate_thread.in_rdma_cm = was_inside;                       \
-		result;                                                    \
+#define FORWARD(name, failure, arguments)                                          \
+	({                                                                         \
+		bool was_inside = gate_enter_rdma_cm(__builtin_return_address(0)); \
+		__auto_type result = CALL_STOCK(name, failure, arguments);         \
+		gate_thread.in_rdma_cm = was_inside;                               \
+		result;                                                            \
 	})
 
 /* 0, or the errno value that it has set for a call that is to fail. */
@@ -45,6 +44,8 @@ static struct call_subject on_event(const struct rdma_cm_event *event)
 			errno = error;                                           \
 		error;                                                           \
 	})
+
+#define SITE(name) gate_describe(CALL_##name, NULL, __builtin_return_address(0)).site
 
 #define CM_CALL(name, subject, arguments, ...)                                     \
 	EXPORT(int, name, __VA_ARGS__)                                             \
@@ -79,10 +80,29 @@ EXPORT(int, rdma_get_cm_event, struct rdma_event_channel *channel, struct rdma_c
 	gate_thread.wants_cm_event = is_programs_call();
 	outcome = FORWARD(rdma_get_cm_event, -1, (channel, event));
 	gate_thread.wants_cm_event = false;
+	if (!outcome && check_is_on() && is_programs_call())
+		check_cm_event_read(*event, SITE(rdma_get_cm_event));
 	return outcome;
 }
 
-CM_CALL(rdma_ack_cm_event, on_event(event), (event), struct rdma_cm_event *event);
+EXPORT(int, rdma_ack_cm_event, struct rdma_cm_event *event)
+{
+	if (VERDICT(rdma_ack_cm_event, on_event(event)))
+		return -1;
+	if (check_is_on())
+		check_cm_event_acknowledged(event);
+	return FORWARD(rdma_ack_cm_event, -1, (event));
+}
+
+EXPORT(int, rdma_destroy_id, struct rdma_cm_id *id)
+{
+	if (VERDICT(rdma_destroy_id, on_id(id)))
+		return -1;
+	if (check_is_on())
+		check_cm_id_destroying(id, SITE(rdma_destroy_id));
+	return FORWARD(rdma_destroy_id, -1, (id));
+}
+
 CM_CALL(rdma_getaddrinfo, SUBJECT(0), (node, service, hints, found), const char *node,
 	const char *service, const struct rdma_addrinfo *hints, struct rdma_addrinfo **found);
 CM_CALL(rdma_create_id, SUBJECT(0), (channel, id, context, space),
@@ -98,7 +118,6 @@ ID_CALL(rdma_resolve_route, (id, timeout), int timeout);
 ID_CALL(rdma_set_option, (id, level, option, value, size), int level, int option, void *value,
 	size_t size);
 ID_CALL(rdma_migrate_id, (id, channel), struct rdma_event_channel *channel);
-ID_CALL(rdma_destroy_id, (id));
 
 ID_CALL(rdma_create_qp, (id, pd, attr), struct ibv_pd *pd, struct ibv_qp_init_attr *attr);
 ID_CALL(rdma_create_qp_ex, (id, attr), struct ibv_qp_init_attr_ex *attr);
@@ -129,14 +148,13 @@ EXPORT(int, rsocket, int domain, int type, int protocol)
 	return FORWARD(rsocket, -1, (domain, type, protocol));
 }
 
-#define CM_CLEANUP(name, type)                            \
-	EXPORT(void, name, type object)                   \
-	{                                                 \
-		bool was_inside = gate_thread.in_rdma_cm; \
-                                                          \
-		gate_thread.in_rdma_cm = true;            \
-		CALL_STOCK(name, NOTHING, (object));      \
-		gate_thread.in_rdma_cm = was_inside;      \
+#define CM_CLEANUP(name, type)                                                     \
+	EXPORT(void, name, type object)                                            \
+	{                                                                          \
+		bool was_inside = gate_enter_rdma_cm(__builtin_return_address(0)); \
+                                                                                   \
+		CALL_STOCK(name, NOTHING, (object));                               \
+		gate_thread.in_rdma_cm = was_inside;                               \
 	}
 
 CM_CLEANUP(rdma_destroy_ep, struct rdma_cm_id *)

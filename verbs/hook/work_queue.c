@@ -2,8 +2,9 @@
 /* The exports for queue pairs and shared receive queues. */
 #include "verbs/hook/export.h"
 
-SERVED(struct ibv_qp *, ibv_create_qp, soft_create_qp, NULL, (pd, init_attr), struct ibv_pd *pd,
-       struct ibv_qp_init_attr *init_attr);
+SERVED_FROM(struct ibv_qp *, ibv_create_qp, soft_create_qp,
+	    (.used = { init_attr->send_cq, init_attr->recv_cq, init_attr->srq }, .asked = { init_attr->cap.max_send_wr, init_attr->cap.max_recv_wr }), (pd, init_attr),
+	    struct ibv_pd *pd, struct ibv_qp_init_attr *init_attr);
 SERVED(int, ibv_modify_qp, soft_modify_qp, EOPNOTSUPP, (qp, attr, mask), struct ibv_qp *qp,
        struct ibv_qp_attr *attr, int mask);
 SERVED(int, ibv_query_qp, soft_query_qp, EOPNOTSUPP, (qp, attr, mask, init_attr), struct ibv_qp *qp,
@@ -16,7 +17,7 @@ REFUSED(int, ibv_set_ece, EOPNOTSUPP, (qp, ece), struct ibv_qp *qp, struct ibv_e
 REFUSED(int, ibv_query_qp_data_in_order, 0, (qp, opcode, flags), struct ibv_qp *qp,
 	enum ibv_wr_opcode opcode, uint32_t flags);
 
-SERVED(struct ibv_srq *, ibv_create_srq, soft_create_srq, NULL, (pd, init_attr), struct ibv_pd *pd,
+SERVED_FROM(struct ibv_srq *, ibv_create_srq, soft_create_srq, (.asked.receives = init_attr->attr.max_wr), (pd, init_attr), struct ibv_pd *pd,
        struct ibv_srq_init_attr *init_attr);
 SERVED(int, ibv_modify_srq, soft_modify_srq, EOPNOTSUPP, (srq, attr, mask), struct ibv_srq *srq,
        struct ibv_srq_attr *attr, int mask);

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "verbs/soft/async.h"
 
+#include "comp/clock.h"
 #include "comp/token.h"
 #include "comp/wait.h"
 #include "verbs/soft/cq.h"
 #include "verbs/soft/notes.h"
+#include "verbs/soft/observer.h"
 #include "verbs/soft/qp.h"
 #include "verbs/soft/srq.h"
 
@@ -118,20 +120,39 @@ static void unlock(void *mutex)
 	pthread_mutex_unlock(mutex);
 }
 
+static void wait_observed(pthread_mutex_t *mutex, pthread_cond_t *cond, const uint32_t *completed,
+			  uint32_t delivered)
+{
+	const struct timespec deadline = clock_timespec(clock_now() + COMP_REMINDER_NS);
+	uint32_t acknowledged;
+
+	if (!pthread_cond_clockwait(cond, mutex, CLOCK_MONOTONIC, &deadline) ||
+	    *completed == delivered)
+		return;
+	acknowledged = *completed;
+	pthread_mutex_unlock(mutex);
+	observer.awaits_acknowledgements(delivered, acknowledged);
+	pthread_mutex_lock(mutex);
+}
+
 void await_acknowledgements(pthread_mutex_t *mutex, pthread_cond_t *cond, const uint32_t *completed,
 			    uint32_t delivered)
 {
 	pthread_mutex_lock(mutex);
 	pthread_cleanup_push(unlock, mutex);
-	while (*completed != delivered)
-		pthread_cond_wait(cond, mutex);
+	while (*completed != delivered) {
+		if (observer.awaits_acknowledgements)
+			wait_observed(mutex, cond, completed, delivered);
+		else
+			pthread_cond_wait(cond, mutex);
+	}
 	pthread_cleanup_pop(true);
 }
 
 int soft_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
 {
 	struct vsim_comp_entry *entry;
-	int error = comp_read(to_soft_context(context)->async, &entry);
+	int error = comp_read(to_soft_context(context)->async, &entry, NULL);
 
 	if (error) {
 		errno = error;

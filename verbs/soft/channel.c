@@ -6,6 +6,7 @@
 
 #include "comp/set.h"
 #include "comp/wait.h"
+#include "verbs/soft/observer.h"
 
 /* A merge sort in progress: runs[i] is empty, or 2^i subscriptions in order of firing. */
 struct harvest {
@@ -141,7 +142,7 @@ int soft_destroy_comp_channel(struct ibv_comp_channel *ibv_channel)
 	channel_close(channel);
 	context_release(context, OBJECT_CHANNEL, channel->handle);
 	handle_map_free(&channel->subscriptions);
-	free(channel);
+	dispose_of(channel);
 	return 0;
 }
 
@@ -177,7 +178,7 @@ uint32_t channel_unsubscribe(struct soft_channel *channel, struct subscription *
 int soft_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void **cq_context)
 {
 	struct vsim_comp_entry *entry;
-	int error = comp_read(to_soft_channel(channel)->comp, &entry);
+	int error = comp_read(to_soft_channel(channel)->comp, &entry, observer.awaits_cq_event);
 
 	if (error) {
 		errno = error;

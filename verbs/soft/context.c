@@ -3,6 +3,7 @@
 
 #include "comp/token.h"
 #include "verbs/soft/notes.h"
+#include "verbs/soft/observer.h"
 
 static void address(const struct soft_context *context, struct request *request)
 {
@@ -65,7 +66,7 @@ int context_destroy_plain(struct ibv_context *context, enum object_kind kind, ui
 	int error = context_destroy(to_soft_context(context), kind, handle);
 
 	if (!error)
-		free(object);
+		dispose_of(object);
 	return error;
 }
 

@@ -2,6 +2,7 @@
 #include "verbs/soft/cq.h"
 
 #include "verbs/soft/async.h"
+#include "verbs/soft/observer.h"
 #include "verbs/soft/pd.h"
 #include "verbs/soft/refusal.h"
 
@@ -148,6 +149,6 @@ int soft_destroy_cq(struct ibv_cq *ibv_cq)
 	free(cq->lanes.heap);
 	free(cq->local.slots);
 	free(cq->gathered.slots);
-	free(cq);
+	dispose_of(cq);
 	return 0;
 }

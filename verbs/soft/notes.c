@@ -18,7 +18,10 @@ static void print(struct note *note)
 	make_printable(note->why);
 	if (note->times > 1)
 		snprintf(repeats, sizeof(repeats), " (%" PRIu64 " like this)", note->times);
-	dprintf(STDERR_FILENO, "verbsim: %s%s:\n         %s\n", note->what, repeats, note->why);
+	note->site[sizeof(note->site) - 1] = '\0';
+	make_printable(note->site);
+	dprintf(STDERR_FILENO, "verbsim: %s%s:\n         %s%s%s\n", note->what, repeats, note->why,
+		*note->site ? "\n         called at " : "", note->site);
 }
 
 void notes_print(struct note_ring *ring)

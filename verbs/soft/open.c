@@ -10,6 +10,7 @@
 #include "verbs/soft/device.h"
 #include "verbs/soft/fork.h"
 #include "verbs/soft/mr.h"
+#include "verbs/soft/observer.h"
 #include "verbs/soft/pd.h"
 #include "verbs/soft/post.h"
 #include "verbs/soft/qp.h"
@@ -156,6 +157,6 @@ int soft_close_device(struct ibv_context *ibv_context)
 	handle_map_free(&context->cqs);
 	handle_map_free(&context->srqs);
 	handle_map_free(&context->qps);
-	free(context);
+	dispose_of(context);
 	return 0;
 }

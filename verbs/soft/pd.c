@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "verbs/soft/pd.h"
 
+#include "verbs/soft/observer.h"
 #include "verbs/soft/refusal.h"
 
 struct ibv_pd *soft_alloc_pd(struct ibv_context *context)
@@ -28,7 +29,7 @@ int soft_dealloc_pd(struct ibv_pd *ibv_pd)
 	pd->base->users--;
 	if (pd->td)
 		pd->td->users--;
-	free(pd);
+	dispose_of(pd);
 	return 0;
 }
 
@@ -71,7 +72,7 @@ int soft_dealloc_td(struct ibv_td *ibv_td)
 
 	if (td->users)
 		return EBUSY;
-	free(td);
+	dispose_of(td);
 	return 0;
 }
 

@@ -2,6 +2,7 @@
 /* The start and end of a QP's life. */
 #include "verbs/soft/async.h"
 #include "verbs/soft/cq.h"
+#include "verbs/soft/observer.h"
 #include "verbs/soft/pd.h"
 #include "verbs/soft/route.h"
 #include "verbs/soft/srq.h"
@@ -222,7 +223,7 @@ int soft_destroy_qp(struct ibv_qp *ibv_qp)
 	routes_drop(qp);
 	context_release(qp->context, OBJECT_QP, qp->handle);
 	count_as_user(ibv_qp, (unsigned int)-1);
-	free(qp->builder);
-	free(qp);
+	dispose_of(qp->builder);
+	dispose_of(qp);
 	return 0;
 }

@@ -3,6 +3,7 @@
 
 #include "verbs/soft/async.h"
 #include "verbs/soft/cq.h"
+#include "verbs/soft/observer.h"
 #include "verbs/soft/pd.h"
 
 #define XRC_PARTS (IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ)
@@ -174,6 +175,6 @@ int soft_destroy_srq(struct ibv_srq *ibv_srq)
 	if (srq->cq)
 		to_soft_cq(srq->cq)->queues--;
 	pd_put(ibv_srq->pd);
-	free(srq);
+	dispose_of(srq);
 	return 0;
 }

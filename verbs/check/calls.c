@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: MIT
+/* What each call means to the checker. */
+#include <errno.h>
+
+#include "verbs/check/capacity.h"
+#include "verbs/check/completions.h"
+#include "verbs/check/leftovers.h"
+#include "verbs/check/objects.h"
+#include "verbs/check/regions.h"
+#include "verbs/check/report.h"
+#include "verbs/check/sends.h"
+#include "verbs/check/waits.h"
+
+atomic_bool check_in_use;
+
+static const struct {
+	enum shadow_kind makes;
+	bool destroys;
+} effects[CALL_COUNT] = {
+	[CALL_ibv_close_device] = { .destroys = true },
+	[CALL_ibv_alloc_pd] = { SHADOW_PD },
+	[CALL_ibv_alloc_parent_domain] = { SHADOW_PD },
+	[CALL_ibv_dealloc_pd] = { .destroys = true },
+	[CALL_ibv_alloc_td] = { SHADOW_TD },
+	[CALL_ibv_dealloc_td] = { .destroys = true },
+	[CALL_ibv_alloc_dm] = { SHADOW_DM },
+	[CALL_ibv_free_dm] = { .destroys = true },
+	[CALL_ibv_open_xrcd] = { SHADOW_XRCD },
+	[CALL_ibv_close_xrcd] = { .destroys = true },
+	[CALL_ibv_reg_mr] = { SHADOW_MR },
+	[CALL_ibv_reg_buf_mr] = { SHADOW_MR },
+	[CALL_ibv_reg_dm_mr] = { SHADOW_MR },
+	[CALL_ibv_alloc_null_mr] = { SHADOW_MR },
+	[CALL_ibv_dereg_mr] = { .destroys = true },
+	[CALL_ibv_alloc_mw] = { SHADOW_MW },
+	[CALL_ibv_dealloc_mw] = { .destroys = true },
+	[CALL_ibv_create_ah] = { SHADOW_AH },
+	[CALL_ibv_create_ah_from_wc] = { SHADOW_AH },
+	[CALL_ibv_destroy_ah] = { .destroys = true },
+	[CALL_ibv_create_comp_channel] = { SHADOW_CHANNEL },
+	[CALL_ibv_destroy_comp_channel] = { .destroys = true },
+	[CALL_ibv_create_cq] = { SHADOW_CQ },
+	[CALL_ibv_create_cq_ex] = { SHADOW_CQ },
+	[CALL_ibv_destroy_cq] = { .destroys = true },
+	[CALL_ibv_create_srq] = { SHADOW_SRQ },
+	[CALL_ibv_destroy_srq] = { .destroys = true },
+	[CALL_ibv_create_qp] = { SHADOW_QP },
+	[CALL_ibv_open_qp] = { SHADOW_QP },
+	[CALL_ibv_destroy_qp] = { .destroys = true },
+};
+
+static void before_fork(void)
+{
+	shadows_lock();
+}
+
+static void after_fork_in_child(void)
+{
+	shadows_disown();
+	claims_disown();
+	sends_disown();
+	reports_forget();
+	pthread_setcancelstate(current.cancel_state, NULL);
+}
+
+/* After the device's own handlers, so that the shadows' lock is taken before its locks. */
+static void watch_forks(void)
+{
+	pthread_atfork(before_fork, shadows_unlock, after_fork_in_child);
+}
+
+struct ibv_context *check_opened(struct ibv_context *context, struct checked_call call)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	const uint32_t findings = context ? device_wanted_findings(context) : 0;
+
+	if (!findings)
+		return context;
+	pthread_once(&once, watch_forks);
+	current.call = call;
+	shadows_lock();
+	wanted_findings = findings;
+	object_made(context, SHADOW_CONTEXT, NULL);
+	check_in_use = true;
+	shadows_unlock();
+	return context;
+}
+
+static bool is_dead(const void *object)
+{
+	const struct shadow *shadow = object ? shadow_of(object) : NULL;
+
+	if (!shadow || shadow->state != SHADOW_DEAD)
+		return false;
+	REPORT(FINDING_USE_AFTER_DESTROY, shadow, current.call.site,
+	       "the call is refused, since it was destroyed by %s", site_words(shadow->ended).text);
+	return true;
+}
+
+int check_admit(struct checked_call call, const void *const used[MOST_USED_OBJECTS])
+{
+	bool dead;
+
+	current.call = call;
+	current.periods_waited = 0;
+	shadows_lock();
+	dead = is_dead(call.object);
+	for (size_t i = 0; i < MOST_USED_OBJECTS && !dead; i++)
+		dead = is_dead(used[i]);
+	shadows_unlock();
+	return dead ? EINVAL : 0;
+}
+
+static void begin_destroy(struct shadow *shadow)
+{
+	if (shadow->kind == SHADOW_CONTEXT)
+		leftovers_judge_closing(shadow);
+	if (shadow->kind == SHADOW_MR)
+		region_judge_deregistration(shadow);
+	shadow->state = SHADOW_DYING;
+	current.is_destroying = true;
+	device_observe_destroy(waits_judge_destroy, shadow->remains);
+}
+
+void check_begin(void)
+{
+	const enum call_id call = current.call.site.call;
+	struct shadow *shadow;
+
+	if (call == CALL_ibv_get_cq_event)
+		device_observe_sleep(waits_judge_sleep);
+	if (!effects[call].destroys)
+		return;
+	shadows_lock();
+	shadow = live_shadow_of(current.call.object);
+	if (shadow)
+		begin_destroy(shadow);
+	shadows_unlock();
+}
+
+static void note_success(struct shadow *shadow, enum call_id call)
+{
+	switch (call) {
+	case CALL_ibv_modify_qp:
+		qp_modified(shadow);
+		break;
+	case CALL_ibv_resize_cq:
+		capacity_judge(shadow);
+		break;
+	case CALL_ibv_rereg_mr:
+		region_describe(shadow);
+		break;
+	case CALL_ibv_start_poll:
+	case CALL_ibv_next_poll:
+		completions_note_current(shadow);
+		break;
+	default:
+		break;
+	}
+}
+
+static void note_result(struct shadow *shadow, enum call_id call, intptr_t result)
+{
+	if (current.is_destroying) {
+		if (result)
+			shadow->state = SHADOW_LIVE;
+		else
+			object_destroyed(shadow);
+	} else if (effects[call].makes) {
+		/* The object that a constructor is called on leads to its context. */
+		if (result)
+			object_made((void *)result, effects[call].makes, shadow->context);
+	} else if (!result) {
+		note_success(shadow, call);
+	}
+}
+
+void check_end(intptr_t result)
+{
+	const int saved = errno;
+	struct shadow *shadow;
+
+	device_stop_observing();
+	shadows_lock();
+	shadow = shadow_of(current.call.object);
+	if (shadow && shadow->state != SHADOW_DEAD)
+		note_result(shadow, current.call.site.call, result);
+	current.is_destroying = false;
+	shadows_unlock();
+	errno = saved;
+}

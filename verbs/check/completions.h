@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+/* Matching polled completions with outstanding requests. */
+#ifndef VSIM_CHECK_COMPLETIONS_H
+#define VSIM_CHECK_COMPLETIONS_H
+
+#include "verbs/check/shadow.h"
+
+/* After ibv_start_poll() or ibv_next_poll() has found one. The CQ keeps its readers in order. */
+void completions_note_current(struct shadow *cq);
+
+#endif

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: MIT
+/* device.h for emulated devices. No other file of the checker knows them. */
+#include <poll.h>
+
+#include "verbs/check/device.h"
+#include "verbs/soft/cq.h"
+#include "verbs/soft/observer.h"
+#include "verbs/soft/qp.h"
+#include "verbs/soft/srq.h"
+
+_Static_assert(DEVICE_REMAINS >= MOST_REMAINS, "a destroy would overrun the checker's room");
+
+uint32_t device_wanted_findings(struct ibv_context *context)
+{
+	return to_soft_context(context)->header->findings;
+}
+
+void device_report(struct ibv_device *device, struct ibv_context *context, const struct note *note)
+{
+	struct ibv_context *carrier = context ? context : soft_open_device(device);
+	struct request request = { .op = OP_FINDING, .note = *note };
+	struct reply reply;
+
+	if (!carrier)
+		return;
+	context_call(to_soft_context(carrier), &request, &reply, NULL);
+	if (!context)
+		soft_close_device(carrier);
+}
+
+bool device_can_report(void)
+{
+	return link_is_idle();
+}
+
+struct send_queue_traits device_send_queue(const struct ibv_qp *ibv_qp)
+{
+	const struct soft_qp *qp = to_soft_qp(ibv_qp);
+
+	return (struct send_queue_traits){ qp->cap.max_send_wr, qp->signal_all };
+}
+
+struct ibv_cq *device_srq_cq(const struct ibv_srq *srq)
+{
+	return to_soft_srq(srq)->cq;
+}
+
+bool device_qp_has_failed(const struct ibv_qp *ibv_qp)
+{
+	const struct soft_qp *qp = to_soft_qp(ibv_qp);
+
+	return load_acquire(&qp->header->state) == IBV_QPS_ERR || context_has_failed(qp->context);
+}
+
+uint32_t device_qp_arrivals(const struct ibv_qp *qp)
+{
+	return atomic_load(&to_soft_qp(qp)->header->arrivals);
+}
+
+bool device_describe_ends(const struct ibv_qp *qp, struct ends_reply *ends)
+{
+	struct request request = { .op = OP_DESCRIBE_ENDS, .handle = qp->handle };
+	struct reply reply;
+
+	if (context_call(to_soft_context(qp->context), &request, &reply, NULL))
+		return false;
+	*ends = reply.ends;
+	return true;
+}
+
+bool device_region_iova(const struct ibv_mr *mr, uint64_t *iova)
+{
+	const struct key_entry *entry =
+		key_entry_of(to_soft_context(mr->context)->link.keys, mr->lkey);
+
+	*iova = entry->iova;
+	return entry->access & KEY_PLAIN;
+}
+
+void device_trust(const void *value, size_t size)
+{
+	tools_define(value, size);
+}
+
+enum arming device_cq_arming(const struct ibv_cq *cq)
+{
+	const uint64_t arming = atomic_load(&to_soft_cq(cq)->bell.cq->arming) & ARM_MASK;
+
+	return arming & ARM_ANY ? ARMED_FOR_ANY : arming ? ARMED_FOR_SOME : UNARMED;
+}
+
+uint32_t device_cq_unpolled(const struct ibv_cq *cq)
+{
+	struct cq_header *header = to_soft_cq(cq)->bell.cq;
+	const uint32_t written = load_acquire(&header->ring_tail);
+	const int32_t unpolled = (int32_t)(written - load_acquire(&header->polled));
+
+	return unpolled > 0 ? (uint32_t)unpolled : 0;
+}
+
+bool device_has_cq_event(const struct ibv_comp_channel *channel)
+{
+	struct request request = { .op = OP_LOOK_UP,
+				   .handle = to_soft_channel(channel)->handle,
+				   .kind = OBJECT_CHANNEL };
+	struct pollfd readable = { .fd = channel->fd, .events = POLLIN };
+	struct reply reply;
+
+	/* Once the HCA has answered, it has finished whatever firing it had begun. */
+	return context_call(to_soft_context(channel->context), &request, &reply, NULL) ||
+	       poll(&readable, 1, 0);
+}
+
+void device_observe_destroy(void (*waits)(uint32_t delivered, uint32_t acknowledged),
+			    void *remains[DEVICE_REMAINS])
+{
+	observer = (struct observer){ .awaits_acknowledgements = waits, .remains = remains };
+}
+
+void device_observe_sleep(void (*sleeps)(void))
+{
+	observer = (struct observer){ .awaits_cq_event = sleeps };
+}
+
+void device_stop_observing(void)
+{
+	observer = (struct observer){ 0 };
+}

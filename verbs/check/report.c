@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: MIT
+#include "verbs/check/report.h"
+
+#include <errno.h>
+#include <link.h>
+#include <search.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct reported {
+	uintptr_t address;
+	uintptr_t finding;
+};
+
+struct site_search {
+	uintptr_t address;
+	struct phrase *place;
+};
+
+uint32_t wanted_findings;
+static void *reported;
+
+const char *kind_words(enum shadow_kind kind)
+{
+	static const char *const words[SHADOW_KINDS] = {
+		[SHADOW_CONTEXT] = "context",
+		[SHADOW_PD] = "PD",
+		[SHADOW_TD] = "thread domain",
+		[SHADOW_DM] = "device memory block",
+		[SHADOW_XRCD] = "XRC domain",
+		[SHADOW_MR] = "MR",
+		[SHADOW_MW] = "MW",
+		[SHADOW_AH] = "AH",
+		[SHADOW_CHANNEL] = "channel",
+		[SHADOW_CQ] = "CQ",
+		[SHADOW_SRQ] = "SRQ",
+		[SHADOW_QP] = "QP",
+		[SHADOW_CM_ID] = "rdma_cm id",
+	};
+
+	return words[kind];
+}
+
+struct phrase object_words(const struct shadow *shadow)
+{
+	const enum shadow_kind kind = shadow->kind;
+	struct phrase words;
+
+	if (kind == SHADOW_QP || kind == SHADOW_MR)
+		snprintf(words.text, sizeof(words.text), "%s 0x%x", kind_words(kind),
+			 shadow->number);
+	else if (kind == SHADOW_CQ || kind == SHADOW_SRQ)
+		snprintf(words.text, sizeof(words.text), "%s %u", kind_words(kind), shadow->number);
+	else
+		snprintf(words.text, sizeof(words.text), "%s %p", kind_words(kind), shadow->object);
+	return words;
+}
+
+static int search_file(struct dl_phdr_info *file, size_t size, void *argument)
+{
+	const struct site_search *search = argument;
+	const uintptr_t offset = search->address - file->dlpi_addr;
+	char program[NOTE_SITE_SIZE] = "";
+
+	(void)size;
+	for (unsigned int i = 0; i < file->dlpi_phnum; i++) {
+		const ElfW(Phdr) *segment = &file->dlpi_phdr[i];
+
+		if (segment->p_type != PT_LOAD || offset - segment->p_vaddr >= segment->p_memsz)
+			continue;
+		if (!*file->dlpi_name &&
+		    readlink("/proc/self/exe", program, sizeof(program) - 1) < 0)
+			return 1;
+		snprintf(search->place->text, sizeof(search->place->text), "%.*s+0x%" PRIxPTR,
+			 NOTE_SITE_SIZE - 20, *program ? program : file->dlpi_name, offset);
+		return 1;
+	}
+	return 0;
+}
+
+/* dladdr() would wait for a thread in dlopen(), whose constructors may be waiting for us. */
+static struct phrase place_of(struct call_site site)
+{
+	struct phrase place;
+	/* The return address may belong to the next line. */
+	struct site_search search = { (uintptr_t)site.address - 1, &place };
+
+	snprintf(place.text, sizeof(place.text), "0x%" PRIxPTR, search.address);
+	dl_iterate_phdr(search_file, &search);
+	return place;
+}
+
+struct phrase site_words(struct call_site site)
+{
+	struct phrase words;
+
+	snprintf(words.text, sizeof(words.text), "%.32s at %.*s", call_traits[site.call].name,
+		 NOTE_SITE_SIZE, place_of(site).text);
+	return words;
+}
+
+static int compare_reported(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(struct reported));
+}
+
+bool is_news(enum finding finding, struct call_site site)
+{
+	const struct reported key = { (uintptr_t)site.address, finding };
+	struct reported *copy;
+
+	if (!is_wanted(finding) || tfind(&key, &reported, compare_reported))
+		return false;
+	copy = malloc(sizeof(*copy));
+	if (copy) {
+		*copy = key;
+		if (!tsearch(copy, &reported, compare_reported))
+			free(copy);
+	}
+	return true;
+}
+
+void send_finding(enum finding finding, const struct shadow *shadow, struct call_site site,
+		  const char *format, ...)
+{
+	const struct finding_traits *traits = &finding_traits[finding];
+	const struct shadow *context = shadow->context;
+	struct note note = { .kind = traits->is_error ? NOTE_ERROR : NOTE_WARNING };
+	const int saved = errno;
+	va_list arguments;
+
+	memccpy(note.name, traits->name, '\0', sizeof(note.name) - 1);
+	memccpy(note.object, object_words(shadow).text, '\0', sizeof(note.object) - 1);
+	memccpy(note.site, place_of(site).text, '\0', sizeof(note.site) - 1);
+	snprintf(note.what, sizeof(note.what), "%s [%s]: %s in %s of process %d (%.32s)",
+		 traits->is_error ? "error" : "warning", note.name, note.object,
+		 call_traits[site.call].name, getpid(), program_invocation_short_name);
+	va_start(arguments, format);
+	vsnprintf(note.why, sizeof(note.why), format, arguments);
+	va_end(arguments);
+	device_report(context->as_context.device,
+		      context->state == SHADOW_LIVE ? context->object : NULL, &note);
+	errno = saved;
+}
+
+void reports_forget(void)
+{
+	tdestroy(reported, free);
+	reported = NULL;
+}
