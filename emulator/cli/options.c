@@ -67,6 +67,8 @@ static const struct option_spec {
 	  "multiplies retry, RNR and rdma_cm timers, as in 0.01" },
 	{ "--awkward", "[=HABIT,...]", OPTION_CHOICE, FOR_PROGRAMS | FOR(START), FIELD(awkward),
 	  "the device does the least convenient legal thing" },
+	{ "--check", "off|warn|fail", OPTION_SETTING, FOR_PROGRAMS | FOR(START), FIELD(check),
+	  "look for misuse of verbs; add ,no-FINDING to leave one out" },
 	{ "--quiet", "", OPTION_FLAG, FOR_PROGRAMS | FOR(START), FIELD(quiet),
 	  "do not explain failures on programs' standard error" },
 	{ "--capture", "FILE.pcap", OPTION_TEXT, FOR_PROGRAMS | FOR(START), FIELD(capture),
@@ -81,6 +83,10 @@ static const struct option_spec {
 	  "pair's client, for sh (default COMMAND 127.0.0.1)" },
 	{ "--prefix", "", OPTION_FLAG, FOR(ENV), FIELD(prefix),
 	  "make env print \"env NAME=VALUE...\", not exports" },
+	{ "--watch", "", OPTION_FLAG, FOR(CONTROL), FIELD(watch),
+	  "make status repeat, with rates, until the fabric ends" },
+	{ "--interval", "TIME", OPTION_TEXT, FOR(CONTROL), FIELD(interval),
+	  "between the repeats of --watch (default 1s)" },
 	{ "--help", "", OPTION_FLAG, FOR_ALL, FIELD(help), "print this text" },
 	{ "--version", "", OPTION_FLAG, FOR_ALL, FIELD(version), "print the version" },
 };
@@ -249,18 +255,30 @@ static int check_devices(struct options *options, struct problem *problem)
 	return 0;
 }
 
+/* @text is NULL if the option was not given. */
+static int read_time(const char *option, const char *text, uint64_t *ns, struct problem *problem)
+{
+	struct problem cause;
+
+	if (!text)
+		return 0;
+	if (duration_parse(text, ns, &cause))
+		return problem_set(problem, "%s: %s", option, cause.text);
+	return *ns ? 0 : problem_set(problem, "%s: the time must be more than zero", option);
+}
+
 static int check_values(struct options *options, struct problem *problem)
 {
 	char command[MAX_COMMAND_SIZE];
 	struct problem cause;
 	const char *option;
 
-	if (options->timeout) {
-		if (duration_parse(options->timeout, &options->timeout_ns, &cause))
-			return problem_set(problem, "--timeout: %s", cause.text);
-		if (!options->timeout_ns)
-			return problem_set(problem, "--timeout: the time must be more than zero");
-	}
+	if (read_time("--timeout", options->timeout, &options->timeout_ns, problem) ||
+	    read_time("--interval", options->interval ? options->interval : "1s",
+		      &options->interval_ns, problem))
+		return -1;
+	if (options->interval && !options->watch)
+		return problem_set(problem, "--interval needs --watch");
 	if (options->devices && check_devices(options, problem))
 		return -1;
 	if (options->headers_only && !options->capture)
@@ -353,8 +371,8 @@ void options_print_help(FILE *output)
 	for (size_t i = 0; i < OPTION_COUNT; i++)
 		print_entry(output, option_specs[i].name, option_specs[i].argument, 20,
 			    option_specs[i].help);
-	fputs("\nrun and pair exit with the command's status, 123 if an expect or a scenario failed, 124 on\n"
-	      "a time-out, and 125 when verbsim itself fails. ssh exits with the command's status, or\n"
-	      "255. The others exit with 2 on a usage or file error.\n",
+	fputs("\nrun and pair exit with the command's status, 123 if a check, an expect or a scenario\n"
+	      "failed, 124 on a time-out, and 125 when verbsim itself fails. ssh exits with the command's\n"
+	      "status, or 255. The others exit with 2 on a usage or file error.\n",
 	      output);
 }

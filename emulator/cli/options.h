@@ -38,6 +38,7 @@ struct options {
 	const char *devices; /* as options_devices() spells it */
 	const char *path;
 	const char *awkward;
+	const char *check;
 	const char *scenario;
 	const char *seed;
 	const char *timer_scale;
@@ -46,6 +47,9 @@ struct options {
 	const char *client;
 	const char *timeout;
 	uint64_t timeout_ns;
+	const char *interval;
+	uint64_t interval_ns;
+	bool watch;
 	bool quiet;
 	bool headers_only;
 	bool prefix;

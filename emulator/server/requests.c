@@ -7,6 +7,7 @@
 #include "emulator/fault/call_faults.h"
 #include "emulator/hca/address.h"
 #include "emulator/hca/arm_race.h"
+#include "emulator/hca/checker.h"
 #include "emulator/hca/event_count.h"
 #include "emulator/hca/grant.h"
 #include "emulator/hca/journal.h"
@@ -98,6 +99,12 @@ static int take_note(struct call *call)
 static int tell_counts(struct call *call)
 {
 	journal_tell_counts(call->context);
+	return 0;
+}
+
+static int take_finding(struct call *call)
+{
+	checker_take_finding(call->context, &call->request->note);
 	return 0;
 }
 
@@ -328,6 +335,13 @@ static int query_qp(struct call *call)
 	return 0;
 }
 
+static int describe_ends(struct call *call)
+{
+	struct qp *qp = qp_find(call->context, call->request->handle);
+
+	return qp ? checker_describe_ends(qp, &call->reply.ends) : ENOENT;
+}
+
 static int route(struct call *call)
 {
 	struct qp *qp = qp_find(call->context, call->request->handle);
@@ -339,7 +353,6 @@ static int route(struct call *call)
 static const struct {
 	int (*serve)(struct call *call);
 	enum needs needs;
-	const char *call; /* whose refusals are explained */
 } handlers[OP_COUNT] = {
 	[OP_COMMAND] = { serve_command, NEEDS_NOTHING },
 	[OP_FACTS] = { serve_facts, NEEDS_NOTHING },
@@ -359,31 +372,53 @@ static const struct {
 	[OP_EVENT_READ] = { note_event_read, NEEDS_CONTEXT },
 	[OP_NOTE] = { take_note, NEEDS_CONTEXT },
 	[OP_TELL_COUNTS] = { tell_counts, NEEDS_CONTEXT },
+	[OP_FINDING] = { take_finding, NEEDS_CONTEXT },
 	[OP_LOOK_UP] = { look_up, NEEDS_CONTEXT },
 	[OP_DESTROY] = { destroy, NEEDS_CONTEXT },
 	[OP_RELEASE] = { release, NEEDS_CONTEXT },
 	[OP_DETACH_MULTICAST] = { change_membership, NEEDS_CONTEXT },
 	[OP_QUERY_DEVICE] = { query_device, NEEDS_WORKING_DEVICE },
 	[OP_QUERY_PORT] = { query_port, NEEDS_WORKING_DEVICE },
-	[OP_ALLOC_PD] = { alloc_pd, NEEDS_WORKING_DEVICE, "ibv_alloc_pd" },
-	[OP_REG_MR] = { reg_mr, NEEDS_WORKING_DEVICE, "ibv_reg_mr" },
-	[OP_CHANGE_MR] = { change_mr, NEEDS_WORKING_DEVICE, "ibv_rereg_mr" },
-	[OP_ALLOC_DM] = { alloc_dm, NEEDS_WORKING_DEVICE, "ibv_alloc_dm" },
-	[OP_ALLOC_MW] = { alloc_mw, NEEDS_WORKING_DEVICE, "ibv_alloc_mw" },
-	[OP_CREATE_AH] = { create_ah, NEEDS_WORKING_DEVICE, "ibv_create_ah" },
-	[OP_OPEN_XRCD] = { open_xrcd, NEEDS_WORKING_DEVICE, "ibv_open_xrcd" },
-	[OP_CREATE_SRQ] = { create_srq, NEEDS_WORKING_DEVICE, "ibv_create_srq" },
-	[OP_MODIFY_SRQ] = { modify_srq, NEEDS_WORKING_DEVICE, "ibv_modify_srq" },
-	[OP_ATTACH_MULTICAST] = { change_membership, NEEDS_WORKING_DEVICE, "ibv_attach_mcast" },
-	[OP_CREATE_CHANNEL] = { create_channel, NEEDS_WORKING_DEVICE, "ibv_create_comp_channel" },
-	[OP_CREATE_CQ] = { create_cq, NEEDS_WORKING_DEVICE, "ibv_create_cq" },
-	[OP_RESIZE_CQ] = { resize_cq, NEEDS_WORKING_DEVICE, "ibv_resize_cq" },
-	[OP_MODERATE_CQ] = { moderate_cq, NEEDS_WORKING_DEVICE, "ibv_modify_cq" },
+	[OP_ALLOC_PD] = { alloc_pd, NEEDS_WORKING_DEVICE },
+	[OP_REG_MR] = { reg_mr, NEEDS_WORKING_DEVICE },
+	[OP_CHANGE_MR] = { change_mr, NEEDS_WORKING_DEVICE },
+	[OP_ALLOC_DM] = { alloc_dm, NEEDS_WORKING_DEVICE },
+	[OP_ALLOC_MW] = { alloc_mw, NEEDS_WORKING_DEVICE },
+	[OP_CREATE_AH] = { create_ah, NEEDS_WORKING_DEVICE },
+	[OP_OPEN_XRCD] = { open_xrcd, NEEDS_WORKING_DEVICE },
+	[OP_CREATE_SRQ] = { create_srq, NEEDS_WORKING_DEVICE },
+	[OP_MODIFY_SRQ] = { modify_srq, NEEDS_WORKING_DEVICE },
+	[OP_ATTACH_MULTICAST] = { change_membership, NEEDS_WORKING_DEVICE },
+	[OP_CREATE_CHANNEL] = { create_channel, NEEDS_WORKING_DEVICE },
+	[OP_CREATE_CQ] = { create_cq, NEEDS_WORKING_DEVICE },
+	[OP_RESIZE_CQ] = { resize_cq, NEEDS_WORKING_DEVICE },
+	[OP_MODERATE_CQ] = { moderate_cq, NEEDS_WORKING_DEVICE },
 	[OP_LAND_COMPLETIONS] = { land_completions, NEEDS_WORKING_DEVICE },
-	[OP_CREATE_QP] = { create_qp, NEEDS_WORKING_DEVICE, "ibv_create_qp" },
-	[OP_MODIFY_QP] = { modify_qp, NEEDS_WORKING_DEVICE, "ibv_modify_qp" },
+	[OP_CREATE_QP] = { create_qp, NEEDS_WORKING_DEVICE },
+	[OP_MODIFY_QP] = { modify_qp, NEEDS_WORKING_DEVICE },
 	[OP_QUERY_QP] = { query_qp, NEEDS_WORKING_DEVICE },
+	[OP_DESCRIBE_ENDS] = { describe_ends, NEEDS_WORKING_DEVICE },
 	[OP_ROUTE] = { route, NEEDS_WORKING_DEVICE },
+};
+
+/* Those whose refusals are explained. */
+static const char *const verbs[OP_COUNT] = {
+	[OP_ALLOC_PD] = "ibv_alloc_pd",
+	[OP_REG_MR] = "ibv_reg_mr",
+	[OP_CHANGE_MR] = "ibv_rereg_mr",
+	[OP_ALLOC_DM] = "ibv_alloc_dm",
+	[OP_ALLOC_MW] = "ibv_alloc_mw",
+	[OP_CREATE_AH] = "ibv_create_ah",
+	[OP_OPEN_XRCD] = "ibv_open_xrcd",
+	[OP_CREATE_SRQ] = "ibv_create_srq",
+	[OP_MODIFY_SRQ] = "ibv_modify_srq",
+	[OP_ATTACH_MULTICAST] = "ibv_attach_mcast",
+	[OP_CREATE_CHANNEL] = "ibv_create_comp_channel",
+	[OP_CREATE_CQ] = "ibv_create_cq",
+	[OP_RESIZE_CQ] = "ibv_resize_cq",
+	[OP_MODERATE_CQ] = "ibv_modify_cq",
+	[OP_CREATE_QP] = "ibv_create_qp",
+	[OP_MODIFY_QP] = "ibv_modify_qp",
 };
 
 /* Some requests serve two verbs. */
@@ -393,7 +428,7 @@ static const char *verb_behind(const struct request *request)
 		return "ibv_query_srq";
 	if (request->op == OP_CREATE_QP && request->qp.existing)
 		return "ibv_open_qp";
-	return handlers[request->op].call;
+	return verbs[request->op];
 }
 
 int request_serve(struct call *call)
