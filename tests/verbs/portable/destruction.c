@@ -139,7 +139,7 @@ static void destroying_an_over_acknowledged_cq_waits_too(void **state)
 
 static void destroying_a_qp_waits_for_its_event_to_be_acknowledged(void **state)
 {
-	struct endpoint *raiser = provoke_async_event(endpoint_open(NULL));
+	struct endpoint *raiser = provoke_drained_event(endpoint_open(NULL));
 	struct blocked_call *destroyer;
 	struct ibv_async_event event;
 
@@ -176,7 +176,7 @@ static void unread_completion_event_goes_with_its_cq(void **state)
 
 static void unread_async_event_goes_with_its_qp(void **state)
 {
-	struct endpoint *raiser = provoke_async_event(endpoint_open(NULL));
+	struct endpoint *raiser = provoke_drained_event(endpoint_open(NULL));
 
 	wait_until_readable(raiser->context->async_fd, "an async event");
 	endpoint_destroy_qp(raiser);

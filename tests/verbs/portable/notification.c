@@ -40,7 +40,7 @@ static struct source open_source(void **state)
 static void raise_event(const struct source *source)
 {
 	if (source->kind == ASYNC_FD) {
-		provoke_async_event(source->pair.responder);
+		provoke_drained_event(source->pair.responder);
 		return;
 	}
 	arm(source->pair.responder->recv_cq);
@@ -195,9 +195,9 @@ static void async_events_keep_their_order(void **state)
 	struct endpoint *raisers[3];
 
 	for (size_t i = 0; i < ARRAY_SIZE(raisers); i++)
-		raisers[i] = provoke_async_event(endpoint);
+		raisers[i] = provoke_drained_event(endpoint);
 	for (size_t i = 0; i < ARRAY_SIZE(raisers); i++)
-		expect_qp_event(raisers[i], IBV_EVENT_COMM_EST);
+		expect_qp_event(raisers[i], IBV_EVENT_SQ_DRAINED);
 }
 
 static void qp_event_reaches_only_its_own_context(void **state)
@@ -205,7 +205,7 @@ static void qp_event_reaches_only_its_own_context(void **state)
 	struct endpoint *owner = endpoint_open(NULL);
 	struct endpoint *stranger = endpoint_open(NULL);
 
-	expect_qp_event(provoke_async_event(owner), IBV_EVENT_COMM_EST);
+	expect_qp_event(provoke_drained_event(owner), IBV_EVENT_SQ_DRAINED);
 	assert_no_async_event(stranger);
 }
 

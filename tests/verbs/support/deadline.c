@@ -3,6 +3,7 @@
 
 #include <poll.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <time.h>
 
 #include "tests/verbs/support/test_case.h"
@@ -17,14 +18,22 @@ uint64_t monotonic_ns(void)
 	return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
+/* A run that expects a device to leave things undone can ask for shorter waits. */
+static int patience_seconds(void)
+{
+	const char *text = getenv("VERBS_TEST_PATIENCE");
+
+	return text ? (int)strtol(text, NULL, 10) : PATIENCE_SECONDS;
+}
+
 struct deadline deadline_start(void)
 {
-	return (struct deadline){ monotonic_ns() + PATIENCE_SECONDS * NS_PER_SECOND };
+	return (struct deadline){ monotonic_ns() + (uint64_t)patience_seconds() * NS_PER_SECOND };
 }
 
 static _Noreturn void give_up(const char *awaited)
 {
-	fail_test("waited %d s for %s", PATIENCE_SECONDS, awaited);
+	fail_test("waited %d s for %s", patience_seconds(), awaited);
 }
 
 void keep_waiting(const struct deadline *deadline, const char *awaited)
@@ -50,6 +59,6 @@ bool is_readable(int fd)
 
 void wait_until_readable(int fd, const char *awaited)
 {
-	if (!becomes_readable(fd, PATIENCE_MS))
+	if (!becomes_readable(fd, patience_seconds() * 1000))
 		give_up(awaited);
 }

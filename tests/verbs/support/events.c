@@ -49,9 +49,23 @@ struct endpoint *provoke_async_event(const struct endpoint *neighbour)
 	return pair.responder;
 }
 
+struct endpoint *provoke_drained_event(const struct endpoint *neighbour)
+{
+	struct pair pair = { endpoint_open_beside(neighbour), endpoint_open_beside(neighbour) };
+	const struct transition drain = {
+		.attr = { .qp_state = IBV_QPS_SQD, .en_sqd_async_notify = 1 },
+		.mask = IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY,
+	};
+
+	pair_connect(pair);
+	assert_transfer_works(pair, IBV_WR_SEND, 1);
+	assert_int_equal(try_transition(pair.requester, drain), 0);
+	return pair.requester;
+}
+
 void assert_no_async_event(const struct endpoint *endpoint)
 {
-	expect_qp_event(provoke_async_event(endpoint), IBV_EVENT_COMM_EST);
+	expect_qp_event(provoke_drained_event(endpoint), IBV_EVENT_SQ_DRAINED);
 }
 
 void set_nonblocking(int fd)

@@ -12,6 +12,8 @@ void expect_cq_event(struct ibv_cq *cq);
 
 /* Has a new QP beside @neighbour raise COMM_EST, which is left unread. Returns that endpoint. */
 struct endpoint *provoke_async_event(const struct endpoint *neighbour);
+/* The same with SQ_DRAINED, which rxe raises too. */
+struct endpoint *provoke_drained_event(const struct endpoint *neighbour);
 /* Shows that the context has no event waiting: one that is provoked now comes first. */
 void assert_no_async_event(const struct endpoint *endpoint);
 
