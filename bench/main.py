@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Sequence
 
 import report
+import rxe
 from launch import BenchError
 from row import Row, Sample, claim_two_cpus
 from rows import ROWS
@@ -18,6 +19,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help="a name, or a pattern like '*-lat'")
     parser.add_argument("--rounds", type=int, default=4, metavar="N", help="default: 4")
+    parser.add_argument("--rxe", action="store_true", help="compare with Soft-RoCE, in a guest")
     parser.add_argument("--list", action="store_true", help="name the rows, and measure nothing")
     parser.add_argument("--tiny", action="store_true", help="only try the rows, at a tiny size")
     parser.add_argument("--build", type=Path, default=Path("build"), help=argparse.SUPPRESS)
@@ -25,13 +27,14 @@ def parse_options() -> argparse.Namespace:
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
     for pattern in options.rows:
-        if not select_rows([pattern]):
+        if not select_rows([pattern], options.rxe):
             parser.error(f'no row matches "{pattern}" (--list names them)')
     return options
 
 
-def select_rows(patterns: Sequence[str]) -> list[Row]:
-    return [row for row in ROWS if any(fnmatchcase(row.name, pattern) for pattern in patterns)]
+def select_rows(patterns: Sequence[str], beside_rxe: bool) -> list[Row]:
+    rows = rxe.ROWS if beside_rxe else ROWS
+    return [row for row in rows if any(fnmatchcase(row.name, pattern) for pattern in patterns)]
 
 
 def measure_rounds(
@@ -55,10 +58,12 @@ def measure_rounds(
 
 def main() -> None:
     options = parse_options()
-    rows = select_rows(options.rows or ["*"])
+    rows = select_rows(options.rows or ["*"], options.rxe)
     if options.list:
         print("\n".join(f"{row.name:18}{row.work}" for row in rows))
         return
+    if options.rxe:
+        rxe.require_device()
     # Inside another fabric, the peers would load the library and the rows would share an HCA.
     for name in ("VERBSIM_FABRIC", "VERBSIM_NODE", "LD_PRELOAD"):
         os.environ.pop(name, None)

@@ -41,14 +41,30 @@ def run_peer(setup: Setup, server: Command, client: Command) -> str:
     return run_pair(setup, setup.verbsim("pair"), [*bare, *server], [*bare, *client])
 
 
+def latency_command(setup: Setup, verb: str, count: int) -> Command:
+    size = [] if verb == "atomic" else ["-s", 8]
+    return [installed(f"ib_{verb}_lat"), "-F", *size, "-n", setup.count(count)]
+
+
+def latency_in(output: str, column: str = "t_avg") -> float:
+    """Half a round trip for send and write, and a whole one for read and atomic."""
+    return table_figure(output, "#bytes", r"\s+", f"{column}[usec]") * MICROSECOND
+
+
 def perftest_latency(
     setup: Setup, verb: str, count: int, path: str = "auto", column: str = "t_avg"
 ) -> float:
-    """Half a round trip of 8 bytes for send and write, and a whole one for read and atomic."""
-    size = [] if verb == "atomic" else ["-s", 8]
-    command = [installed(f"ib_{verb}_lat"), "-F", *size, "-n", setup.count(count)]
-    output = run_emulated(setup, command, path)
-    return table_figure(output, "#bytes", r"\s+", f"{column}[usec]") * MICROSECOND
+    return latency_in(run_emulated(setup, latency_command(setup, verb, count), path), column)
+
+
+def rate_command(setup: Setup, verb: str, size: int, count: int, post_list: int = 1) -> Command:
+    options = ["-F", "--noPeak", "-s", size, "-n", setup.count(count), "-l", post_list]
+    return [installed(f"ib_{verb}_bw"), *options]
+
+
+def rate_in(output: str) -> float:
+    """Messages a second. The bandwidth column is avoided, because its MB are MiB."""
+    return table_figure(output, "#bytes", r"\s+", "MsgRate[Mpps]") * 1e6
 
 
 def perftest_rate(
@@ -60,10 +76,8 @@ def perftest_rate(
     path: str = "auto",
     refused: bool = False,
 ) -> float:
-    """Messages a second. The bandwidth column is avoided, because its MB are MiB."""
-    options = ["-F", "--noPeak", "-s", size, "-n", setup.count(count), "-l", post_list]
-    output = run_emulated(setup, [installed(f"ib_{verb}_bw"), *options], path, refused)
-    return table_figure(output, "#bytes", r"\s+", "MsgRate[Mpps]") * 1e6
+    command = rate_command(setup, verb, size, count, post_list)
+    return rate_in(run_emulated(setup, command, path, refused))
 
 
 def pingpong_round_trip(setup: Setup, count: int) -> float:
