@@ -36,6 +36,7 @@ pkg_check_modules(RDMACM REQUIRED IMPORTED_TARGET librdmacm)
 pkg_check_modules(VALGRIND REQUIRED valgrind) # only its headers
 pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(NL_ROUTE REQUIRED IMPORTED_TARGET libnl-route-3.0)
 pkg_check_modules(PCAP REQUIRED IMPORTED_TARGET libpcap)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 
@@ -58,7 +59,7 @@ verbsim_part(vsim_fault emulator/fault vsim_cm)
 verbsim_part(vsim_trace emulator/trace vsim_hca PkgConfig::PCAP PkgConfig::JANSSON)
 verbsim_part(vsim_control emulator/control vsim_fault vsim_trace PkgConfig::INIH PkgConfig::JANSSON)
 verbsim_part(vsim_view emulator/view vsim_hca)
-verbsim_part(vsim_server emulator/server vsim_view vsim_control)
+verbsim_part(vsim_server emulator/server vsim_view vsim_control PkgConfig::NL_ROUTE)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS emulator/cli/*.c)
 add_executable(verbsim ${cli_sources})

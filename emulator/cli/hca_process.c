@@ -2,6 +2,7 @@
 #include "emulator/cli/hca_process.h"
 
 #include <errno.h>
+#include <net/if.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -81,6 +82,18 @@ static int serve(int channel, const char *path, const struct config *config,
 	return result ? report_failure(EXIT_FAILURE, &startup.problem) : EXIT_SUCCESS;
 }
 
+/* One may come later, but a misspelt name should not pass in silence. */
+static void warn_of_missing_netdevs(const struct device_spec *spec)
+{
+	for (unsigned int i = 0; i < spec->attr.phys_port_cnt; i++) {
+		const char *name = spec->ports[i].netdev;
+
+		if (*name && !if_nametoindex(name))
+			report("warning: there is no interface \"%s\", so %s/%u is down until it appears",
+			       name, spec->name, i + 1);
+	}
+}
+
 int hca_process_start(struct hca_process *hca, const char *path, const struct config *config,
 		      enum hca_lifetime lifetime, struct problem *problem)
 {
@@ -105,6 +118,8 @@ int hca_process_start(struct hca_process *hca, const char *path, const struct co
 		return startup.error;
 	}
 	memcpy(hca->directory, startup.directory, sizeof(hca->directory));
+	for (size_t i = 0; i < config->device_count; i++)
+		warn_of_missing_netdevs(&config->devices[i]);
 	return 0;
 }
 

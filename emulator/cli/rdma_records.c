@@ -97,10 +97,20 @@ static void describe_device(json_t *record, struct source *source)
 	json_object_set_new(record, "sys_image_guid", read_string(source, "sys_image_guid"));
 }
 
+/* Each port may be on an interface of its own, but only a GID in use tells which. */
+static struct value netdev_of(const char *device, const char *port_folder)
+{
+	struct problem ignored;
+	struct source port = { .folder = port_folder, .problem = &ignored };
+	const struct value name = read_text(&port, "gid_attrs/ndevs/0");
+
+	return *name.text ? name : first_name(device, "device/net/*");
+}
+
 static void describe_link(json_t *record, struct source *source)
 {
 	const struct value netdev =
-		first_name(json_string_value(json_object_get(record, "ifname")), "device/net/*");
+		netdev_of(json_string_value(json_object_get(record, "ifname")), source->folder);
 
 	json_object_set_new(record, "port",
 			    json_integer(strtol(basename(source->folder), NULL, 10)));

@@ -96,6 +96,36 @@ static int connect_ports(struct device_section *section, uint16_t *last_lid, con
 	return 0;
 }
 
+/* Only RoCE has interfaces, so naming one is enough to choose it. */
+static int settle_netdevs(struct device_section *section, const char *path, struct problem *problem)
+{
+	struct device_spec *spec = &section->spec;
+	unsigned int line = config_key_line(section, "netdev");
+
+	if (!line)
+		return 0;
+	if (config_key_line(section, "link") && !spec->roce)
+		return problem_set(problem, "%s:%u: netdev: only a port with link = roce has one",
+				   path, line);
+	if (config_key_line(section, "address"))
+		return problem_set(problem,
+				   "%s:%u: netdev: the interface gives the addresses; "
+				   "leave out \"address\" on line %u",
+				   path, line, config_key_line(section, "address"));
+	if (section->netdev_count != spec->attr.phys_port_cnt)
+		return problem_set(
+			problem, "%s:%u: netdev: %u given, but ports = %u; give one for each port",
+			path, line, section->netdev_count, spec->attr.phys_port_cnt);
+	spec->roce = true;
+	spec->mtu_follows_netdev = !config_key_line(section, "mtu");
+	return 0;
+}
+
+static bool share_addresses(const struct port_spec *a, const struct port_spec *b)
+{
+	return *a->netdev ? !strcmp(a->netdev, b->netdev) : gid_equal(&a->address, &b->address);
+}
+
 /* The first device of the same link with another port that has @port's address on its switch. */
 static const struct device_section *find_address_clash(const struct draft *draft, bool roce,
 						       const struct port_spec *port)
@@ -106,7 +136,7 @@ static const struct device_section *find_address_clash(const struct draft *draft
 		for (unsigned int j = 0; spec->roce == roce && j < spec->attr.phys_port_cnt; j++) {
 			const struct port_spec *other = &spec->ports[j];
 
-			if (other != port && gid_equal(&other->address, &port->address) &&
+			if (other != port && share_addresses(port, other) &&
 			    !strcmp(other->switch_name, port->switch_name))
 				return &draft->sections[i];
 		}
@@ -127,9 +157,10 @@ static int assign_addresses(const struct draft *draft, struct device_section *se
 			    const char *path, struct problem *problem)
 {
 	unsigned int count = section->spec.attr.phys_port_cnt;
-	unsigned int line = config_key_line(section, "address");
+	const char *key = section->netdev_count ? "netdev" : "address";
+	unsigned int line = config_key_line(section, key);
 
-	if (line && section->address_count != count)
+	if (section->address_count && section->address_count != count)
 		return problem_set(
 			problem, "%s:%u: address: %u given, but ports = %u; give one for each port",
 			path, line, section->address_count, count);
@@ -143,8 +174,8 @@ static int assign_addresses(const struct draft *draft, struct device_section *se
 		if (other)
 			return problem_set(
 				problem,
-				"%s:%u: port %u has the same address and switch as a port of the device on line %u",
-				path, line ? line : section->line, i + 1, other->line);
+				"%s:%u: port %u has the same %s and switch as a port of the device on line %u",
+				path, line ? line : section->line, i + 1, key, other->line);
 	}
 	return 0;
 }
@@ -202,6 +233,7 @@ static int complete(struct config *config, struct draft *draft, const char *path
 		struct ibv_device_attr *attr = &section->spec.attr;
 
 		if (connect_ports(section, &last_lid, path, problem) ||
+		    settle_netdevs(section, path, problem) ||
 		    assign_guids(draft, section, path, problem))
 			return -1;
 		if (!config_key_line(section, "max_sge_rd"))

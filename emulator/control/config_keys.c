@@ -39,6 +39,22 @@ static void store(struct device_section *section, const struct key *key, uint64_
 	}
 }
 
+static uint64_t load(const struct device_spec *spec, const struct key *key)
+{
+	const void *field = (const char *)spec + key->offset;
+
+	switch (key->size) {
+	case sizeof(uint8_t):
+		return *(const uint8_t *)field;
+	case sizeof(uint16_t):
+		return *(const uint16_t *)field;
+	case sizeof(uint32_t):
+		return *(const uint32_t *)field;
+	default:
+		return *(const uint64_t *)field;
+	}
+}
+
 static int store_in_range(struct device_section *section, const struct key *key, uint64_t number,
 			  struct problem *problem)
 {
@@ -130,6 +146,20 @@ static int set_switches(struct device_section *section, const struct key *key, c
 	return 0;
 }
 
+static int set_netdevs(struct device_section *section, const struct key *key, const char *value,
+		       struct problem *problem)
+{
+	(void)key;
+	for (char *rest = strdupa(value); rest; section->netdev_count++) {
+		if (section->netdev_count == MAX_PORTS)
+			return problem_set(problem, "a device has at most %d ports", MAX_PORTS);
+		if (config_parse_netdev(config_trim(strsep(&rest, ",")),
+					section->spec.ports[section->netdev_count].netdev, problem))
+			return -1;
+	}
+	return 0;
+}
+
 static int set_mtu(struct device_section *section, const struct key *key, const char *value,
 		   struct problem *problem)
 {
@@ -171,6 +201,7 @@ static const struct key keys[] = {
 	{ "ports", set_number, FIELD(attr.phys_port_cnt), 1, MAX_PORTS },
 	{ .name = "switch", .set = set_switches },
 	{ .name = "address", .set = set_addresses },
+	{ .name = "netdev", .set = set_netdevs },
 	{ .name = "mtu", .set = set_mtu },
 	{ "memlock", set_size, FIELD(memlock), 0, UINT64_MAX },
 	{ "fw_ver", set_firmware, FIELD(attr.fw_ver), 0, 0 },
@@ -252,4 +283,19 @@ unsigned int config_key_line(const struct device_section *section, const char *n
 	size_t index = key_index(name);
 
 	return index < KEY_COUNT ? section->key_lines[index] : 0;
+}
+
+bool config_next_number(const struct device_spec *spec, size_t *cursor,
+			struct config_number *number)
+{
+	while (*cursor < KEY_COUNT) {
+		const struct key *key = &keys[(*cursor)++];
+
+		if (key->set == set_number || key->set == set_size) {
+			*number = (struct config_number){ key->name, load(spec, key), key->least,
+							  key->most };
+			return true;
+		}
+	}
+	return false;
 }

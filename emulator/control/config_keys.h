@@ -15,6 +15,7 @@ struct device_section {
 	unsigned int key_lines[MAX_CONFIG_KEYS]; /* in the order of the table; 0 if not given */
 	unsigned int switch_count;
 	unsigned int address_count;
+	unsigned int netdev_count;
 };
 
 /* Returns 0, or -1 with @problem. */
@@ -23,5 +24,14 @@ int config_key_set(struct device_section *section, const char *name, const char 
 
 /* The line on which @section sets the key @name, or 0. */
 unsigned int config_key_line(const struct device_section *section, const char *name);
+
+struct config_number {
+	const char *name;
+	uint64_t value, least, most;
+};
+
+/* Gives the keys that are plain numbers or sizes in turn, from @cursor 0. False past the last. */
+bool config_next_number(const struct device_spec *spec, size_t *cursor,
+			struct config_number *number);
 
 #endif

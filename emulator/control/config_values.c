@@ -111,6 +111,29 @@ int config_parse_name(const char *text, const char *kind, char name[MAX_NAME_SIZ
 	return 0;
 }
 
+int config_parse_netdev(const char *text, char name[MAX_NETDEV_SIZE], struct problem *problem)
+{
+	size_t length = strlen(text);
+	bool valid = strcmp(text, ".") != 0 && strcmp(text, "..") != 0;
+
+	if (!length)
+		return problem_set(problem, "the interface's name is missing");
+	if (length >= MAX_NETDEV_SIZE)
+		return problem_set(problem,
+				   "the interface's name has %zu bytes, and the most is %d", length,
+				   MAX_NETDEV_SIZE - 1);
+	for (const char *at = text; *at; at++)
+		valid = valid && isgraph((unsigned char)*at) && !strchr("/:\"'", *at);
+	if (!valid)
+		return problem_set(
+			problem,
+			"\"%s\" is not an interface's name, such as eth0: write printable "
+			"ASCII, without quotes, spaces, \"/\" or \":\"",
+			text);
+	memcpy(name, text, length + 1);
+	return 0;
+}
+
 char *config_trim(char *text)
 {
 	size_t length;

@@ -23,6 +23,9 @@ int config_parse_guid(const char *text, uint64_t *guid, struct problem *problem)
 int config_parse_name(const char *text, const char *kind, char name[MAX_NAME_SIZE],
 		      struct problem *problem);
 
+/* The name of a network interface, which need not exist. */
+int config_parse_netdev(const char *text, char name[MAX_NETDEV_SIZE], struct problem *problem);
+
 /* Cuts the blanks off both ends, in place. */
 char *config_trim(char *text);
 

@@ -11,8 +11,9 @@
 
 struct port_spec {
 	char switch_name[MAX_NAME_SIZE];
-	uint16_t lid;	       /* unique in the fabric, counted from 1 */
-	union ibv_gid address; /* for rdma_cm, and on RoCE also a GID */
+	uint16_t lid;		      /* unique in the fabric, counted from 1 */
+	union ibv_gid address;	      /* for rdma_cm, and on RoCE also a GID */
+	char netdev[MAX_NETDEV_SIZE]; /* the host's interface that it follows instead, or empty */
 };
 
 struct device_spec {
@@ -20,6 +21,7 @@ struct device_spec {
 	char name[MAX_NAME_SIZE];
 	bool roce;
 	enum ibv_mtu mtu;
+	bool mtu_follows_netdev;
 	/* Limits and ids. node_guid is non-zero and unique; phys_port_cnt counts @ports. */
 	struct ibv_device_attr attr;
 	uint32_t max_inline_data;

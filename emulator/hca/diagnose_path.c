@@ -74,6 +74,9 @@ static bool is_down(struct cause *cause, const struct port *port, const char *wh
 			       port->device->state == DEVICE_FAILED ? "has failed" : "was removed");
 	else if (port->wire.attached_to->down)
 		problem_append(&cause->why, ", since switch %s is", port->wire.attached_to->name);
+	else if (!port->netdev.has_carrier)
+		problem_append(&cause->why, ", since interface %s %s", port_netdev_name(port),
+			       port->netdev.index ? "is" : "does not exist");
 	return true;
 }
 

@@ -19,9 +19,19 @@
 #define NOTE_HISTORY 1024
 #define DEPARTURE_HISTORY 4096
 
+/* What a port knows of the host's interface that it is on. */
+struct netdev_state {
+	uint32_t index; /* 0 while there is no such interface */
+	uint32_t mtu;
+	bool has_carrier;
+	unsigned int address_count;
+	union ibv_gid addresses[MAX_GIDS - 1];
+};
+
 struct port {
 	struct fabric_port wire;
 	struct device *device;
+	struct netdev_state netdev;
 	struct timer flap_timer;
 	uint64_t flap_down_ns;
 	uint64_t flap_up_ns;
@@ -36,7 +46,7 @@ struct port {
 	uint16_t pkeys[MAX_PKEYS];
 	uint16_t sm_lid;
 	uint8_t number;
-	bool plugged; /* it is up if its device and switch also work */
+	bool plugged; /* it is up if its device, switch and interface also work */
 };
 
 enum device_state {
@@ -66,6 +76,14 @@ static inline struct port *port_find(struct device *device, uint32_t number)
 	return number >= 1 && number <= device->spec.attr.phys_port_cnt ?
 		       &device->ports[number - 1] :
 		       NULL;
+}
+
+/* The interface that the configuration has it follow, or NULL. */
+static inline const char *port_netdev_name(const struct port *port)
+{
+	const char *name = port->device->spec.ports[port->number - 1].netdev;
+
+	return *name ? name : NULL;
 }
 
 static inline uint32_t mtu_bytes(enum ibv_mtu mtu)

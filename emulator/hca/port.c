@@ -8,6 +8,7 @@
 
 #define LINK_LOCAL_PREFIX UINT64_C(0xfe80000000000000)
 #define DEFAULT_PKEY 0xffff
+#define LOOPBACK_IFINDEX 1
 
 /* PortInfo's encodings. */
 #define WIDTH_4X 2
@@ -20,7 +21,7 @@
 
 static bool should_be_up(const struct port *port)
 {
-	return port->plugged && !port->wire.attached_to->down &&
+	return port->plugged && port->netdev.has_carrier && !port->wire.attached_to->down &&
 	       port->device->state == DEVICE_WORKING;
 }
 
@@ -121,6 +122,7 @@ int port_init(struct port *port, struct device *device, uint8_t number)
 	port->wire.roce = device->spec.roce;
 	port->pkeys[0] = DEFAULT_PKEY;
 	port->flap_timer.expire = flap_step;
+	port->netdev = (struct netdev_state){ .index = LOOPBACK_IFINDEX, .has_carrier = true };
 	port->plugged = port->wire.up = true;
 	port->wire.gids[0].global.subnet_prefix = htobe64(LINK_LOCAL_PREFIX);
 	port->wire.gids[0].global.interface_id =
@@ -165,6 +167,7 @@ void port_query(const struct port *port, struct port_reply *reply)
 		reply->attr.subnet_timeout = 0;
 		reply->attr.phys_state = port->wire.up ? PHYSICAL_LINK_UP : PHYSICAL_DISABLED;
 	}
+	reply->netdev_index = port->netdev.index;
 	memcpy(reply->gids, port->wire.gids, sizeof(reply->gids));
 	memcpy(reply->pkeys, port->pkeys, sizeof(reply->pkeys));
 }

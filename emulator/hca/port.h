@@ -25,7 +25,7 @@ struct flap {
 /* Goes down now, and then once in every period. */
 void port_flap(struct port *port, const struct flap *flap);
 
-/* Follows a change in its switch's state. */
+/* Follows a change in the state of its switch or interface. */
 void port_follow_link(struct port *port);
 
 /* As fabric_cut(). */

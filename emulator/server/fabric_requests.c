@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "emulator/control/lookup.h"
+#include "emulator/hca/port_netdev.h"
 #include "emulator/server/reply_file.h"
 #include "emulator/server/requests.h"
 
@@ -79,7 +80,7 @@ int serve_list_ports(struct call *call)
 		for (uint8_t j = 0; j < spec->attr.phys_port_cnt; j++) {
 			memcpy(next->node, spec->node, MAX_NAME_SIZE);
 			memcpy(next->device, spec->name, MAX_NAME_SIZE);
-			next->address = spec->ports[j].address;
+			next->address = port_main_address(&device->ports[j]);
 			next->number = device->ports[j].number;
 			next->roce = spec->roce;
 			next->removed = device->state == DEVICE_REMOVED;

@@ -12,6 +12,7 @@
 #include "emulator/control/execute.h"
 #include "emulator/fault/overseer.h"
 #include "emulator/hca/run.h"
+#include "emulator/server/netdev_watch.h"
 #include "emulator/server/requests.h"
 #include "emulator/trace/trace.h"
 
@@ -94,6 +95,20 @@ static bool start_watching(struct server *server)
 	       (server->lifeline.fd < 0 || loop_watch(loop, &server->lifeline, EPOLLIN));
 }
 
+static int serve(struct service *service, struct problem *problem)
+{
+	struct netdev_watch netdevs;
+	int result = netdev_watch_start(&netdevs, service->hca, &service->loop, problem);
+
+	while (!result && !service->stopping) {
+		loop_step(&service->loop, hca_next_work(service->hca));
+		hca_run(service->hca);
+		connections_release_replies(service);
+	}
+	netdev_watch_stop(&netdevs);
+	return result;
+}
+
 int server_run(const struct server_options *options, struct problem *problem)
 {
 	struct server server = {
@@ -115,11 +130,7 @@ int server_run(const struct server_options *options, struct problem *problem)
 	if (start_watching(&server))
 		service->hca = hca_create(options->config->devices, options->config->device_count);
 	if (service->hca && faults_start(service->hca, control_perform) && cm_start(service->hca)) {
-		while (!service->stopping) {
-			loop_step(&service->loop, hca_next_work(service->hca));
-			hca_run(service->hca);
-			connections_release_replies(service);
-		}
+		result = serve(service, problem);
 		list_for_each(struct connection, connection, &service->connections, link)
 			connection_close(connection);
 		close_cm_channels(service);

@@ -3,7 +3,8 @@
 #ifndef VSIM_SHARED_CAPACITY_H
 #define VSIM_SHARED_CAPACITY_H
 
-#define MAX_NAME_SIZE 64 /* of a device, node or switch, with the terminator */
+#define MAX_NAME_SIZE 64   /* of a device, node or switch, with the terminator */
+#define MAX_NETDEV_SIZE 16 /* IFNAMSIZ, whose two headers cannot be included together */
 #define MAX_COMMAND_SIZE 4096
 #define MAX_DEVICES 1024
 #define MAX_PORTS 8 /* a device */

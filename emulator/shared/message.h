@@ -240,6 +240,7 @@ struct port_reply {
 	struct ibv_port_attr attr;
 	union ibv_gid gids[MAX_GIDS];
 	uint16_t pkeys[MAX_PKEYS];
+	uint32_t netdev_index;
 };
 
 struct cq_reply {

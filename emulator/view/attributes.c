@@ -109,6 +109,16 @@ SHOW(rcv_packets, "%" PRIu64, counted(subject)->received.packets)
 SHOW(xmit_data, "%" PRIu64, counted(subject)->sent.bytes / BYTES_IN_COUNTED_WORD)
 SHOW(xmit_packets, "%" PRIu64, counted(subject)->sent.packets)
 
+const char *viewed_netdev(const struct viewed *subject)
+{
+	const char *name = port_netdev_name(subject->port);
+
+	return name ? name : "lo";
+}
+
+SHOW(dev_port, "%d", subject->port->number - 1)
+SHOW(ifindex, "%u", subject->port->netdev.index)
+
 SHOW(pkey, "0x%04x", subject->port->pkeys[subject->index])
 
 static const union ibv_gid *gid_of(const struct viewed *subject)
@@ -124,7 +134,7 @@ void show_gid(const struct viewed *subject, char text[VIEW_TEXT_SIZE])
 void show_gid_netdev(const struct viewed *subject, char text[VIEW_TEXT_SIZE])
 {
 	if (!gid_is_zero(gid_of(subject)))
-		snprintf(text, VIEW_TEXT_SIZE, VIEW_NETDEV);
+		snprintf(text, VIEW_TEXT_SIZE, "%s", viewed_netdev(subject));
 }
 
 void show_gid_type(const struct viewed *subject, char text[VIEW_TEXT_SIZE])

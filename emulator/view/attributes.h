@@ -21,7 +21,10 @@ show_function show_bad_pkeys, show_rcv_data, show_link_downed, show_rcv_errors, 
 /* Of an entry in a port's tables. */
 show_function show_gid, show_gid_netdev, show_gid_type, show_pkey;
 
-/* The interface that every emulated port's addresses are on. */
-#define VIEW_NETDEV "lo"
+/* Of a port's interface. */
+show_function show_dev_port, show_ifindex;
+
+/* The interface that a port's addresses are on. */
+const char *viewed_netdev(const struct viewed *subject);
 
 #endif

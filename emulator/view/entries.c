@@ -60,6 +60,16 @@ static bool select_port(struct viewed *subject, size_t i, char name[MAX_NAME_SIZ
 	return true;
 }
 
+static bool select_netdev(struct viewed *subject, size_t i, char name[MAX_NAME_SIZE])
+{
+	subject->port = &subject->device->ports[i];
+	/* Ports that follow no interface share the first one's entry. */
+	if (i && !port_netdev_name(subject->port))
+		return false;
+	snprintf(name, MAX_NAME_SIZE, "%s", viewed_netdev(subject));
+	return subject->port->netdev.index;
+}
+
 static size_t count_gids(const struct viewed *subject)
 {
 	(void)subject;
@@ -83,6 +93,7 @@ static const struct family each_uverbs = { count_devices, select_uverbs };
 static const struct family own_device = { count_one, select_own_device };
 static const struct family own_uverbs = { count_one, select_own_uverbs };
 static const struct family each_port = { count_ports, select_port };
+static const struct family each_netdev = { count_ports, select_netdev };
 static const struct family each_gid = { count_gids, select_index };
 static const struct family each_pkey = { count_pkeys, select_index };
 
@@ -160,8 +171,8 @@ static const struct entry uverbs[] = {
 
 static const struct entry netdev[] = {
 	FIXED("dev_id", "0x0"),
-	FIXED("dev_port", "0"),
-	FIXED("ifindex", "1"),
+	LIVE("dev_port", show_dev_port),
+	LIVE("ifindex", show_ifindex),
 	{ 0 },
 };
 
@@ -169,7 +180,7 @@ static const struct entry netdev[] = {
 static const struct entry card[] = {
 	FOLDER("infiniband", ENTRIES(FOLDERS(own_device, device))),
 	FOLDER("infiniband_verbs", ENTRIES(FOLDERS(own_uverbs, uverbs))),
-	FOLDER("net", ENTRIES(FOLDER(VIEW_NETDEV, netdev))),
+	FOLDER("net", ENTRIES(FOLDERS(each_netdev, netdev))),
 	FIXED("numa_node", "-1"),
 	{ 0 },
 };

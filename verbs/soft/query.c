@@ -5,7 +5,6 @@
 
 #define GID_TYPE_IN_SYSFS_IB 0
 #define GID_TYPE_IN_SYSFS_ROCE_V2 1
-#define LOOPBACK_IFINDEX 1
 #define CLOCK_KHZ 1000000
 
 #define ODP_DATAGRAM (IBV_ODP_SUPPORT_SEND | IBV_ODP_SUPPORT_RECV | IBV_ODP_SUPPORT_SRQ_RECV)
@@ -119,7 +118,7 @@ static int describe_gid(const struct port_reply *port, uint32_t port_num, uint32
 		return ENODATA;
 	if (port->attr.link_layer == IBV_LINK_LAYER_ETHERNET) {
 		entry->gid_type = IBV_GID_TYPE_ROCE_V2;
-		entry->ndev_ifindex = LOOPBACK_IFINDEX;
+		entry->ndev_ifindex = port->netdev_index;
 	}
 	return 0;
 }
