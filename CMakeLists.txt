@@ -36,6 +36,7 @@ pkg_check_modules(RDMACM REQUIRED IMPORTED_TARGET librdmacm)
 pkg_check_modules(VALGRIND REQUIRED valgrind) # only its headers
 pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(NL REQUIRED IMPORTED_TARGET libnl-3.0)
 pkg_check_modules(NL_ROUTE REQUIRED IMPORTED_TARGET libnl-route-3.0)
 pkg_check_modules(PCAP REQUIRED IMPORTED_TARGET libpcap)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
@@ -60,12 +61,21 @@ verbsim_part(vsim_trace emulator/trace vsim_hca PkgConfig::PCAP PkgConfig::JANSS
 verbsim_part(vsim_control emulator/control vsim_fault vsim_trace PkgConfig::INIH PkgConfig::JANSSON)
 verbsim_part(vsim_view emulator/view vsim_hca)
 verbsim_part(vsim_server emulator/server vsim_view vsim_control PkgConfig::NL_ROUTE)
+verbsim_part(vsim_kmod_config kmod-config PkgConfig::NL)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS emulator/cli/*.c)
 add_executable(verbsim ${cli_sources})
-target_link_libraries(verbsim PRIVATE vsim_server)
+target_link_libraries(verbsim PRIVATE vsim_server vsim_kmod_config PkgConfig::IBVERBS
+                      ${CMAKE_DL_LIBS})
 
 add_subdirectory(verbs)
+
+# The program looks for its library in ../lib.
+install(TARGETS verbsim verbsim_lib RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+install(DIRECTORY comp/include/ verbs/include/ DESTINATION include)
+# These change how the machine boots, so only --component kmod-config installs them.
+install(DIRECTORY kmod-config/modules-load.d kmod-config/modprobe.d kmod-config/udev
+        kmod-config/systemd DESTINATION lib COMPONENT kmod-config EXCLUDE_FROM_ALL)
 
 if(VERBSIM_TESTS)
   enable_testing()

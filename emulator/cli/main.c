@@ -6,19 +6,23 @@
 #include <unistd.h>
 
 #include "emulator/cli/detach.h"
+#include "emulator/cli/doctor.h"
 #include "emulator/cli/fabric_directory.h"
 #include "emulator/cli/manage.h"
 #include "emulator/cli/pair.h"
+#include "emulator/cli/profile.h"
 #include "emulator/cli/rdma_tool.h"
 #include "emulator/cli/report.h"
 #include "emulator/cli/run.h"
+#include "emulator/cli/rxe.h"
 #include "emulator/cli/ssh.h"
 
 static int (*const subcommand_mains[])(const struct options *options) = {
-	[SUBCOMMAND_RUN] = run_main,	 [SUBCOMMAND_PAIR] = pair_main,
-	[SUBCOMMAND_START] = start_main, [SUBCOMMAND_STOP] = stop_main,
-	[SUBCOMMAND_ENV] = env_main,	 [SUBCOMMAND_CONTROL] = control_main,
-	[SUBCOMMAND_SSH] = ssh_main,
+	[SUBCOMMAND_RUN] = run_main,	     [SUBCOMMAND_PAIR] = pair_main,
+	[SUBCOMMAND_START] = start_main,     [SUBCOMMAND_STOP] = stop_main,
+	[SUBCOMMAND_ENV] = env_main,	     [SUBCOMMAND_CONTROL] = control_main,
+	[SUBCOMMAND_SSH] = ssh_main,	     [SUBCOMMAND_DOCTOR] = doctor_main,
+	[SUBCOMMAND_PROFILE] = profile_main, [SUBCOMMAND_RXE] = rxe_main,
 };
 
 /* Keeps our sockets off a standard descriptor that the caller closed. Programs see it closed. */

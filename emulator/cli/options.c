@@ -13,6 +13,7 @@
 #define FOR(subcommand) (1U << SUBCOMMAND_##subcommand)
 #define FOR_PROGRAMS (FOR(RUN) | FOR(PAIR))
 #define FOR_ALL (~0U)
+#define FOR_FABRICS (~(FOR(DOCTOR) | FOR(PROFILE) | FOR(RXE)))
 #define FIELD(member) offsetof(struct options, member)
 
 static const struct subcommand_spec {
@@ -29,6 +30,11 @@ static const struct subcommand_spec {
 	[SUBCOMMAND_ENV] = { "env", "[--prefix]", "print the variables that programs need" },
 	[SUBCOMMAND_SSH] = { "ssh", "[OPTION]... NODE [COMMAND]...",
 			     "run COMMAND on a node, as ssh would" },
+	[SUBCOMMAND_DOCTOR] = { "doctor", "", "say what works on this host, and why not" },
+	[SUBCOMMAND_PROFILE] = { "profile", "DEVICE",
+				 "print a configuration that imitates a real device" },
+	[SUBCOMMAND_RXE] = { "rxe", "add|del INTERFACE | list",
+			     "manage the kernel's Soft-RoCE devices" },
 };
 
 enum option_kind {
@@ -47,7 +53,7 @@ static const struct option_spec {
 	size_t field;
 	const char *help;
 } option_specs[] = {
-	{ "--fabric", "DIR|new", OPTION_TEXT, FOR_ALL, FIELD(fabric),
+	{ "--fabric", "DIR|new", OPTION_TEXT, FOR_FABRICS, FIELD(fabric),
 	  "the fabric's directory (default $VERBSIM_FABRIC, or new)" },
 	{ "--config", "FILE", OPTION_TEXT, FOR_PROGRAMS | FOR(START), FIELD(config),
 	  "the devices of a new fabric (default vsim0 and vsim1)" },
@@ -199,6 +205,10 @@ static int take_word(struct parser *parser, struct problem *problem)
 		return problem_set(problem, "unknown option \"%s\"; see verbsim --help", word);
 	if (options->subcommand == SUBCOMMAND_NONE)
 		return take_subcommand(parser, word, problem);
+	if (options->subcommand == SUBCOMMAND_PROFILE || options->subcommand == SUBCOMMAND_RXE) {
+		add_word(&options->command, word);
+		return 0;
+	}
 	return problem_set(problem, "%s takes no argument, but got \"%s\"", parser->subcommand_name,
 			   word);
 }

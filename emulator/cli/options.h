@@ -18,6 +18,9 @@ enum subcommand {
 	SUBCOMMAND_STOP,
 	SUBCOMMAND_ENV,
 	SUBCOMMAND_SSH,
+	SUBCOMMAND_DOCTOR,
+	SUBCOMMAND_PROFILE,
+	SUBCOMMAND_RXE,
 	SUBCOMMAND_CONTROL, /* whatever the grammar knows */
 };
 
@@ -30,8 +33,9 @@ struct word_list {
 struct options {
 	char *const *argv;
 	enum subcommand subcommand;
-	struct word_list command; /* the program to run, ssh's arguments or the control command */
-	struct word_list setup;	  /* from --do */
+	struct word_list
+		command;	/* the program to run, a subcommand's words or a control command */
+	struct word_list setup; /* from --do */
 	const char *fabric;
 	const char *config;
 	const char *node;

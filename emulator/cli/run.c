@@ -7,6 +7,7 @@
 #include "emulator/cli/check_summary.h"
 #include "emulator/cli/deadline.h"
 #include "emulator/cli/environment.h"
+#include "emulator/cli/reach.h"
 #include "emulator/cli/report.h"
 #include "emulator/cli/shell_word.h"
 
@@ -71,6 +72,9 @@ int run_on_fabric(const struct options *options, int (*conduct)(struct run *run)
 	    supervisor_init(&run.supervisor, options->timeout_ns, &problem)) {
 		status = report_failure(EXIT_OWN_FAILURE, &problem);
 	} else {
+		warn_if_out_of_reach(options->command.words[0]);
+		if (options->client)
+			warn_if_command_out_of_reach(options->client);
 		status = conduct(&run);
 		supervisor_finish(&run.supervisor);
 	}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+/* Telling in advance that a preloaded library will not get into a program. */
+#ifndef VSIM_CLI_REACH_H
+#define VSIM_CLI_REACH_H
+
+/* Finds @program as execvp() would. It says nothing of one that it cannot find or read. */
+void warn_if_out_of_reach(const char *program);
+
+/* The same for the first word of a command for sh. */
+void warn_if_command_out_of_reach(const char *command);
+
+#endif

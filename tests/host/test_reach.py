@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: MIT
+"""The warning about programs that no preloaded library can get into."""
+
+import re
+import subprocess
+import unittest
+
+import harness
+from harness import VERBSIM, environment, verbsim
+
+STATIC = VERBSIM.with_name("host_static_program")
+WARNING = "cannot be preloaded"
+
+
+class ReachTest(harness.TestCase):
+    def script(self, interpreter):
+        path = self.write("script", f"#! {interpreter} -e\n")
+        path.chmod(0o755)
+        return path
+
+    def test_static_program_runs_after_a_warning(self):
+        on_path = environment(PATH=f"/nonexistent:{STATIC.parent}")
+        for program in (STATIC, STATIC.name, self.script(STATIC)):
+            result = verbsim("run", "--", program, env=on_path, check=True)
+            self.assertEqual(result.stdout, "static\n")
+            self.assertIn(f"warning: {STATIC} is statically linked", result.stderr)
+
+    def test_pair_warns_of_either_side(self):
+        for arguments in ([STATIC], ["--client", f" {STATIC} -x", "false"]):
+            self.assertEqual(verbsim("pair", *arguments).stderr.count(WARNING), 1)
+
+    def test_set_uid_program(self):
+        with harness.ordinary_user() as user:
+            result = verbsim("run", "--", "su", "--version", check=True, **user)
+            self.assertIn("/su is set-uid", result.stderr)
+            command = ["--no-new-privs", user.pop("program", VERBSIM), "run", "su", "--version"]
+            result = verbsim(*command, program="setpriv", check=True, **user)
+            self.assertNotIn(WARNING, result.stderr)
+
+    def test_programs_within_reach_get_no_warning(self):
+        headers = subprocess.check_output(["readelf", "-l", "/bin/true"], text=True)
+        loader = re.search(r"interpreter: (.*)\]", headers)[1]
+        for command in (["true"], [loader, "/bin/true"], [self.script("/bin/sh")]):
+            self.assertNotIn(WARNING, verbsim("run", "--", *command, check=True).stderr)
+
+    def test_script_that_is_its_own_interpreter(self):
+        result = verbsim("run", "--", self.script(self.scratch / "script"))
+        self.assertEqual(result.returncode, 126)
+        self.assertNotIn(WARNING, result.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
