@@ -4,9 +4,7 @@
 #define VSIM_COMP_WAIT_H
 
 #include "comp/channel.h"
-#include "comp/clock.h"
-
-#define COMP_REMINDER_NS (250 * NS_PER_MS)
+#include "comp/sleeper.h"
 
 /* When a wait of @timeout microseconds ends, on clock_now()'s scale; UINT64_MAX for never. */
 uint64_t comp_deadline(int64_t timeout);

@@ -161,6 +161,15 @@ static bool is_chosen(const char *only, const char *device, const char *folder)
 	return !*only || (port && (!strcmp(only, port) || !strcmp(only, "/")));
 }
 
+static bool is_emulated(const char *device)
+{
+	char path[PATH_MAX], target[PATH_MAX];
+
+	snprintf(path, sizeof(path), VIEW_CLASS_PATH "/%s", device);
+	return realpath(path, target) &&
+	       !strncmp(target, VIEW_DEVICES_PATH "/", sizeof(VIEW_DEVICES_PATH));
+}
+
 static int read_records(json_t *records, const char *pattern, const char *only,
 			void (*describe)(json_t *record, struct source *source),
 			struct problem *problem)
@@ -175,7 +184,7 @@ static int read_records(json_t *records, const char *pattern, const char *only,
 		json_t *record;
 
 		snprintf(device, sizeof(device), "%.*s", (int)strcspn(folder, "/"), folder);
-		if (!is_chosen(only, device, folder))
+		if (!is_chosen(only, device, folder) || !is_emulated(device))
 			continue;
 		source.folder = found.gl_pathv[i];
 		record = new_record(device);

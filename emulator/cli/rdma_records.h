@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What rdma reports. It is read from sysfs, and so is what any other program on the node sees. */
+/* What rdma reports of emulated devices. It is read from sysfs, as any other program sees it. */
 #ifndef VSIM_CLI_RDMA_RECORDS_H
 #define VSIM_CLI_RDMA_RECORDS_H
 

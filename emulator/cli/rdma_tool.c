@@ -6,7 +6,11 @@
 #include <string.h>
 
 #include "emulator/cli/rdma_output.h"
+#include "emulator/cli/rdma_real.h"
 #include "emulator/cli/rdma_records.h"
+#include "emulator/shared/endpoint.h"
+#include "emulator/shared/host_rdma.h"
+#include "emulator/shared/view_message.h"
 
 #define USAGE "rdma [-j] [-p] link [show [DEV[/PORT]]] | dev [show [DEV]]"
 
@@ -16,6 +20,7 @@ struct invocation {
 	const char *only;
 	bool json;
 	bool pretty;
+	bool with_host;
 };
 
 static int refuse(const char *word, struct problem *problem)
@@ -72,6 +77,16 @@ static int parse(struct invocation *invocation, int argc, char **argv, struct pr
 	return parse_words(invocation, argv + optind, problem);
 }
 
+static int gather(const struct invocation *invocation, json_t *records, struct problem *problem)
+{
+	const char *object = invocation->read == rdma_read_links ? "link" : "dev";
+
+	if (invocation->with_host && !invocation->only &&
+	    rdma_real_show(object, invocation->json ? records : NULL, problem))
+		return -1;
+	return invocation->read(records, invocation->only, problem);
+}
+
 static int show(const struct invocation *invocation, struct problem *problem)
 {
 	json_t *records = json_array();
@@ -79,7 +94,7 @@ static int show(const struct invocation *invocation, struct problem *problem)
 
 	if (!invocation->read)
 		puts("Usage: " USAGE "\nThis is verbsim's stand-in for iproute2's rdma.");
-	else if (invocation->read(records, invocation->only, problem))
+	else if (gather(invocation, records, problem))
 		result = -1;
 	else if (invocation->json)
 		rdma_print_json(records, invocation->pretty);
@@ -91,12 +106,35 @@ static int show(const struct invocation *invocation, struct problem *problem)
 	return result;
 }
 
+static bool devices_are(const char *choice)
+{
+	const char *chosen = getenv(ENDPOINT_DEVICES_VARIABLE);
+
+	return chosen && !strcmp(chosen, choice);
+}
+
+/* Beside the kernel's devices, the stand-in keeps only the listings that have emulated ones. */
+static int serve(int argc, char **argv, struct problem *problem)
+{
+	struct invocation invocation = { .with_host = devices_are("all") && host_has_rdma() };
+	char **as_given = alloca((argc + 1) * sizeof(*argv));
+	int refused;
+
+	memcpy(as_given, argv, (argc + 1) * sizeof(*argv));
+	refused = parse(&invocation, argc, argv, problem);
+	if (devices_are("real") ||
+	    (invocation.with_host &&
+	     (refused || !invocation.read ||
+	      (invocation.only && host_has_entry(VIEW_CLASS_PATH, invocation.only)))))
+		return rdma_real_become(as_given, problem);
+	return refused ? -1 : show(&invocation, problem);
+}
+
 int rdma_tool_main(int argc, char **argv)
 {
-	struct invocation invocation = { 0 };
 	struct problem problem;
 
-	if (!parse(&invocation, argc, argv, &problem) && !show(&invocation, &problem))
+	if (!serve(argc, argv, &problem))
 		return EXIT_SUCCESS;
 	make_printable(problem.text);
 	fprintf(stderr, "%s\n", problem.text);

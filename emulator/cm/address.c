@@ -183,7 +183,7 @@ static bool has_address(const struct port *port, const struct cm_address *addres
 	return gid_equal(configured_address(port), &address->host);
 }
 
-static bool is_localhost(const struct cm_address *address)
+bool cm_address_is_localhost(const struct cm_address *address)
 {
 	const union ibv_gid ipv4_loopback = gid_from_ipv4(htobe32(INADDR_LOOPBACK));
 
@@ -191,13 +191,18 @@ static bool is_localhost(const struct cm_address *address)
 	       gid_equal(&address->host, &ipv6_loopback);
 }
 
+static bool is_loopback(const struct cm_address *address)
+{
+	return cm_address_is_localhost(address) ||
+	       (gid_is_ipv4(&address->host) && address->host.raw[IPV4_IN_GID] == IN_LOOPBACKNET);
+}
+
 static bool is_of_this_host(const struct cm_address *address)
 {
 	struct ifaddrs *interfaces;
 	bool found = false;
 
-	if (is_localhost(address) ||
-	    (gid_is_ipv4(&address->host) && address->host.raw[IPV4_IN_GID] == IN_LOOPBACKNET))
+	if (is_loopback(address))
 		return true;
 	if (getifaddrs(&interfaces))
 		return false;
@@ -210,6 +215,19 @@ static bool is_of_this_host(const struct cm_address *address)
 	}
 	freeifaddrs(interfaces);
 	return found;
+}
+
+enum cm_address_kind cm_address_classify(const struct hca *hca, const struct cm_address *address)
+{
+	if (cm_address_is_any(address))
+		return CM_ADDRESS_WILDCARD;
+	if (is_loopback(address))
+		return CM_ADDRESS_EMULATED;
+	for_each_port(port, hca) {
+		if (has_address(port, address))
+			return CM_ADDRESS_EMULATED;
+	}
+	return is_of_this_host(address) ? CM_ADDRESS_OF_HOST : CM_ADDRESS_FOREIGN;
 }
 
 struct port *port_with_address(const struct hca *hca, const char *node,
@@ -225,7 +243,7 @@ struct port *port_with_address(const struct hca *hca, const char *node,
 		if (!has_address(port, address))
 			continue;
 		/* The default node's port has 127.0.0.1 only as every host does. */
-		if (is_localhost(address) && *node && port_is_on_node(port, ""))
+		if (cm_address_is_localhost(address) && *node && port_is_on_node(port, ""))
 			continue;
 		rank = 2 * (neighbour && neighbour->wire.attached_to == port->wire.attached_to) +
 		       port_is_on_node(port, node);
@@ -243,13 +261,14 @@ struct port *local_port_with_address(const struct hca *hca, const char *node,
 	struct port *port = port_with_address(hca, node, address, NULL);
 
 	if (port && !port_is_on_node(port, node))
-		port = is_localhost(address) ? node_first_port(hca, node) : NULL;
+		port = cm_address_is_localhost(address) ? node_first_port(hca, node) : NULL;
 	return port && port->device->state != DEVICE_REMOVED ? port : NULL;
 }
 
 bool binds_no_device(const struct port *port, const struct cm_address *address)
 {
-	return port->device->spec.node[0] && is_localhost(address) && !has_address(port, address);
+	return port->device->spec.node[0] && cm_address_is_localhost(address) &&
+	       !has_address(port, address);
 }
 
 /* GID 0 is link-local, and so the last resort. */

@@ -127,6 +127,11 @@ static int claim_port(struct cm_id *id, struct cm_address *address)
 	return 0;
 }
 
+bool cm_defers_device(const struct cm_id *id, const struct cm_address *source)
+{
+	return id->channel->beside_real_devices && cm_address_is_localhost(source);
+}
+
 int cm_bind(struct cm_id *id, const struct cm_address *address)
 {
 	struct cm_address source = *address;
@@ -141,7 +146,7 @@ int cm_bind(struct cm_id *id, const struct cm_address *address)
 			return source.family == AF_IB ? ENODEV : EADDRNOTAVAIL;
 		if (port->wire.roce && id->space == RDMA_PS_IPOIB)
 			return EINVAL;
-		if (binds_no_device(port, &source))
+		if (binds_no_device(port, &source) || cm_defers_device(id, &source))
 			port = NULL;
 	}
 	error = claim_port(id, &source);
@@ -157,15 +162,19 @@ int cm_bind(struct cm_id *id, const struct cm_address *address)
 	return 0;
 }
 
+int cm_check_listen(const struct cm_id *id)
+{
+	/* A listener shares its port with nobody. */
+	return id->state == ID_BOUND ? check_sharing(id->binding, id, &id->source, false) : EINVAL;
+}
+
 int cm_listen(struct cm_id *id, uint32_t backlog)
 {
 	const struct cm_address any = cm_address_any(AF_INET);
 	int error = id->state == ID_IDLE ? cm_bind(id, &any) : 0;
 
-	if (error || id->state != ID_BOUND)
-		return error ? error : EINVAL;
-	/* A listener shares its port with nobody. */
-	error = check_sharing(id->binding, id, &id->source, false);
+	if (!error)
+		error = cm_check_listen(id);
 	if (error)
 		return error;
 	id->reuses_address = false;

@@ -5,7 +5,14 @@
 
 #include "emulator/cm/cm.h"
 
+/*
+ * Whether a bind to @source leaves its device to be attached when the id resolves an address.
+ * libfabric binds to localhost, and if that gives it a device, it hides all the real ones.
+ */
+bool cm_defers_device(const struct cm_id *id, const struct cm_address *source);
+
 int cm_bind(struct cm_id *id, const struct cm_address *address);
+int cm_check_listen(const struct cm_id *id);
 int cm_listen(struct cm_id *id, uint32_t backlog);
 void cm_unbind(struct cm_id *id);
 

@@ -51,6 +51,7 @@ struct cm_channel {
 	int32_t pid;
 	const char *program;
 	char node[MAX_NAME_SIZE];
+	bool beside_real_devices;
 };
 
 enum cm_id_state {

@@ -108,6 +108,35 @@ static int bind_address(struct cm_call *call)
 	return cm_bind(call->id, &address);
 }
 
+static int locate(struct cm_call *call)
+{
+	const struct rdma_ucm_bind *command = &call->command->bind;
+	struct cm_address address;
+
+	if (!cm_address_read(&address, &command->addr, command->addr_size))
+		return EINVAL;
+	call->reply->response.location =
+		(struct cm_location){ cm_address_classify(call->channel->cm->hca, &address),
+				      address.port };
+	call->reply->length = sizeof(struct cm_location);
+	return 0;
+}
+
+static int take_bind_back(struct cm_call *call)
+{
+	if (call->id->state != ID_BOUND || call->id->port)
+		return EINVAL;
+	cm_unbind(call->id);
+	call->id->source = (struct cm_address){ 0 };
+	call->id->state = ID_IDLE;
+	return 0;
+}
+
+static int check_listen(struct cm_call *call)
+{
+	return cm_check_listen(call->id);
+}
+
 static int start_listening(struct cm_call *call)
 {
 	return cm_listen(call->id, call->command->listen.backlog);
@@ -233,59 +262,54 @@ static int set_option(struct cm_call *call)
 	return cm_set_route(call->id, &call->command->option.path);
 }
 
-#define ON_CHANNEL(function)       \
-	{                          \
-		function, false, 0 \
-	}
-#define ON_ID(function, field)                                    \
-	{                                                         \
-		function, true, offsetof(union cm_command, field) \
-	}
+typedef int command_handler(struct cm_call *call);
 
 /* librdmacm uses the older commands only with a kernel that lacks AF_IB. */
-static const struct {
-	int (*execute)(struct cm_call *call);
-	bool needs_id;
-	size_t id_offset;
-} commands[] = {
-	[RDMA_USER_CM_CMD_CREATE_ID] = ON_CHANNEL(create_id),
-	[RDMA_USER_CM_CMD_DESTROY_ID] = ON_CHANNEL(destroy_id),
-	[RDMA_USER_CM_CMD_GET_EVENT] = ON_CHANNEL(get_event),
-	[RDMA_USER_CM_CMD_LEAVE_MCAST] = ON_CHANNEL(leave_group),
-	[RDMA_USER_CM_CMD_MIGRATE_ID] = ON_CHANNEL(migrate),
-	[RDMA_USER_CM_CMD_BIND] = ON_ID(bind_address, bind.id),
-	[RDMA_USER_CM_CMD_LISTEN] = ON_ID(start_listening, listen.id),
-	[RDMA_USER_CM_CMD_RESOLVE_ADDR] = ON_ID(resolve_address, resolve_addr.id),
-	[RDMA_USER_CM_CMD_RESOLVE_ROUTE] = ON_ID(resolve_route, resolve_route.id),
-	[RDMA_USER_CM_CMD_QUERY] = ON_ID(query, query.id),
-	[RDMA_USER_CM_CMD_INIT_QP_ATTR] = ON_ID(query_qp_attr, qp_attr.id),
-	[RDMA_USER_CM_CMD_CONNECT] = ON_ID(start_connecting, connect.id),
-	[RDMA_USER_CM_CMD_ACCEPT] = ON_ID(accept_peer, accept.id),
-	[RDMA_USER_CM_CMD_REJECT] = ON_ID(reject_peer, reject.id),
-	[RDMA_USER_CM_CMD_DISCONNECT] = ON_ID(disconnect, disconnect.id),
-	[RDMA_USER_CM_CMD_NOTIFY] = ON_ID(notify, notify.id),
-	[RDMA_USER_CM_CMD_JOIN_MCAST] = ON_ID(join_group, join.id),
-	[RDMA_USER_CM_CMD_SET_OPTION] = ON_ID(set_option, option.set.id),
+static command_handler *const handlers[] = {
+	[RDMA_USER_CM_CMD_CREATE_ID] = create_id,
+	[RDMA_USER_CM_CMD_DESTROY_ID] = destroy_id,
+	[RDMA_USER_CM_CMD_GET_EVENT] = get_event,
+	[RDMA_USER_CM_CMD_LEAVE_MCAST] = leave_group,
+	[RDMA_USER_CM_CMD_MIGRATE_ID] = migrate,
+	[RDMA_USER_CM_CMD_BIND] = bind_address,
+	[RDMA_USER_CM_CMD_LISTEN] = start_listening,
+	[RDMA_USER_CM_CMD_RESOLVE_ADDR] = resolve_address,
+	[RDMA_USER_CM_CMD_RESOLVE_ROUTE] = resolve_route,
+	[RDMA_USER_CM_CMD_QUERY] = query,
+	[RDMA_USER_CM_CMD_INIT_QP_ATTR] = query_qp_attr,
+	[RDMA_USER_CM_CMD_CONNECT] = start_connecting,
+	[RDMA_USER_CM_CMD_ACCEPT] = accept_peer,
+	[RDMA_USER_CM_CMD_REJECT] = reject_peer,
+	[RDMA_USER_CM_CMD_DISCONNECT] = disconnect,
+	[RDMA_USER_CM_CMD_NOTIFY] = notify,
+	[RDMA_USER_CM_CMD_JOIN_MCAST] = join_group,
+	[RDMA_USER_CM_CMD_SET_OPTION] = set_option,
 };
+
+/* In the order of enum cm_own_code. */
+static command_handler *const own_handlers[] = { locate, take_bind_back, check_listen };
 
 static int dispatch(struct cm_call *call, uint32_t code)
 {
-	uint32_t handle;
+	const uint32_t *handle = cm_command_id(code, (union cm_command *)call->command);
+	command_handler *handler;
 
-	if (code >= ARRAY_SIZE(commands))
+	if (code < ARRAY_SIZE(handlers))
+		handler = handlers[code];
+	else if (code - CM_FIRST_OWN_CODE < ARRAY_SIZE(own_handlers))
+		handler = own_handlers[code - CM_FIRST_OWN_CODE];
+	else
 		return EINVAL;
-	if (!commands[code].execute)
+	if (!handler)
 		return ENOSYS;
-	if (commands[code].needs_id) {
-		memcpy(&handle, (const char *)call->command + commands[code].id_offset,
-		       sizeof(handle));
-		call->id = find_id(call->channel, handle);
+	if (handle) {
+		call->id = find_id(call->channel, *handle);
 		if (!call->id)
 			return ENOENT;
 		if (call->id->state == ID_DEVICE_REMOVED)
 			return ENXIO;
 	}
-	return commands[code].execute(call);
+	return handler(call);
 }
 
 int cm_execute(struct cm *cm, const struct cm_request *request, struct cm_reply *reply)

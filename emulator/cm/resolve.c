@@ -131,6 +131,14 @@ static void start(struct cm_id *id, enum cm_id_state state, uint32_t timeout_ms)
 	attempt(&id->resolution_timer);
 }
 
+static void attach_deferred_device(struct cm_id *id)
+{
+	struct port *port = local_port_with_address(id->cm->hca, id->channel->node, &id->source);
+
+	if (port && !binds_no_device(port, &id->source))
+		leave_from(id, port, &id->source.host);
+}
+
 int cm_resolve_address(struct cm_id *id, const struct cm_address *source,
 		       const struct cm_address *destination, uint32_t timeout_ms)
 {
@@ -146,6 +154,8 @@ int cm_resolve_address(struct cm_id *id, const struct cm_address *source,
 	}
 	if (id->state != ID_BOUND || id->source.family != destination->family)
 		return EINVAL;
+	if (!id->port && cm_defers_device(id, &id->source))
+		attach_deferred_device(id);
 	id->destination = *destination;
 	start(id, ID_RESOLVING_ADDRESS, timeout_ms);
 	return 0;

@@ -78,6 +78,7 @@ int serve_cm_open(struct call *call)
 	error = cm_channel_open(cm_of(service->hca), node, ends[0], &held->channel);
 	if (!error) {
 		introduce_opener(held->channel, call->connection->process);
+		held->channel->beside_real_devices = call->request->handle;
 		if (name_socket(ends[1], &held->channel->name) || !watch_for_close(service, held))
 			error = errno;
 	}

@@ -21,6 +21,26 @@ struct cm_channel_name {
 	uint32_t nonce[2];
 };
 
+/* Codes beside the kernel's, for a channel that shares its ids with the kernel's device. */
+enum cm_own_code {
+	CM_FIRST_OWN_CODE = 0x1000,
+	CM_LOCATE = CM_FIRST_OWN_CODE, /* has the command of a bind, and only reports */
+	CM_UNBIND,		       /* has that of a listen, and takes a bind back */
+	CM_CHECK_LISTEN,	       /* the same, and only says how a listen would fail */
+};
+
+enum cm_address_kind {
+	CM_ADDRESS_WILDCARD,
+	CM_ADDRESS_EMULATED, /* a port's own, or a loopback address */
+	CM_ADDRESS_OF_HOST,  /* that of another of the host's interfaces */
+	CM_ADDRESS_FOREIGN,
+};
+
+struct cm_location {
+	uint32_t kind; /* enum cm_address_kind */
+	uint32_t port;
+};
+
 union cm_command {
 	struct rdma_ucm_create_id create;
 	struct rdma_ucm_destroy_id destroy;
@@ -50,6 +70,9 @@ union cm_command {
 	} migrate;
 };
 
+/* Where a command names the id that it uses. NULL for one that makes, moves or destroys one. */
+uint32_t *cm_command_id(uint32_t code, union cm_command *command);
+
 struct cm_request {
 	struct cm_channel_name channel;
 	uint32_t code; /* RDMA_USER_CM_CMD_* */
@@ -66,6 +89,7 @@ union cm_response {
 	} paths;
 	struct ib_uverbs_qp_attr qp_attr;
 	struct rdma_ucm_event_resp event;
+	struct cm_location location;
 };
 
 struct cm_reply {

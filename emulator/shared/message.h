@@ -35,7 +35,7 @@ enum op {
 
 	/* From an attached process. */
 	OP_OPEN_DEVICE, /* brings the async channel's tokens; the reply, the arena */
-	OP_CM_OPEN,	/* the reply brings the channel */
+	OP_CM_OPEN,	/* the handle says if real devices show too; the reply brings the channel */
 	OP_CM_COMMAND,
 
 	/* On a context. */

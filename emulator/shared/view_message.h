@@ -6,16 +6,20 @@
 #ifndef VSIM_SHARED_VIEW_MESSAGE_H
 #define VSIM_SHARED_VIEW_MESSAGE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "emulator/shared/capacity.h"
 
-/* The tree's copy of PATH is FABRIC/VIEW_FOLDER/VIEW_NODE_PREFIX<node>/PATH. */
+/* The tree's copy of PATH is FABRIC/VIEW_FOLDER/VIEW_NODE_PREFIX<node><suffix>/PATH. */
 #define VIEW_FOLDER "verbsim-view"
 #define VIEW_NODE_PREFIX "node-"
+#define VIEW_WITH_HOST_SUFFIX ":all"
 
 #define VIEW_CLASS_PATH "/sys/class/infiniband"
-#define VIEW_UVERBS_PREFIX "uverbs" /* and then the device's index */
+#define VIEW_DEVICES_PATH "/sys/devices/verbsim"
+#define VIEW_UCMA_NAME "rdma_cm"
+#define VIEW_UVERBS_PREFIX "uverbs" /* and then view_uverbs_number() */
 #define VIEW_UVERBS_MAJOR 231
 #define VIEW_UVERBS_FIRST_MINOR 192
 
@@ -32,9 +36,23 @@ enum view_kind {
 };
 
 enum view_flags {
-	VIEW_FOLLOW = 1 << 0, /* a link at the path's end */
-	VIEW_LIST = 1 << 1,   /* a directory's entries are wanted too */
+	VIEW_FOLLOW = 1 << 0,	 /* a link at the path's end */
+	VIEW_LIST = 1 << 1,	 /* a directory's entries are wanted too */
+	VIEW_WITH_HOST = 1 << 2, /* the host's devices show beside the node's */
 };
+
+static inline const char *view_tree_suffix(uint32_t flags)
+{
+	return flags & VIEW_WITH_HOST ? VIEW_WITH_HOST_SUFFIX : "";
+}
+
+/* The kernel's numbers stay below this. */
+#define KERNEL_UVERBS_LIMIT 8192
+
+static inline uint32_t view_uverbs_number(uint32_t device_index, bool with_host)
+{
+	return device_index + (with_host ? KERNEL_UVERBS_LIMIT : 0);
+}
 
 /* An absolute path follows it. */
 struct view_request {
@@ -46,7 +64,7 @@ struct view_reply {
 	char path[VIEW_PATH_SIZE];
 	uint32_t kind;
 	uint32_t walked; /* less than the request's whole path if that leads out of the view */
-	uint32_t device_index;
+	uint32_t uverbs; /* the number of the device that the path is about */
 };
 
 #endif

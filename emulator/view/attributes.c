@@ -32,8 +32,7 @@ SHOW(class_link, "../../devices/verbsim/%s/infiniband/%s", spec_of(subject)->nam
      spec_of(subject)->name)
 SHOW(device_link, "../../../%s", spec_of(subject)->name)
 SHOW(device_name, "%s", spec_of(subject)->name)
-SHOW(device_number, "%d:%td", VIEW_UVERBS_MAJOR,
-     VIEW_UVERBS_FIRST_MINOR + (subject->device - subject->hca->devices))
+SHOW(device_number, "%d:%u", VIEW_UVERBS_MAJOR, VIEW_UVERBS_FIRST_MINOR + viewed_uverbs(subject))
 SHOW(fw_ver, "%s", spec_of(subject)->attr.fw_ver)
 SHOW(hw_rev, "%x", spec_of(subject)->attr.hw_ver)
 SHOW(node_desc, "%s%s%s", subject->node, *subject->node ? " " : "", spec_of(subject)->name)

@@ -23,8 +23,7 @@ static bool select_device(struct viewed *subject, size_t i, char name[MAX_NAME_S
 static bool select_own_uverbs(struct viewed *subject, size_t i, char name[MAX_NAME_SIZE])
 {
 	(void)i;
-	snprintf(name, MAX_NAME_SIZE, VIEW_UVERBS_PREFIX "%td",
-		 subject->device - subject->hca->devices);
+	snprintf(name, MAX_NAME_SIZE, VIEW_UVERBS_PREFIX "%u", viewed_uverbs(subject));
 	return true;
 }
 
@@ -101,6 +100,8 @@ static const struct family each_pkey = { count_pkeys, select_index };
 #define ENTRIES(...) (const struct entry[]){ __VA_ARGS__, { 0 } }
 #define HOST(label, ...) { .name = label, .kind = VIEW_OUTSIDE, .children = ENTRIES(__VA_ARGS__) }
 #define FOLDER(label, entries) { .name = label, .kind = VIEW_DIRECTORY, .children = entries }
+#define SHARED(label, entries) \
+	{ .name = label, .kind = VIEW_DIRECTORY, .shared = true, .children = entries }
 #define FOLDERS(each, entries) { .family = &each, .kind = VIEW_DIRECTORY, .children = entries }
 #define LIVE(label, function) { .name = label, .kind = VIEW_ATTRIBUTE, .show = function }
 #define FIXED(label, value) { .name = label, .kind = VIEW_ATTRIBUTE, .text = value }
@@ -185,21 +186,20 @@ static const struct entry card[] = {
 	{ 0 },
 };
 
-/* The two directories that the host's own devices would share. */
 static const struct entry class[] = {
 	{ .family = &each_device, .kind = VIEW_LINK, .show = show_class_link },
 	{ 0 },
 };
 
 static const struct entry device_files[] = {
-	{ .name = "rdma_cm", .kind = VIEW_UCMA },
+	{ .name = VIEW_UCMA_NAME, .kind = VIEW_UCMA },
 	{ .family = &each_uverbs, .kind = VIEW_UVERBS },
 	{ 0 },
 };
 
 const struct entry view_root = HOST("",
-	HOST("dev", FOLDER("infiniband", device_files)),
+	HOST("dev", SHARED("infiniband", device_files)),
 	HOST("sys",
-	     HOST("class", FOLDER("infiniband", class)),
+	     HOST("class", SHARED("infiniband", class)),
 	     HOST("devices", FOLDER("verbsim", ENTRIES(FOLDERS(each_device, card))))));
 /* clang-format on */

@@ -15,7 +15,14 @@ struct viewed {
 	const struct device *device;
 	const struct port *port;
 	uint32_t index; /* of a GID or P_Key */
+	bool with_host;
 };
+
+static inline uint32_t viewed_uverbs(const struct viewed *subject)
+{
+	return view_uverbs_number((uint32_t)(subject->device - subject->hca->devices),
+				  subject->with_host);
+}
 
 /* Entries that are alike but for their subject, such as one for each port. */
 struct family {
@@ -28,6 +35,7 @@ struct entry {
 	const char *name; /* NULL if it stands for a family */
 	const struct family *family;
 	enum view_kind kind;
+	bool shared;		      /* the host has this directory too, for its own devices */
 	const struct entry *children; /* up to one with neither name nor family */
 	/* An attribute's value without its newline, or a link's target: fixed, or worked out. */
 	const char *text;

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "emulator/view/entries.h"
+#include "emulator/view/mirror.h"
 #include "emulator/view/store.h"
 
 #define MAX_DEPTH 16
@@ -24,7 +25,7 @@ struct trail {
 
 /* A path in the store. */
 struct stored_path {
-	char text[sizeof(VIEW_NODE_PREFIX) + MAX_NAME_SIZE + VIEW_PATH_SIZE];
+	char text[sizeof(VIEW_NODE_PREFIX VIEW_WITH_HOST_SUFFIX) + MAX_NAME_SIZE + VIEW_PATH_SIZE];
 };
 
 static size_t count_members(const struct step *parent, const struct entry *entry)
@@ -92,7 +93,19 @@ static int follow_link(struct trail *trail)
 	return error;
 }
 
-/* Moves @path on to its end, or to where it leaves the view again. */
+static bool shows_host(const struct step *step)
+{
+	return step->entry->shared && step->subject.with_host;
+}
+
+/* Where a walk has come back to a directory with the host's entries, the next may be one of them.
+ */
+static bool may_leave(const struct step *step, const char *rest)
+{
+	return step->entry->kind == VIEW_OUTSIDE || (shows_host(step) && *rest);
+}
+
+/* Moves @path on to its end, or to where it may leave the view again. */
 static int walk(struct trail *trail, const char **path, bool follow)
 {
 	bool entered = false;
@@ -108,7 +121,7 @@ static int walk(struct trail *trail, const char **path, bool follow)
 		*path = name + length;
 		if (!error && trail->last->entry->kind == VIEW_LINK && (follow || **path))
 			error = follow_link(trail);
-		if (error || (entered && trail->last->entry->kind == VIEW_OUTSIDE))
+		if (error || (entered && may_leave(trail->last, *path)))
 			return error;
 		entered = trail->last->entry->kind != VIEW_OUTSIDE;
 	}
@@ -163,6 +176,16 @@ static int update(int folder, const struct stored_path *path, const struct step 
 	return !error && list && step->entry->children ? make_children(folder, path, step) : error;
 }
 
+static bool is_emulated(const char *name, void *context)
+{
+	struct trail *trail = context;
+	struct step *directory = trail->last;
+	const bool found = !take_step(trail, name, strlen(name));
+
+	trail->last = directory;
+	return found;
+}
+
 static void describe(const struct trail *trail, struct view_reply *reply)
 {
 	const struct viewed *subject = &trail->last->subject;
@@ -172,7 +195,7 @@ static void describe(const struct trail *trail, struct view_reply *reply)
 	for (const struct step *step = trail->steps + 1; step <= trail->last; step++)
 		end += snprintf(end, reply->path + sizeof(reply->path) - end, "/%s", step->name);
 	reply->kind = trail->last->entry->kind;
-	reply->device_index = subject->device ? subject->device - subject->hca->devices : 0;
+	reply->uverbs = subject->device ? viewed_uverbs(subject) : 0;
 }
 
 int view_walk(struct hca *hca, int folder, const struct view_request *request, const char *path,
@@ -185,21 +208,30 @@ int view_walk(struct hca *hca, int folder, const struct view_request *request, c
 	mode_t old_mask;
 	int error;
 
-	if (strchr(node, '/'))
+	if (strpbrk(node, "/:"))
 		return ENOENT;
 	trail.last = trail.steps;
-	*trail.last = (struct step){ &view_root, { .hca = hca, .node = node }, "" };
+	*trail.last = (struct step){
+		&view_root,
+		{ .hca = hca, .node = node, .with_host = request->flags & VIEW_WITH_HOST },
+		""
+	};
 	error = walk(&trail, &rest, request->flags & VIEW_FOLLOW);
 	if (error)
 		return error;
 	describe(&trail, reply);
 	reply->walked = (uint32_t)(rest - path);
+	if (*rest)
+		reply->kind = VIEW_OUTSIDE;
 	if (reply->kind == VIEW_OUTSIDE)
 		return 0;
 
-	snprintf(stored.text, sizeof(stored.text), VIEW_NODE_PREFIX "%s%s", node, reply->path);
+	snprintf(stored.text, sizeof(stored.text), VIEW_NODE_PREFIX "%s%s%s", node,
+		 view_tree_suffix(request->flags), reply->path);
 	old_mask = umask(0);
 	error = update(folder, &stored, trail.last, request->flags & VIEW_LIST);
+	if (!error && (request->flags & VIEW_LIST) && shows_host(trail.last))
+		error = mirror_host(folder, stored.text, reply->path, is_emulated, &trail);
 	umask(old_mask);
 	return error;
 }

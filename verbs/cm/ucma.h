@@ -8,8 +8,8 @@
 
 #define UCMA_PATH "/dev/infiniband/rdma_cm"
 
-/* As open() on that path. */
-int ucma_open(int flags);
+/* As open() on that path. @with_kernel: it serves real devices too, if the kernel lets it. */
+int ucma_open(int flags, bool with_kernel);
 
 /* Whether @fd is one of its channels. It takes no lock and leaves errno alone. */
 bool ucma_owns(int fd);

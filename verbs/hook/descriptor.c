@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <sys/stat.h>
 
+#include "verbs/cm/mixed.h"
 #include "verbs/cm/ucma.h"
 #include "verbs/hook/libc.h"
 #include "verbs/sysfs/sieve.h"
@@ -44,6 +45,22 @@ STAT_HOOK(fstat64)
 OLD_STAT_HOOK(__fxstat)
 OLD_STAT_HOOK(__fxstat64)
 
+/* Makes @call, which closes @fd unless it fails. A mixed channel's sides go with its last copy. */
+#define CLOSING(fd, call)                                        \
+	({                                                       \
+		struct mixed_channel channel;                    \
+		bool is_last = mixed_is_last_copy(fd, &channel); \
+		int result = call;                               \
+		if (is_last && result >= 0)                      \
+			mixed_close_sides(&channel);             \
+		result;                                          \
+	})
+
+EXPORT(int, close, int fd)
+{
+	return CLOSING(fd, NEXT(close)(fd));
+}
+
 static int copied(int original, int copy)
 {
 	ucma_note_copy(original, copy);
@@ -58,12 +75,12 @@ EXPORT(int, dup, int fd)
 
 EXPORT(int, dup2, int fd, int target)
 {
-	return copied(fd, NEXT(dup2)(fd, target));
+	return copied(fd, CLOSING(fd == target ? -1 : target, NEXT(dup2)(fd, target)));
 }
 
 EXPORT(int, dup3, int fd, int target, int flags)
 {
-	return copied(fd, NEXT(dup3)(fd, target, flags));
+	return copied(fd, CLOSING(target, NEXT(dup3)(fd, target, flags)));
 }
 
 /* As in libc, the third argument is read whether or not the command has one. */

@@ -22,7 +22,7 @@ static DIR *started(DIR *stream)
 	if (fd < 0 || fd >= MAX_STREAMS)
 		return stream;
 	graft = graft_in(fd, "");
-	owed_grafts[fd] = graft && soft_has_fabric() ? graft - grafts + 1 : 0;
+	owed_grafts[fd] = graft && view_is_shown() ? graft - grafts + 1 : 0;
 	return stream;
 }
 
@@ -146,7 +146,7 @@ static int scan(const char *path, struct dirent ***result, entry_filter *keep, e
 static bool lists_view(const char *path)
 {
 	return LOCATE(AT_FDCWD, path, 0) ||
-	       (path && *path && graft_in(AT_FDCWD, path) && soft_has_fabric());
+	       (path && *path && graft_in(AT_FDCWD, path) && view_is_shown());
 }
 
 static bool may_match_view(const char *pattern)
@@ -155,7 +155,7 @@ static bool may_match_view(const char *pattern)
 	       (path_starts_with(pattern, "/sys") || path_starts_with(pattern, "/dev") ||
 		sieve_keeps_path(AT_FDCWD, pattern) ||
 		(*pattern != '/' && graft_in(AT_FDCWD, ""))) &&
-	       soft_has_fabric();
+	       view_is_shown();
 }
 
 static void *open_for_glob(const char *path)

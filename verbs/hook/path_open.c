@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "verbs/cm/ucma.h"
+#include "verbs/hook/devices_mode.h"
 #include "verbs/hook/libc.h"
 #include "verbs/sysfs/place.h"
 
@@ -50,18 +51,23 @@ static int opened(int fd, const struct place *place)
 static bool is_ucma(const char *path)
 {
 	return path && path_starts_with(path, UCMA_PATH) && !path[sizeof(UCMA_PATH) - 1] &&
-	       soft_has_fabric();
+	       view_is_shown();
+}
+
+static int open_ucma(int flags)
+{
+	return ucma_open(flags, devices_mode() == DEVICES_ALL);
 }
 
 /* The body of a hook with the parameters path and flags. */
 #define OPEN(at, call)                                     \
 	const struct place *place;                         \
 	if (is_ucma(path))                                 \
-		return ucma_open(flags);                   \
+		return open_ucma(flags);                   \
 	place = LOCATE(at, path, lookup_flags(flags));     \
 	if (place && !(path = path_to_open(place, flags))) \
 		return -1;                                 \
-	return opened(place && place->kind == VIEW_UCMA ? ucma_open(flags) : call, place)
+	return opened(place && place->kind == VIEW_UCMA ? open_ucma(flags) : call, place)
 
 /* As in libc, the mode is read only if the flags call for one. */
 #define MODE_AFTER(flags)                                                  \

@@ -3,9 +3,12 @@
  * Gates in front of the stock librdmacm, which still does all the work. The commands that it writes
  * would be no place for them: some calls write none, and others have changed a QP by then.
  */
+#include <fcntl.h>
+#include <poll.h>
 #include <rdma/rdma_cma.h>
 #include <rdma/rdma_verbs.h>
 
+#include "verbs/cm/ucma.h"
 #include "verbs/hook/export.h"
 
 /* Whether the calls that librdmacm makes to itself come here depends on how it was linked. */
@@ -73,10 +76,22 @@ EXPORT(struct rdma_event_channel *, rdma_create_event_channel, void)
 		       FORWARD(rdma_create_event_channel, NULL, ());
 }
 
+/* Only a read that gets an event counts as a call. The kernel's own channel has no gate inside. */
+static bool will_get_event_from_kernel(const struct rdma_event_channel *channel)
+{
+	struct pollfd readable = { .fd = channel ? channel->fd : -1, .events = POLLIN };
+
+	return channel && !ucma_owns(channel->fd) &&
+	       (!(fcntl(channel->fd, F_GETFL) & O_NONBLOCK) || poll(&readable, 1, 0) > 0);
+}
+
 EXPORT(int, rdma_get_cm_event, struct rdma_event_channel *channel, struct rdma_cm_event **event)
 {
 	int outcome;
 
+	if (is_programs_call() && will_get_event_from_kernel(channel) &&
+	    VERDICT(rdma_get_cm_event, SUBJECT(0)))
+		return -1;
 	gate_thread.wants_cm_event = is_programs_call();
 	outcome = FORWARD(rdma_get_cm_event, -1, (channel, event));
 	gate_thread.wants_cm_event = false;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "verbs/soft/link.h"
+#include "verbs/sysfs/shown.h"
 
 /* Only ever added to, since librdmacm tells devices apart by their addresses. */
 static _Atomic(struct soft_device *) known_devices;
@@ -24,6 +25,7 @@ bool soft_owns_device(const struct ibv_device *device)
 static struct soft_device *make_device(const struct device_listing *listing)
 {
 	struct soft_device *made = calloc(1, sizeof(*made));
+	const uint32_t uverbs = view_uverbs_number(listing->index, view_includes_host());
 	struct ibv_device *device;
 
 	if (!made)
@@ -33,11 +35,10 @@ static struct soft_device *make_device(const struct device_listing *listing)
 	device->node_type = IBV_NODE_CA;
 	device->transport_type = IBV_TRANSPORT_IB;
 	memcpy(device->name, listing->name, sizeof(device->name) - 1);
-	snprintf(device->dev_name, sizeof(device->dev_name), VIEW_UVERBS_PREFIX "%u",
-		 listing->index);
+	snprintf(device->dev_name, sizeof(device->dev_name), VIEW_UVERBS_PREFIX "%u", uverbs);
 	snprintf(device->dev_path, sizeof(device->dev_path),
 		 VIEW_CLASS_PATH "/%.63s/device/infiniband_verbs/" VIEW_UVERBS_PREFIX "%u",
-		 listing->name, listing->index);
+		 listing->name, uverbs);
 	snprintf(device->ibdev_path, sizeof(device->ibdev_path), VIEW_CLASS_PATH "/%.63s",
 		 listing->name);
 	made->guid = listing->guid;

@@ -9,9 +9,9 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "emulator/shared/host_rdma.h"
 #include "emulator/shared/message.h"
 #include "verbs/cm/ucma.h"
-#include "verbs/soft/soft.h"
 
 #define PATIENCE_SECONDS 30
 #define DELETED_SUFFIX " (deleted)"
@@ -44,7 +44,7 @@ const char *place_name_descriptor(int fd, char buffer[PATH_MAX])
 	if (length > suffix && !memcmp(buffer + length - suffix, DELETED_SUFFIX, suffix))
 		length -= suffix;
 	buffer[length > 0 ? length : 0] = '\0';
-	visible = soft_has_fabric() ? visible_part(buffer) : NULL;
+	visible = view_is_shown() ? visible_part(buffer) : NULL;
 	if (!visible)
 		sieve_mark_descriptor(fd, false);
 	return visible;
@@ -91,11 +91,13 @@ static int call_hca(struct command_request *message, struct reply *reply)
 	return error == EAGAIN ? EIO : error;
 }
 
-static int settle(struct place *place, const char *node, const struct view_reply *reply)
+static int settle(struct place *place, const struct view_request *request,
+		  const struct view_reply *reply)
 {
 	int length =
-		snprintf(place->stored, PATH_MAX, "%s/" VIEW_FOLDER "/" VIEW_NODE_PREFIX "%s%s",
-			 getenv(ENDPOINT_FABRIC_VARIABLE), node, reply->path);
+		snprintf(place->stored, PATH_MAX, "%s/" VIEW_FOLDER "/" VIEW_NODE_PREFIX "%s%s%s",
+			 getenv(ENDPOINT_FABRIC_VARIABLE), request->node,
+			 view_tree_suffix(request->flags), reply->path);
 
 	if (length >= PATH_MAX)
 		return ENAMETOOLONG;
@@ -103,8 +105,7 @@ static int settle(struct place *place, const char *node, const struct view_reply
 	if (place->kind == VIEW_UCMA)
 		place->device = ucma_device_number();
 	else
-		place->device =
-			makedev(VIEW_UVERBS_MAJOR, VIEW_UVERBS_FIRST_MINOR + reply->device_index);
+		place->device = makedev(VIEW_UVERBS_MAJOR, VIEW_UVERBS_FIRST_MINOR + reply->uverbs);
 	return 0;
 }
 
@@ -114,6 +115,21 @@ static bool fabric_is_findable(char scratch[PATH_MAX])
 	const char *directory = getenv(ENDPOINT_FABRIC_VARIABLE), *rest;
 
 	return directory && *directory == '/' && !find_graft(AT_FDCWD, directory, &rest, scratch);
+}
+
+/* The host's own entries are left to the kernel, so they work whatever becomes of the fabric. */
+static bool leads_to_real_device(const char *path)
+{
+	for (const struct graft *graft = grafts; graft < grafts + GRAFT_COUNT; graft++) {
+		const char *name;
+
+		if (!path_starts_with(path, graft->path))
+			continue;
+		name = path + strlen(graft->path);
+		name += strspn(name, "/");
+		return !path_starts_with(name, VIEW_UCMA_NAME) && host_has_entry(graft->path, name);
+	}
+	return false;
 }
 
 /* @place holds a path that starts at a graft. It may leave the view and enter it again. */
@@ -129,17 +145,21 @@ static int resolve(struct place *place, unsigned int flags)
 	if (!fabric_is_findable(message.text))
 		return ENOENT;
 	snprintf(request->node, sizeof(request->node), "%s", node ? node : "");
-	request->flags = flags;
+	request->flags = flags | (view_includes_host() ? VIEW_WITH_HOST : 0);
 	do {
 		int error;
 
+		if ((request->flags & VIEW_WITH_HOST) && leads_to_real_device(place->stored)) {
+			place->kind = VIEW_OUTSIDE;
+			return 0;
+		}
 		memcpy(message.text, place->stored, strlen(place->stored) + 1);
 		error = call_hca(&message, &reply);
 		if (error)
 			return error;
 		place->kind = reply.view.kind;
 		if (place->kind != VIEW_OUTSIDE)
-			return settle(place, request->node, &reply.view);
+			return settle(place, request, &reply.view);
 		if (!join(place->stored, reply.view.path, message.text + reply.view.walked))
 			return ENAMETOOLONG;
 		graft = find_graft(AT_FDCWD, place->stored, &rest, message.text);
@@ -163,7 +183,7 @@ const struct place *place_find(struct place *place, int at, const char *path, un
 	const char *base = NULL, *rest;
 	const struct graft *graft;
 
-	if (!soft_has_fabric())
+	if (!view_is_shown())
 		return NULL;
 	if (*path != '/' && sieve_keeps_descriptor(at))
 		base = place_name_descriptor(at, place->stored);

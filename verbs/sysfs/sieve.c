@@ -16,7 +16,7 @@
 
 const struct graft grafts[GRAFT_COUNT] = {
 	{ VIEW_CLASS_PATH, "/sys/class", "infiniband" },
-	{ "/sys/devices/verbsim", "/sys/devices", "verbsim" },
+	{ VIEW_DEVICES_PATH, "/sys/devices", "verbsim" },
 	{ "/dev/infiniband", "/dev", "infiniband" },
 };
 

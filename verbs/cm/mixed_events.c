@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: MIT
+#include "verbs/cm/mixed_events.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sched.h>
+#include <string.h>
+
+#include "comp/sleeper.h"
+#include "verbs/cm/emulated.h"
+#include "verbs/cm/twin.h"
+#include "verbs/gate/gate.h"
+
+/* rdma_cma.h, which has the name, cannot be included beside the kernel's header. */
+#define CONNECT_REQUEST_EVENT 4
+
+enum side {
+	KERNEL,
+	EMULATED,
+	SIDES
+};
+
+static int take_from(const struct mixed_channel *channel, enum side side,
+		     const struct ucma_command *command)
+{
+	struct rdma_ucm_event_resp *event = ucma_response(command);
+	const int error = side == KERNEL ? mixed_tell_kernel(channel, command) :
+					   emulated_cm_execute(channel->emulated, command);
+
+	if (!error && side == EMULATED)
+		event->id |= EMULATED_HANDLE;
+	/* The handle's last holder may have gone with its channel, and never been destroyed. */
+	else if (!error && event->event == CONNECT_REQUEST_EVENT)
+		twin_forget(event->id);
+	return error;
+}
+
+static int take(const struct mixed_channel *channel, const struct ucma_command *command)
+{
+	/* The sides take turns to go first, so a flood on one does not starve the other. */
+	static _Thread_local unsigned int turn;
+	struct pollfd sides[SIDES] = {
+		[KERNEL] = { .fd = channel->kernel, .events = POLLIN },
+		[EMULATED] = { .fd = channel->emulated, .events = POLLIN },
+	};
+	int failure;
+
+	if (poll(sides, SIDES, 0) <= 0)
+		return EAGAIN;
+	failure = gate_cm_event();
+	if (failure)
+		return failure;
+	turn++;
+	for (unsigned int i = 0; i < SIDES; i++) {
+		const enum side side = (turn + i) % SIDES;
+		const int error = sides[side].revents ? take_from(channel, side, command) : EAGAIN;
+
+		if (!error)
+			return 0;
+		if (error != EAGAIN)
+			failure = error;
+	}
+	if (failure)
+		return failure;
+	/* Another thread took the event, and may have yet to take its token. */
+	sched_yield();
+	return EAGAIN;
+}
+
+static bool is_still(int fd, const struct mixed_channel *channel)
+{
+	struct mixed_channel now;
+
+	return mixed_find(fd, &now) && !memcmp(&now.name, &channel->name, sizeof(now.name));
+}
+
+static int keep_taking(int fd, const struct mixed_channel *channel,
+		       const struct ucma_command *command, struct comp_sleeper *sleeper)
+{
+	const int flags = fcntl(fd, F_GETFL);
+	const bool blocks = flags < 0 || !(flags & O_NONBLOCK);
+
+	do {
+		int error = take(channel, command);
+
+		if (error && !is_still(fd, channel))
+			break;
+		if (error != EAGAIN || !blocks)
+			return error;
+		error = comp_sleep(sleeper, fd);
+		if (error)
+			return error;
+	} while (is_still(fd, channel));
+	return blocks ? ESHUTDOWN : EAGAIN;
+}
+
+int mixed_read_event(int fd, const struct mixed_channel *channel,
+		     const struct ucma_command *command)
+{
+	struct comp_sleeper sleeper = COMP_SLEEPER_INIT;
+	int error;
+
+	if (command->header.out < offsetof(struct rdma_ucm_event_resp, reserved))
+		return ENOSPC;
+	pthread_cleanup_push(comp_sleeper_let_signals_in, &sleeper);
+	error = keep_taking(fd, channel, command, &sleeper);
+	pthread_cleanup_pop(true);
+	return error;
+}

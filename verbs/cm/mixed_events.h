@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+/* Reading the events of both sides of a mixed channel. */
+#ifndef VSIM_CM_MIXED_EVENTS_H
+#define VSIM_CM_MIXED_EVENTS_H
+
+#include "verbs/cm/mixed.h"
+
+/* As emulated_cm_read_event(). @fd is the program's descriptor of @channel. */
+int mixed_read_event(int fd, const struct mixed_channel *channel,
+		     const struct ucma_command *command);
+
+#endif

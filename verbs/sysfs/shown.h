@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* What the choice of devices means for sysfs and /dev. Nothing here takes a lock or changes errno.
+ */
+#ifndef VSIM_SYSFS_SHOWN_H
+#define VSIM_SYSFS_SHOWN_H
+
+#include "emulator/shared/host_rdma.h"
+#include "verbs/hook/devices_mode.h"
+
+static inline bool view_is_shown(void)
+{
+	return devices_mode() != DEVICES_REAL;
+}
+
+static inline bool view_includes_host(void)
+{
+	return devices_mode() == DEVICES_ALL && host_has_rdma();
+}
+
+#endif
