@@ -90,6 +90,18 @@ static void migrated_listener_serves_both_kinds(void **state)
 	assert_serves_both_kinds(listener);
 }
 
+static void unread_event_wakes_the_channel_that_it_moves_to(void **state)
+{
+	struct rdma_event_channel *from = channel_open(), *to = channel_open();
+	struct side *side = start_resolving(from, test_parameter(state, 0), PORT);
+
+	wait_until_readable(from->fd, "an event");
+	assert_succeeds(rdma_migrate_id(side->id, to));
+	assert_false(is_readable(from->fd));
+	assert_true(is_readable(to->fd));
+	expect_event(side, RDMA_CM_EVENT_ADDR_RESOLVED);
+}
+
 static void wildcard_needs_its_port_on_both_sides(void **state)
 {
 	const int kind = test_parameter(state, 0);
@@ -259,6 +271,8 @@ int main(void)
 		TEST_WITH(one_channel_and_one_listener_serve_both_kinds, 0),
 		TEST(listener_that_was_never_bound_serves_both_kinds),
 		TEST(migrated_listener_serves_both_kinds),
+		TEST_WITH(unread_event_wakes_the_channel_that_it_moves_to, REAL),
+		TEST_WITH(unread_event_wakes_the_channel_that_it_moves_to, EMULATED),
 		TEST_WITH(wildcard_needs_its_port_on_both_sides, REAL),
 		TEST_WITH(wildcard_needs_its_port_on_both_sides, EMULATED),
 		TEST_WITH(listen_that_one_side_refuses_starts_on_neither, REAL),

@@ -46,6 +46,7 @@ bool mixed_find(int fd, struct mixed_channel *channel)
 
 	if (!both)
 		return false;
+	channel->fd = fd;
 	channel->kernel = (int)(both >> 32);
 	channel->emulated = (int)(uint32_t)both;
 	saved = errno;
@@ -82,6 +83,11 @@ void mixed_close_sides(const struct mixed_channel *channel)
 	syscall(SYS_close, channel->emulated);
 	syscall(SYS_close, channel->kernel);
 	errno = saved;
+}
+
+void mixed_notice_kernel_events(const struct mixed_channel *channel)
+{
+	watch(channel->fd, EPOLL_CTL_MOD, channel->kernel);
 }
 
 int mixed_tell_kernel(const struct mixed_channel *channel, const struct ucma_command *command)

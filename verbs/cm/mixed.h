@@ -9,6 +9,7 @@
 #include "verbs/cm/command.h"
 
 struct mixed_channel {
+	int fd;	    /* the program's */
 	int kernel; /* it does not block */
 	int emulated;
 	struct cm_channel_name name; /* of the emulated side */
@@ -26,6 +27,9 @@ void mixed_note_copy(int original, int copy);
 bool mixed_is_last_copy(int fd, struct mixed_channel *channel);
 
 void mixed_close_sides(const struct mixed_channel *channel);
+
+/* The kernel wakes nobody for the events that an id brings along when it migrates. */
+void mixed_notice_kernel_events(const struct mixed_channel *channel);
 
 /* Returns 0 or an errno value. */
 int mixed_tell_kernel(const struct mixed_channel *channel, const struct ucma_command *command);

@@ -69,35 +69,35 @@ static int take(const struct mixed_channel *channel, const struct ucma_command *
 	return EAGAIN;
 }
 
-static bool is_still(int fd, const struct mixed_channel *channel)
+static bool is_still(const struct mixed_channel *channel)
 {
 	struct mixed_channel now;
 
-	return mixed_find(fd, &now) && !memcmp(&now.name, &channel->name, sizeof(now.name));
+	return mixed_find(channel->fd, &now) &&
+	       !memcmp(&now.name, &channel->name, sizeof(now.name));
 }
 
-static int keep_taking(int fd, const struct mixed_channel *channel,
-		       const struct ucma_command *command, struct comp_sleeper *sleeper)
+static int keep_taking(const struct mixed_channel *channel, const struct ucma_command *command,
+		       struct comp_sleeper *sleeper)
 {
-	const int flags = fcntl(fd, F_GETFL);
+	const int flags = fcntl(channel->fd, F_GETFL);
 	const bool blocks = flags < 0 || !(flags & O_NONBLOCK);
 
 	do {
 		int error = take(channel, command);
 
-		if (error && !is_still(fd, channel))
+		if (error && !is_still(channel))
 			break;
 		if (error != EAGAIN || !blocks)
 			return error;
-		error = comp_sleep(sleeper, fd);
+		error = comp_sleep(sleeper, channel->fd);
 		if (error)
 			return error;
-	} while (is_still(fd, channel));
+	} while (is_still(channel));
 	return blocks ? ESHUTDOWN : EAGAIN;
 }
 
-int mixed_read_event(int fd, const struct mixed_channel *channel,
-		     const struct ucma_command *command)
+int mixed_read_event(const struct mixed_channel *channel, const struct ucma_command *command)
 {
 	struct comp_sleeper sleeper = COMP_SLEEPER_INIT;
 	int error;
@@ -105,7 +105,7 @@ int mixed_read_event(int fd, const struct mixed_channel *channel,
 	if (command->header.out < offsetof(struct rdma_ucm_event_resp, reserved))
 		return ENOSPC;
 	pthread_cleanup_push(comp_sleeper_let_signals_in, &sleeper);
-	error = keep_taking(fd, channel, command, &sleeper);
+	error = keep_taking(channel, command, &sleeper);
 	pthread_cleanup_pop(true);
 	return error;
 }

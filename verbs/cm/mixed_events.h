@@ -5,8 +5,7 @@
 
 #include "verbs/cm/mixed.h"
 
-/* As emulated_cm_read_event(). @fd is the program's descriptor of @channel. */
-int mixed_read_event(int fd, const struct mixed_channel *channel,
-		     const struct ucma_command *command);
+/* As emulated_cm_read_event(). */
+int mixed_read_event(const struct mixed_channel *channel, const struct ucma_command *command);
 
 #endif

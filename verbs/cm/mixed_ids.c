@@ -115,8 +115,10 @@ static int migrate(const struct mixed_channel *to, const struct ucma_command *co
 		return EINVAL;
 	if (twin.owner != OWNER_KERNEL)
 		error = ask_emulator(to, migration(twin.handle, from.emulated), &emulated_events);
-	if (!error && !(handle & EMULATED_HANDLE))
+	if (!error && !(handle & EMULATED_HANDLE)) {
 		error = ask_kernel(to, migration(handle, from.kernel), &real_events);
+		mixed_notice_kernel_events(to);
+	}
 	return error ? error : respond(command, real_events + emulated_events);
 }
 

@@ -140,7 +140,7 @@ static int execute(int fd, const void *bytes, size_t count)
 	if (command.header.cmd != RDMA_USER_CM_CMD_GET_EVENT)
 		return is_mixed ? mixed_execute(&channel, &command) :
 				  emulated_cm_execute(fd, &command);
-	error = is_mixed ? mixed_read_event(fd, &channel, &command) :
+	error = is_mixed ? mixed_read_event(&channel, &command) :
 			   emulated_cm_read_event(fd, &command);
 	return error == ESHUTDOWN ? outlast_close() : error;
 }
