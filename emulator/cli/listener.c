@@ -10,7 +10,9 @@
 
 #include "emulator/cli/process_tree.h"
 #include "emulator/fault/tcp_table.h"
+#include "emulator/shared/host_rdma.h"
 #include "emulator/shared/remote_control.h"
+#include "kmod-config/cm_listeners.h"
 
 static bool holds_socket(pid_t pid, unsigned long inode)
 {
@@ -77,6 +79,16 @@ static bool tcp_listener_exists_under(pid_t root)
 	return found;
 }
 
+static bool is_same(pid_t pid, void *other)
+{
+	return pid == *(pid_t *)other;
+}
+
+static bool descends_from(pid_t pid, void *root)
+{
+	return process_tree_search(*(pid_t *)root, is_same, &pid);
+}
+
 static bool listens_on_fabric(pid_t pid, void *ids)
 {
 	const json_t *id;
@@ -112,7 +124,8 @@ bool listener_exists_under(pid_t root, const char *directory)
 	json_t *status, *ids;
 	bool found;
 
-	if (tcp_listener_exists_under(root))
+	if (tcp_listener_exists_under(root) ||
+	    (host_has_rdma_devices() && cm_listeners_search(descends_from, &root)))
 		return true;
 	status = fetch_status(directory);
 	ids = json_object_get(status, "cm_ids");
