@@ -30,6 +30,10 @@ foreach(name connecting disconnecting)
                -- $<TARGET_FILE:cm_${name}>)
 endforeach()
 
+# Most hosts have no kernel RDMA to share a channel with. tests/guest has the other case.
+verbsim_test(cm.migrating.all_devices $<TARGET_FILE:verbsim> run --fabric new --devices all
+             -- $<TARGET_FILE:cm_migrating>)
+
 add_executable(cm_timers portable/timers.c)
 target_link_libraries(cm_timers PRIVATE cm_test_support)
 add_dependencies(cm_timers verbsim verbsim_lib)

@@ -1,18 +1,13 @@
 # SPDX-License-Identifier: MIT
 """rdma-core's own test suite, unmodified."""
 
-import gzip
-import json
-import shutil
 import unittest
 from pathlib import Path
 
 import harness
+from rdma_core_suite import SuiteTestCase
 from stock_case import PATH
 
-INSTALLED_SUITE = Path("/usr/share/doc/rdma-core/tests")
-# The one that has Debian's pyverbs.
-SYSTEM_PYTHON = "/usr/bin/python3"
 HERE = Path(__file__).resolve().parent
 
 VENDOR_MODULES = ("test_mlx5", "test_efa", "test_cuda")
@@ -26,31 +21,16 @@ def expected_passes(link):
     return {name for name, *links in entries if link in links or not links}
 
 
-class SuiteTestCase(harness.TestCase):
-    def unpack_suite(self):
-        """Returns the suite's script, in a folder that an ordinary user can read."""
-        self.assertTrue(INSTALLED_SUITE.is_dir(), "python3-pyverbs is not installed")
-        folder = Path(shutil.copytree(INSTALLED_SUITE, self.scratch / "tests"))
-        for packed in folder.glob("*.gz"):
-            packed.with_suffix("").write_bytes(gzip.decompress(packed.read_bytes()))
-        shutil.copy(HERE / "record_outcomes.py", self.scratch)
-        for entry in (self.scratch, *self.scratch.rglob("*")):
-            entry.chmod(0o755)
-        return folder / "run_tests.py"
-
+class EmulatedTestCase(SuiteTestCase):
     def run_suite(self, link):
         """Returns the run, and the outcome of each test by its name."""
         config = self.write("fabric.ini", f"[device vsim0]\nlink = {link}\n")
-        script = self.unpack_suite()
         run = ["run", "--config", config, "--path", PATH, "--timeout", f"{TIMEOUT}s"]
-        suite = [SYSTEM_PYTHON, self.scratch / "record_outcomes.py", script, "-v", "--dev", "vsim0"]
+        suite = [*self.unpack_suite(), "--dev", "vsim0"]
         with harness.ordinary_user() as user:
             options = {"env": harness.environment(), **user, "cwd": self.scratch}
             result = harness.verbsim(*run, "--", *suite, timeout=TIMEOUT + 10, **options)
-        last_line = result.stdout.rstrip().rpartition("\n")[2]
-        self.assertTrue(last_line.startswith("{"), f"the suite broke off:\n{result.stderr}")
-        outcomes = json.loads(last_line)
-        return result, {name.removeprefix("tests."): text for name, text in outcomes.items()}
+        return result, self.outcomes(result)
 
     def assert_suite_passes(self, link):
         result, outcomes = self.run_suite(link)
@@ -70,12 +50,12 @@ class SuiteTestCase(harness.TestCase):
         self.assertGreaterEqual(len(neutral_passes), FEWEST_PASSES)
 
 
-class OnInfiniBand(SuiteTestCase):
+class OnInfiniBand(EmulatedTestCase):
     def test_suite_passes(self):
         self.assert_suite_passes("infiniband")
 
 
-class OnRoce(SuiteTestCase):
+class OnRoce(EmulatedTestCase):
     def test_suite_passes(self):
         self.assert_suite_passes("roce")
 

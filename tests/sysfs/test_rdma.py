@@ -97,5 +97,27 @@ class Path(ViewTestCase):
         self.assertIn('cannot hold the ":"', result.stderr)
 
 
+class RealDevices(ViewTestCase):
+    def run_real(self, *command, path):
+        env = {**self.env, "PATH": path}
+        return self.verbsim("run", "--devices", "real", "--", *command, env=env)
+
+    def test_the_next_rdma_on_path_gets_the_words(self):
+        self.write("rdma", '#!/bin/sh\necho "real $*"; exit 3').chmod(0o755)
+        result = self.run_real("rdma", "link", "show", "-j", path=str(self.scratch))
+        self.assertEqual((result.returncode, result.stdout), (3, "real link show -j\n"))
+
+    def test_its_absence_is_explained(self):
+        result = self.run_real("rdma", "link", path=str(self.scratch))
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("iproute2's rdma, which is not on PATH", result.stderr)
+
+    def test_there_is_no_view(self):
+        result = self.run_real("ls", "/sys/devices", "/sys/devices/verbsim", path=self.env["PATH"])
+        self.assertIn("system", result.stdout.split())
+        self.assertNotIn("verbsim", result.stdout.split())
+        self.assertIn("No such file", result.stderr)
+
+
 if __name__ == "__main__":
     unittest.main()
