@@ -23,7 +23,10 @@ max_dm_size = 131072
 def with_failing(call, error, *arguments):
     """Runs verbsim as on a host that refuses a system call."""
     strace = ["-fqq", "-o", "/dev/null", f"--trace={call}", f"--inject={call}:error={error}"]
-    return verbsim(*strace, VERBSIM, *arguments, program="strace")
+    env = environment()
+    # LeakSanitizer cannot work under a tracer.
+    env["ASAN_OPTIONS"] = env.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
+    return verbsim(*strace, VERBSIM, *arguments, program="strace", env=env)
 
 
 def findings(result):

@@ -202,7 +202,7 @@ class NetdevTest(harness.TestCase):
         ip("link set eth0 up")
         self.assert_events(UP)
 
-    def test_sysfs_and_rdma_name_each_ports_interface(self):
+    def test_sysfs_rdma_and_verbs_name_each_ports_interface(self):
         make_interface("eth1", "198.51.100.1")
         self.start("ports = 2\nnetdev = eth1, eth0")
         words = self.run_script(
@@ -213,6 +213,8 @@ class NetdevTest(harness.TestCase):
         self.assertEqual(words, ["eth0", "eth1", "eth1", "eth0", "1", index])
         links = json.loads(self.verbsim("run", "--", "rdma", "-j", "link"))
         self.assertEqual([link["netdev"] for link in links], ["eth1", "eth0"])
+        gids = self.verbsim("run", "--", harness.VERBSIM.with_name("host_gid_interface"))
+        self.assertEqual(gids.splitlines(), ["1 0 eth1", "1 1 eth1", "2 0 eth0", "2 1 eth0"])
 
     def test_data_moves_between_the_interfaces_addresses(self):
         make_interface("eth1", "198.51.100.1")
