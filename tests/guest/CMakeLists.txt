@@ -9,3 +9,7 @@ function(guest_program name)
   add_dependencies(guest_${name} verbsim verbsim_lib)
 endfunction()
 guest_program(both_kinds_cm cm_test_support)
+
+add_library(case_server MODULE case_server.c)
+target_link_libraries(case_server PRIVATE PkgConfig::IBVERBS ${CMAKE_DL_LIBS})
+guest_program(under_yama verbs_test_support)
