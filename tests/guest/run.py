@@ -13,26 +13,25 @@ FOLDER = Path(__file__).resolve().parent
 
 
 class TimedResult(unittest.TextTestResult):
-    """Names a test before it runs, so that the log shows which one stopped the kernel."""
+    """Names a test before it runs and reports on it at once, since any may stop the kernel."""
 
     def startTest(self, test):
         super().startTest(test)
         self.stream.write(f"{test.id()} ... ")
         self.stream.flush()
         self.start = time.monotonic()
-        self.earlier_problems = self.problem_count()
+        self.earlier_failures, self.earlier_errors = len(self.failures), len(self.errors)
 
     def stopTest(self, test):
         super().stopTest(test)
-        outcome = "ok" if self.problem_count() == self.earlier_problems else "FAILED"
+        problems = self.failures[self.earlier_failures :] + self.errors[self.earlier_errors :]
+        outcome = "FAILED" if problems else "ok"
         self.stream.writeln(f"{outcome} ({time.monotonic() - self.start:.1f} s)")
+        self.printErrorList("FAIL", problems)
         self.stream.flush()
 
     def addSkip(self, test, reason):
         self.failures.append((test, f"The guest has all that a test needs, yet it skips: {reason}"))
-
-    def problem_count(self):
-        return len(self.failures) + len(self.errors)
 
 
 def parse_options():
