@@ -62,7 +62,7 @@ struct vsim_comp_channel *comp_channel_open_fed(struct comp_feed *feed, int sour
 
 	if (!channel)
 		return NULL;
-	if (watch(channel, source_fd, EPOLLRDHUP)) {
+	if (watch(channel, source_fd, feed->fetch ? EPOLLIN : EPOLLRDHUP)) {
 		comp_channel_drop(channel);
 		return NULL;
 	}
@@ -196,6 +196,8 @@ static int take_locked(struct vsim_comp_channel *channel, struct vsim_comp_entry
 
 	if (error)
 		return error;
+	if (channel->feed && channel->feed->fetch)
+		return channel->feed->fetch(channel->feed, entry);
 	if (channel->monitors)
 		notice_outside(channel);
 	/* A token may be surplus: a wake-up is repeated when its producer may have died. */

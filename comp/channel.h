@@ -37,6 +37,11 @@ static inline struct comp_entry *to_comp_entry(struct vsim_comp_entry *entry)
 struct comp_feed {
 	/* Called with the channel locked and empty, to turn news into comp_entry_arrive() calls. */
 	void (*collect)(struct comp_feed *feed, bool hung_up);
+	/*
+	 * For a source that gives no tokens, and is readable while it has news. Called instead,
+	 * with the channel locked, to take one entry from it. EAGAIN if there is none.
+	 */
+	int (*fetch)(struct comp_feed *feed, struct vsim_comp_entry **entry);
 };
 
 struct vsim_comp_channel {
@@ -55,7 +60,7 @@ struct vsim_comp_channel {
 	struct contention contention;
 };
 
-/* A channel that only @feed posts to. It reports EIO once @source_fd, a socket, has hung up. */
+/* A channel that only @feed posts to. If that collects, EIO comes once @source_fd hangs up. */
 struct vsim_comp_channel *comp_channel_open_fed(struct comp_feed *feed, int source_fd);
 
 /* Closes a channel that is in no set. Waiters keep its memory until they leave. */

@@ -9,6 +9,7 @@
 #include "emulator/control/command.h"
 #include "emulator/control/duration.h"
 #include "emulator/control/grammar.h"
+#include "emulator/control/reach.h"
 
 #define FOR(subcommand) (1U << SUBCOMMAND_##subcommand)
 #define FOR_PROGRAMS (FOR(RUN) | FOR(PAIR))
@@ -230,6 +231,11 @@ bool options_setting(const struct options *options, size_t *index, const char **
 	return false;
 }
 
+bool options_want_only_real(const struct options *options)
+{
+	return options->devices && !strcmp(options->devices, "real");
+}
+
 static int check_setup(const struct options *options, const char *text, struct problem *problem)
 {
 	struct command command;
@@ -239,6 +245,8 @@ static int check_setup(const struct options *options, const char *text, struct p
 	if (command_takes_time(&command))
 		return problem_set(problem,
 				   "no program is running yet; wait and sleep go in a scenario");
+	if (options_want_only_real(options) && command_check_for_real(text, problem))
+		return -1;
 	if (command.kind == COMMAND_EXPECT && !options_run_a_program(options))
 		return problem_set(problem, "start has no exit at which to judge it");
 	return 0;
@@ -262,6 +270,11 @@ static int check_devices(struct options *options, struct problem *problem)
 	if (!options->devices)
 		return problem_set(problem, "--devices takes emulated, real or all, not \"%.200s\"",
 				   word);
+	if (options_want_only_real(options) && (options->capture || options->awkward))
+		return problem_set(
+			problem,
+			"%s needs the emulator, and programs see only real devices; use --devices all",
+			options->capture ? "--capture" : "--awkward");
 	return 0;
 }
 

@@ -72,6 +72,9 @@ bool options_setting(const struct options *options, size_t *index, const char **
 /* "emulated", "real" or "all", for that word in any letter case. Otherwise NULL. */
 const char *options_devices(const char *word);
 
+/* Whether --devices has said that programs see no emulated device. */
+bool options_want_only_real(const struct options *options);
+
 bool options_run_a_program(const struct options *options);
 void options_print_help(FILE *output);
 

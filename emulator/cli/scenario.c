@@ -7,6 +7,7 @@
 #include "emulator/cli/report.h"
 #include "emulator/control/command.h"
 #include "emulator/control/grammar.h"
+#include "emulator/control/reach.h"
 #include "emulator/control/script.h"
 #include "emulator/control/text_file.h"
 #include "emulator/shared/remote_control.h"
@@ -19,8 +20,8 @@ bool is_expectation(const char *text)
 	return !command_parse(text, &command, &ignored) && command.kind == COMMAND_EXPECT;
 }
 
-static int load_line(int records, struct text_file *file, const char *path, size_t *count,
-		     struct problem *problem)
+static int load_line(int records, struct text_file *file, const struct options *options,
+		     size_t *count, struct problem *problem)
 {
 	const char *comment;
 	const char *text = text_file_take_line(file, &comment, problem);
@@ -28,7 +29,8 @@ static int load_line(int records, struct text_file *file, const char *path, size
 
 	if (!text || !*text)
 		return text ? 0 : -1;
-	if (grammar_check(text, problem))
+	if (grammar_check(text, problem) ||
+	    (options_want_only_real(options) && command_check_for_real(text, problem)))
 		return -1;
 	/* In a shell it would run, and here it would silently not. */
 	if (strchr(comment + strspn(comment, " \t"), ' ') && !grammar_check(comment, &ignored))
@@ -36,13 +38,15 @@ static int load_line(int records, struct text_file *file, const char *path, size
 				   "\";\" starts a comment; put each command on its own line");
 	if (++*count > MAX_SCRIPT_LINES)
 		return problem_set(problem, "a scenario has at most %d commands", MAX_SCRIPT_LINES);
-	if (dprintf(records, "%.500s:%u%c%s%c", path, file->line, '\0', text, '\0') < 0)
+	if (dprintf(records, "%.500s:%u%c%s%c", options->scenario, file->line, '\0', text, '\0') <
+	    0)
 		return problem_from_errno(problem, "keep the scenario");
 	return 0;
 }
 
-static int load_file(int records, const char *path, struct problem *problem)
+static int load_file(int records, const struct options *options, struct problem *problem)
 {
+	const char *path = options->scenario;
 	struct text_file file;
 	struct problem cause;
 	size_t count = 0;
@@ -51,7 +55,7 @@ static int load_file(int records, const char *path, struct problem *problem)
 	if (text_file_open(&file, path, "a scenario", problem))
 		return -1;
 	while (!result && !text_file_has_ended(&file))
-		result = load_line(records, &file, path, &count, &cause);
+		result = load_line(records, &file, options, &count, &cause);
 	if (result)
 		problem_set(problem, "%s:%u: %s", path, file.line, cause.text);
 	else if (!count)
@@ -68,7 +72,7 @@ int scenario_load(struct scenario *scenario, const struct options *options, stru
 	scenario->file = memfd_create("verbsim-script", MFD_CLOEXEC);
 	if (scenario->file < 0)
 		return problem_from_errno(problem, "keep the scenario");
-	if (options->scenario && load_file(scenario->file, options->scenario, problem))
+	if (options->scenario && load_file(scenario->file, options, problem))
 		return -1;
 	for (size_t i = 0; i < options->setup.count; i++) {
 		const char *text = options->setup.words[i];

@@ -4,6 +4,7 @@
 #include "comp/clock.h"
 #include "emulator/control/fail_objects.h"
 #include "emulator/control/lookup.h"
+#include "emulator/control/reach.h"
 #include "emulator/control/report.h"
 #include "emulator/fault/hold_faults.h"
 #include "emulator/fault/overseer.h"
@@ -207,6 +208,7 @@ int control_execute(struct hca *hca, const char *text, FILE *output, struct prob
 	if (command_parse(text, &command, problem) || lookup_hardware(hca, &command, problem) ||
 	    execute(hca, &command, text, output, problem))
 		return -1;
+	command_announce_calls(hca, &command);
 	if (!only_reports(&command))
 		WITNESS(hca, .kind = HAPPENING_COMMAND, .command = { text, started });
 	return 0;

@@ -3,6 +3,9 @@
 
 #include <stdio.h>
 
+#include "emulator/control/reach.h"
+#include "emulator/hca/real_device.h"
+
 #define MOST_NAMES_LISTED 8
 
 /* Item @index of @count, in "a, b and c". */
@@ -24,9 +27,24 @@ static bool is_named(const struct device *device, const struct place *place)
 	       (!place->has_node || !strcmp(device->spec.node, place->node));
 }
 
+/* An emulated device hides a real one of the same name. */
+static bool is_real(const struct hca *hca, const struct place *place)
+{
+	for (size_t i = 0; i < hca->device_count; i++) {
+		if (is_named(&hca->devices[i], place))
+			return false;
+	}
+	return place->device[0] && host_has_device(place->device);
+}
+
 static void explain_no_device(const struct hca *hca, const struct place *place,
 			      struct problem *problem)
 {
+	if (is_real(hca, place)) {
+		problem_set(problem, "%s is a real device, and this needs the emulator",
+			    place->device);
+		return;
+	}
 	problem_set(problem, "no device \"%s%s%s\" (this fabric has ", place->node,
 		    place->has_node ? ":" : "", place->device);
 	for (size_t i = 0; i < hca->device_count; i++)
@@ -123,6 +141,19 @@ struct rule *lookup_rule(const struct hca *hca, const char *name, struct problem
 	return NULL;
 }
 
+static int select_real(struct selector *selector, struct hca *hca, const struct place *place,
+		       struct problem *problem)
+{
+	if (place->has_node && lookup_node(hca, place->node, problem))
+		return -1;
+	if (place->has_node && !selector->node[0])
+		memcpy(selector->node, place->node, sizeof(selector->node));
+	selector->on = real_device(hca, "", place->device);
+	return selector->on ? 0 :
+			      problem_set(problem, "a fabric knows at most %d real devices",
+					  MAX_REAL_DEVICES);
+}
+
 int selector_init(struct selector *selector, struct hca *hca, const struct match *match,
 		  struct problem *problem)
 {
@@ -135,7 +166,10 @@ int selector_init(struct selector *selector, struct hca *hca, const struct match
 	};
 	memcpy(selector->node, match->node, sizeof(selector->node));
 	memcpy(selector->process, match->process, sizeof(selector->process));
-	if (match->on.device[0]) {
+	if (is_real(hca, &match->on)) {
+		if (select_real(selector, hca, &match->on, problem))
+			return -1;
+	} else if (match->on.device[0]) {
 		selector->on = lookup_device(hca, &match->on, problem);
 		if (!selector->on)
 			return -1;
@@ -191,12 +225,26 @@ static int check_link(struct hca *hca, const struct command *command, struct pro
 	return 0;
 }
 
+static int check_reach(const struct hca *hca, const struct command *command,
+		       struct problem *problem)
+{
+	const struct place *place = command->place.device[0] ? &command->place : &command->match.on;
+	const char *need = command_emulator_need(command);
+
+	if (need && is_real(hca, place))
+		return problem_set(problem, "%s is a real device, and this needs the emulator %s",
+				   place->device, need);
+	return 0;
+}
+
 static int lookup_own_hardware(struct hca *hca, const struct command *command,
 			       struct problem *problem)
 {
 	const enum command_kind kind = command->kind;
 	struct selector selector;
 
+	if (check_reach(hca, command, problem))
+		return -1;
 	if (kind == COMMAND_LINK_CUT || kind == COMMAND_LINK_HEAL)
 		return check_link(hca, command, problem);
 	if (command->place.device[0]) {

@@ -7,6 +7,7 @@
 
 #include "emulator/control/execute.h"
 #include "emulator/control/lookup.h"
+#include "emulator/control/reach.h"
 #include "emulator/fault/vigil.h"
 
 struct line {
@@ -187,6 +188,7 @@ static int check_line(struct script *script, size_t index, struct problem *probl
 	if (command_parse(line->text, &command, problem) ||
 	    lookup_hardware(script->hca, &command, problem))
 		return -1;
+	command_announce_calls(script->hca, &command);
 	line->kind = command.kind;
 	if (rule_used_by(&command) && check_rule(script, index, rule_used_by(&command), problem))
 		return -1;

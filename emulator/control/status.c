@@ -79,8 +79,10 @@ static json_t *process_json(const struct process *process)
 {
 	json_t *contexts = json_array();
 
-	list_for_each(struct context, context, &process->contexts, process_link)
-		json_array_append_new(contexts, context_json(context));
+	list_for_each(struct context, context, &process->contexts, process_link) {
+		if (!context->device->is_real)
+			json_array_append_new(contexts, context_json(context));
+	}
 	return json_pack("{s:i, s:o, s:o}", "pid", process->memory.identity.pid, "name",
 			 text_json(process->name), "contexts", contexts);
 }
@@ -130,6 +132,11 @@ static void print_process(const struct process *process, FILE *output)
 	make_printable(name);
 	fprintf(output, "process %d (%s)\n", process->memory.identity.pid, name);
 	list_for_each(struct context, context, &process->contexts, process_link) {
+		if (context->device->is_real) {
+			fprintf(output, "  on %s: a real device\n",
+				device_label(context->device).text);
+			continue;
+		}
 		fprintf(output, "  on %s: PDs %d, MRs %d, CQs %d, QPs %d\n",
 			device_label(context->device).text, count_objects(context, OBJECT_PD),
 			count_objects(context, OBJECT_MR), count_objects(context, OBJECT_CQ),

@@ -6,6 +6,7 @@
 #include "emulator/hca/call_count.h"
 #include "emulator/hca/cq.h"
 #include "emulator/hca/journal.h"
+#include "emulator/hca/real_device.h"
 #include "emulator/shared/utf8.h"
 #include "emulator/shared/wording.h"
 
@@ -35,6 +36,7 @@ static bool is_watched(const struct faults *faults, const struct context *contex
 static void mark(const struct faults *faults, const struct context *context, enum call_id call)
 {
 	store_relaxed(&context->header->calls.watched[call], is_watched(faults, context, call));
+	store_relaxed(&context->header->calls.named[call], faults->named_calls[call]);
 }
 
 void watch_call(const struct faults *faults, enum call_id call)
@@ -42,6 +44,14 @@ void watch_call(const struct faults *faults, enum call_id call)
 	table_for_each(const struct context, context, &faults->hca->contexts)
 		mark(faults, context, call);
 	full_fence();
+}
+
+void announce_call(struct faults *faults, enum call_id call)
+{
+	if (faults->named_calls[call])
+		return;
+	faults->named_calls[call] = true;
+	watch_call(faults, call);
 }
 
 void watch_calls_of(const struct faults *faults, const struct context *context)
@@ -61,11 +71,10 @@ static const char *keep_name(struct hca *hca, const char name[MAX_NAME_SIZE])
 
 static struct subject caller_of(struct hca *hca, const struct call_request *request)
 {
-	struct subject caller = { .program = keep_name(hca, request->process) };
+	struct subject caller = { .device = device_at(hca, request->device),
+				  .program = keep_name(hca, request->process) };
 
-	if (request->device < hca->device_count)
-		caller.device = &hca->devices[request->device];
-	else
+	if (!caller.device)
 		caller.node = keep_name(hca, request->node);
 	return caller;
 }
@@ -119,6 +128,17 @@ static bool takes_cq(const struct selector *selector, const struct context *cont
 	return false;
 }
 
+static bool takes_qp(const struct selector *selector, const struct hca *hca, struct subject subject,
+		     const struct call_request *request)
+{
+	const struct qp *qp = qp_by_number(hca, request->qp_num);
+
+	subject.qp_num = request->qp_num;
+	if (subject.device && subject.device->is_real)
+		return !selector->to && selector_takes_origin(selector, &subject);
+	return qp && selector_takes_qp(selector, qp);
+}
+
 static bool takes_call(const struct rule *rule, const struct context *context,
 		       struct subject subject, const struct call_request *request)
 {
@@ -128,12 +148,9 @@ static bool takes_call(const struct rule *rule, const struct context *context,
 
 	if (topic == ABOUT_CQ && selector_needs_qp(selector))
 		return takes_cq(selector, context, request->cq);
-	if (topic == ABOUT_QP || topic == ABOUT_WORK) {
-		const struct qp *qp = qp_by_number(hca, request->qp_num);
-
-		return qp && selector_takes_qp(selector, qp) &&
+	if (topic == ABOUT_QP || topic == ABOUT_WORK)
+		return takes_qp(selector, hca, subject, request) &&
 		       (!selector->ops || (selector->ops & traffic_of(request->opcodes)));
-	}
 	subject.port = request->port <= MAX_PORTS ? (uint8_t)request->port : 0;
 	subject.qp_num = request->qp_num;
 	if (selector->to)

@@ -11,6 +11,9 @@
 void watch_call(const struct faults *faults, enum call_id call);
 void watch_calls_of(const struct faults *faults, const struct context *context);
 
+/* A real device's inline verbs pass no gate until some command has named them. */
+void announce_call(struct faults *faults, enum call_id call);
+
 /*
  * Counts a call, which is one of those listed. Returns 0, or the errno value that it is to fail
  * with. @context may be NULL.

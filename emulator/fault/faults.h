@@ -20,6 +20,8 @@ struct faults {
 	bool settling;
 	uint64_t changes_settled;
 
+	bool named_calls[CALL_COUNT];
+
 	/* A new rule or wait has to be asked about this call. */
 	void (*watch_call)(const struct faults *faults, enum call_id call);
 

@@ -8,15 +8,22 @@ static bool is_named(const char *wanted, const char *name)
 	return !wanted[0] || (name && !strcmp(wanted, name));
 }
 
+/* A real device has a stand-in on each node. */
+static bool is_device(const struct device *wanted, const struct device *device)
+{
+	return wanted == device || (wanted->is_real && device && device->is_real &&
+				    !strcmp(wanted->spec.name, device->spec.name));
+}
+
 static bool takes_owner(const struct selector *selector, const struct subject *subject)
 {
-	return (!selector->on || selector->on == subject->device) &&
+	return (!selector->on || is_device(selector->on, subject->device)) &&
 	       is_named(selector->node,
 			subject->device ? subject->device->spec.node : subject->node) &&
 	       is_named(selector->process, subject->program);
 }
 
-static bool takes_origin(const struct selector *selector, const struct subject *subject)
+bool selector_takes_origin(const struct selector *selector, const struct subject *subject)
 {
 	return (!selector->on_port || selector->on_port == subject->port) &&
 	       (!selector->qp_num || selector->qp_num == subject->qp_num) &&
@@ -33,7 +40,7 @@ bool selector_takes(const struct selector *selector, const struct subject *subje
 {
 	return (!selector->ops || (selector->ops & 1U << subject->op)) &&
 	       (!selector->cq || selector->cq == subject->cq) &&
-	       takes_destination(selector, subject->to) && takes_origin(selector, subject);
+	       takes_destination(selector, subject->to) && selector_takes_origin(selector, subject);
 }
 
 bool selector_takes_context(const struct selector *selector, const struct context *context)
@@ -59,7 +66,7 @@ bool selector_takes_qp(const struct selector *selector, const struct qp *qp)
 {
 	const struct subject subject = qp_subject(qp);
 
-	return takes_origin(selector, &subject) &&
+	return selector_takes_origin(selector, &subject) &&
 	       (!selector->to || leads_to_destination(selector, qp));
 }
 
@@ -73,7 +80,8 @@ static bool takes_any(const struct selector *selector, const struct qp *from, co
 {
 	const struct subject subject = qp_subject(from);
 
-	return (selector->ops ? selector->ops & ops : ops) && takes_origin(selector, &subject) &&
+	return (selector->ops ? selector->ops & ops : ops) &&
+	       selector_takes_origin(selector, &subject) &&
 	       takes_destination(selector, qp_port(to));
 }
 

@@ -20,6 +20,9 @@ struct selector {
 
 bool selector_takes(const struct selector *selector, const struct subject *subject);
 
+/* Leaves out "to", "op" and "cq". */
+bool selector_takes_origin(const struct selector *selector, const struct subject *subject);
+
 /* Judges only the parts of the match that are about the owner. */
 bool selector_takes_context(const struct selector *selector, const struct context *context);
 bool selector_takes_qp(const struct selector *selector, const struct qp *qp);

@@ -59,6 +59,7 @@ struct device {
 	struct hca *hca;
 	struct device_spec spec;
 	enum device_state state;
+	bool is_real; /* see real_device.h */
 	struct list contexts;
 	uint32_t objects[OBJECT_KINDS];
 	struct list xrc_domains;
@@ -156,6 +157,7 @@ struct hca {
 	bool event_reads_watched;
 	struct device *devices;
 	size_t device_count;
+	size_t real_device_count;
 	struct table processes;
 	struct table contexts;
 	struct table qps;

@@ -9,6 +9,7 @@
 #include "emulator/hca/device.h"
 #include "emulator/hca/keys.h"
 #include "emulator/hca/qp_state.h"
+#include "emulator/hca/real_device.h"
 #include "emulator/hca/requester.h"
 #include "emulator/hca/responder.h"
 #include "emulator/hca/straggler.h"
@@ -49,7 +50,7 @@ struct hca *hca_create(const struct device_spec *specs, size_t count)
 		errno = error;
 		return NULL;
 	}
-	hca->devices = calloc(count, sizeof(*hca->devices));
+	hca->devices = calloc(count + MAX_REAL_DEVICES, sizeof(*hca->devices));
 	error = hca->devices ? 0 : ENOMEM;
 	for (; !error && hca->device_count < count; hca->device_count++)
 		error = device_init(&hca->devices[hca->device_count], hca,

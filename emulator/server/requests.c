@@ -18,6 +18,7 @@
 #include "emulator/hca/port.h"
 #include "emulator/hca/qp_create.h"
 #include "emulator/hca/qp_modify.h"
+#include "emulator/hca/real_device.h"
 #include "emulator/hca/refusal.h"
 #include "emulator/hca/srq.h"
 #include "emulator/hca/teardown.h"
@@ -53,17 +54,17 @@ static bool is_fit_for_tokens(int fd)
 static int open_device(struct call *call)
 {
 	struct process *process = call->connection->process;
+	struct device *device = device_at(process->hca, call->request->handle);
 	struct context *context;
 	int error;
 
-	if (call->request->handle >= process->hca->device_count)
+	if (!device)
 		return ENODEV;
 	if (!call->received.count)
 		return EMFILE;
 	if (!is_fit_for_tokens(call->received.fd[0]))
 		return EINVAL;
-	error = context_open(process, &process->hca->devices[call->request->handle],
-			     call->received.fd[0], &context);
+	error = context_open(process, device, call->received.fd[0], &context);
 	if (error)
 		return error;
 	fd_bundle_take(&call->received, 0);
@@ -363,6 +364,7 @@ static const struct {
 	[OP_STOP] = { serve_stop, NEEDS_NOTHING },
 	[OP_VIEW] = { serve_view, NEEDS_NOTHING },
 	[OP_LIST_DEVICES] = { serve_list_devices, NEEDS_NOTHING },
+	[OP_REAL_DEVICE] = { serve_real_device, NEEDS_NOTHING },
 	[OP_LIST_PORTS] = { serve_list_ports, NEEDS_NOTHING },
 	[OP_JUDGE_CALL] = { serve_judge_call, NEEDS_NOTHING },
 	[OP_OPEN_DEVICE] = { open_device, NEEDS_PROCESS },

@@ -18,6 +18,7 @@ int serve_stop(struct call *call);
 int serve_view(struct call *call);
 int serve_list_devices(struct call *call);
 int serve_list_ports(struct call *call);
+int serve_real_device(struct call *call);
 int serve_judge_call(struct call *call);
 
 /* Those for the connection manager. */

@@ -166,6 +166,7 @@ extern const struct call_traits call_traits[CALL_COUNT];
  */
 struct call_board {
 	OWN_LINE _Atomic uint8_t watched[CALL_COUNT];
+	_Atomic uint8_t named[CALL_COUNT]; /* by any command so far, even one that is yet to run */
 	struct {
 		OWN_LINE _Atomic uint64_t counts[CALL_COUNT];
 	} stripes[CALL_STRIPES];

@@ -26,6 +26,7 @@ enum op {
 	OP_SCRIPT,	 /* brings a file of labels and commands, each ending in NUL */
 	OP_VERDICT,	 /* ends the script; the reply brings a file with its output and failures */
 	OP_LIST_DEVICES, /* the reply brings a file of struct device_listing */
+	OP_REAL_DEVICE,	 /* the reply's id is the index of its stand-in */
 	OP_LIST_PORTS,	 /* the reply brings a file of struct port_listing, for every node */
 	OP_VIEW,	 /* a path follows the request */
 	OP_JUDGE_CALL,	 /* may name a context */
@@ -195,6 +196,10 @@ struct request {
 			char name[MAX_NAME_SIZE];
 			uint32_t given;
 		} node;
+		struct {
+			char node[MAX_NAME_SIZE];
+			char name[MAX_NAME_SIZE];
+		} real;
 		struct view_request view;
 		struct attach_request attach;
 		uint32_t kind; /* enum object_kind */

@@ -107,6 +107,22 @@ struct ibv_device **soft_get_device_list(int *num_devices)
 	return list;
 }
 
+struct ibv_device *soft_stand_in(const char *name)
+{
+	const char *node = getenv(ENDPOINT_NODE_VARIABLE);
+	struct request request = { .op = OP_REAL_DEVICE };
+	struct device_listing listing = { 0 };
+	struct reply reply;
+
+	snprintf(request.real.node, sizeof(request.real.node), "%s", node ? node : "");
+	snprintf(request.real.name, sizeof(request.real.name), "%s", name);
+	if (link_call(&request, &reply, NULL))
+		return NULL;
+	memcpy(listing.name, request.real.name, sizeof(listing.name));
+	listing.index = reply.id;
+	return device_for(&listing);
+}
+
 __be64 soft_get_device_guid(struct ibv_device *device)
 {
 	return to_soft_device(device)->guid;

@@ -12,6 +12,8 @@ bool soft_owns_device(const struct ibv_device *device);
 
 /* A list in plain malloc() memory, ending in NULL. The devices themselves are never freed. */
 struct ibv_device **soft_get_device_list(int *num_devices);
+/* What stands for the real device @name in the fabric. Its contexts hold no objects. Or NULL. */
+struct ibv_device *soft_stand_in(const char *name);
 __be64 soft_get_device_guid(struct ibv_device *device);
 struct ibv_context *soft_open_device(struct ibv_device *device);
 int soft_close_device(struct ibv_context *context);
