@@ -5,6 +5,7 @@
 #include <verbsim/verbsim.h>
 
 #include "emulator/shared/remote_control.h"
+#include "verbs/gate/real_operations.h"
 #include "verbs/soft/soft.h"
 
 static int steer(const char *command, FILE *output, FILE *errors)
@@ -16,6 +17,7 @@ static int steer(const char *command, FILE *output, FILE *errors)
 		error = remote_command(getenv(ENDPOINT_FABRIC_VARIABLE), command, output, &problem);
 	if (error)
 		fprintf(errors, "verbsim: %s\n", problem.text);
+	gate_real_contexts_anew();
 	return error;
 }
 

@@ -2,6 +2,7 @@
 /* The vsim_* calls on verbs objects. */
 #include <verbsim/verbsim.h>
 
+#include "verbs/real/real.h"
 #include "verbs/soft/cq.h"
 
 static bool is_emulated(const struct ibv_context *context)
@@ -12,12 +13,13 @@ static bool is_emulated(const struct ibv_context *context)
 struct vsim_comp_channel *vsim_cq_event_channel(struct ibv_comp_channel *channel)
 {
 	return is_emulated(channel->context) ? to_soft_channel(channel)->comp :
-					       fail_with(EOPNOTSUPP);
+					       real_cq_event_channel(channel);
 }
 
 struct vsim_comp_channel *vsim_async_event_channel(struct ibv_context *context)
 {
-	return is_emulated(context) ? to_soft_context(context)->async : fail_with(EOPNOTSUPP);
+	return is_emulated(context) ? to_soft_context(context)->async :
+				      real_async_event_channel(context);
 }
 
 int vsim_cq_peek(struct ibv_cq *cq, unsigned int *count)

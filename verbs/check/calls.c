@@ -118,7 +118,7 @@ static void begin_destroy(struct shadow *shadow)
 	if (shadow->kind == SHADOW_MR)
 		region_judge_deregistration(shadow);
 	shadow->state = SHADOW_DYING;
-	current.is_destroying = true;
+	current.dying = shadow;
 	device_observe_destroy(waits_judge_destroy, shadow->remains);
 }
 
@@ -161,7 +161,7 @@ static void note_success(struct shadow *shadow, enum call_id call)
 
 static void note_result(struct shadow *shadow, enum call_id call, intptr_t result)
 {
-	if (current.is_destroying) {
+	if (current.dying) {
 		if (result)
 			shadow->state = SHADOW_LIVE;
 		else
@@ -182,10 +182,10 @@ void check_end(intptr_t result)
 
 	device_stop_observing();
 	shadows_lock();
-	shadow = shadow_of(current.call.object);
+	shadow = current.dying ? current.dying : shadow_of(current.call.object);
 	if (shadow && shadow->state != SHADOW_DEAD)
 		note_result(shadow, current.call.site.call, result);
-	current.is_destroying = false;
+	current.dying = NULL;
 	shadows_unlock();
 	errno = saved;
 }

@@ -11,6 +11,12 @@
 /* A bit for each finding that is to be looked for on a new context. */
 uint32_t device_wanted_findings(struct ibv_context *context);
 
+/* The device that findings on a checked context are reported on. It is never freed. */
+struct ibv_device *device_in_fabric(struct ibv_context *context);
+
+/* False if a destroyed object's address and number may be reused at once, and out of sight. */
+bool device_keeps_remains(const struct ibv_context *context);
+
 /* @context is NULL if it has been closed. */
 void device_report(struct ibv_device *device, struct ibv_context *context, const struct note *note);
 

@@ -54,7 +54,8 @@ void object_made(void *object, enum shadow_kind kind, struct shadow *context)
 
 	switch (shadow ? kind : SHADOW_NONE) {
 	case SHADOW_CONTEXT:
-		shadow->as_context.device = ((struct ibv_context *)object)->device;
+		shadow->as_context.device = device_in_fabric(object);
+		shadow->as_context.keeps_remains = device_keeps_remains(object);
 		list_init(&shadow->as_context.objects);
 		break;
 	case SHADOW_MR:

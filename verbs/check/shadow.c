@@ -54,15 +54,18 @@ static int compare_numbers(const void *left, const void *right)
 
 struct shadow *shadow_add(void *object, enum shadow_kind kind, struct shadow *context)
 {
-	struct shadow *shadow = calloc(1, sizeof(*shadow));
+	struct shadow *shadow = calloc(1, sizeof(*shadow)), **entry;
 
 	if (!shadow)
 		return NULL;
 	shadow->object = object;
-	if (!tsearch(shadow, &by_address, compare_addresses)) {
+	entry = tsearch(shadow, &by_address, compare_addresses);
+	if (!entry) {
 		free(shadow);
 		return NULL;
 	}
+	/* Another thread may be just back from destroying a real object at this address. */
+	*entry = shadow;
 	shadow->context = context ? context : shadow;
 	shadow->kind = kind;
 	shadow->asked = current.call.asked;
@@ -113,12 +116,18 @@ static size_t footprint(const struct shadow *shadow)
 	return bytes;
 }
 
+static void hide(struct shadow *shadow)
+{
+	if (shadow_of(shadow->object) == shadow)
+		tdelete(shadow, &by_address, compare_addresses);
+	if (shadow_by_number(shadow->context, shadow->kind, shadow->number) == shadow)
+		tdelete(shadow, &by_number, compare_numbers);
+}
+
 static void forget(struct shadow *shadow)
 {
 	dead_bytes -= footprint(shadow);
-	tdelete(shadow, &by_address, compare_addresses);
-	if (shadow_by_number(shadow->context, shadow->kind, shadow->number) == shadow)
-		tdelete(shadow, &by_number, compare_numbers);
+	hide(shadow);
 	list_remove(&shadow->link);
 	for (size_t i = 0; i < DEVICE_REMAINS; i++)
 		free(shadow->remains[i]);
@@ -129,6 +138,8 @@ void shadow_bury(struct shadow *shadow)
 {
 	shadow->state = SHADOW_DEAD;
 	shadow->ended = current.call.site;
+	if (!shadow->context->as_context.keeps_remains)
+		hide(shadow);
 	list_remove(&shadow->link);
 	list_append(&dead, &shadow->link);
 	dead_bytes += footprint(shadow);

@@ -35,6 +35,7 @@ enum shadow_state {
 
 struct context_shadow {
 	struct ibv_device *device;
+	bool keeps_remains;
 	struct list objects;
 };
 
@@ -111,7 +112,7 @@ struct shadow {
 struct current_call {
 	struct checked_call call;
 	unsigned int periods_waited;
-	bool is_destroying;
+	struct shadow *dying; /* that it is destroying */
 	int cancel_state;
 };
 

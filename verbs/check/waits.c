@@ -11,10 +11,9 @@
 
 void waits_judge_destroy(uint32_t delivered, uint32_t acknowledged)
 {
-	const struct shadow *shadow;
+	const struct shadow *shadow = current.dying;
 
 	shadows_lock();
-	shadow = shadow_of(current.call.object);
 	if ((int32_t)(acknowledged - delivered) > 0)
 		REPORT(FINDING_OVERACKNOWLEDGED_EVENTS, shadow, current.call.site,
 		       "the program has read %u event%s but acknowledged %u, and the call hangs until the two are equal",

@@ -79,8 +79,8 @@ struct vsim_evd *vsim_evd_create(struct ibv_context *context, unsigned int depth
 	struct vsim_evd *evd;
 	int error;
 
-	if (!provider || !is_valid_depth(depth)) {
-		errno = provider ? EINVAL : EOPNOTSUPP;
+	if (!is_valid_depth(depth)) {
+		errno = EINVAL;
 		return NULL;
 	}
 	evd = calloc(1, sizeof(*evd));
@@ -179,7 +179,7 @@ static int wait_locked(struct vsim_evd *evd, uint64_t deadline)
 						       VSIM_COMP_FOREVER :
 						       (int64_t)((deadline - now) / NS_PER_US + 1));
 		/* The others show in the next look, after any events that came first. */
-		if (error && error != ETIMEDOUT && error != EIO)
+		if (error && error != EAGAIN && error != ETIMEDOUT && error != EIO)
 			break;
 	}
 	return error;

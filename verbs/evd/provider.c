@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "verbs/evd/provider.h"
 
+#include "verbs/real/real.h"
+#include "verbs/real/stock_call.h"
 #include "verbs/soft/cq.h"
 
 static void cancel_sleep(struct evd_source *source)
@@ -16,11 +18,14 @@ static int sleep_on_channel(struct evd_source *source, int64_t timeout)
 	if (!error) {
 		struct ibv_cq *cq = entry->context;
 
+		source->is_armed = false;
 		/* ibv_ack_cq_events(), which lives in a library that this one does not link. */
 		pthread_mutex_lock(&cq->mutex);
 		cq->comp_events_completed++;
 		pthread_mutex_unlock(&cq->mutex);
 	}
+	if (error == EIO)
+		source->has_failed = true;
 	return error == ECANCELED ? 0 : error;
 }
 
@@ -112,9 +117,71 @@ static const struct evd_provider emulated = {
 	.wake = cancel_sleep,
 };
 
+static int open_real(struct evd_source *source, struct ibv_context *context, unsigned int depth)
+{
+	struct ibv_comp_channel *channel = STOCK_VERB(ibv_create_comp_channel, context);
+	int error;
+
+	if (!channel)
+		return errno;
+	source->channel = real_cq_event_channel(channel);
+	if (source->channel)
+		source->cq = STOCK_VERB(ibv_create_cq, context, (int)depth, NULL, channel, 0);
+	if (source->cq)
+		return 0;
+	error = errno;
+	real_destroy_comp_channel(channel);
+	return error;
+}
+
+static int close_real(struct evd_source *source)
+{
+	struct ibv_comp_channel *channel = source->cq->channel;
+	int error = real_destroy_cq(source->cq);
+
+	return error ? error : real_destroy_comp_channel(channel);
+}
+
+static int resize_real(struct evd_source *source, unsigned int depth)
+{
+	int error = STOCK_VERB(ibv_resize_cq, source->cq, (int)depth);
+
+	/* Not every device can resize a CQ, and one that is too large does no harm. */
+	return error == EOPNOTSUPP && depth <= (unsigned int)source->cq->cqe ? 0 : error;
+}
+
+static int take_real(struct evd_source *source, struct ibv_wc *wc)
+{
+	int count = IN_STOCK_LIBRARY(ibv_poll_cq(source->cq, 1, wc));
+
+	return count > 0 ? 0 : count || source->has_failed ? EIO : EAGAIN;
+}
+
+/* It wakes for each completion, but not for one that came just before the arming. */
+static int arm_real(struct evd_source *source, unsigned int count)
+{
+	(void)count;
+	if (source->is_armed)
+		return 0;
+	if (IN_STOCK_LIBRARY(ibv_req_notify_cq(source->cq, false)))
+		source->has_failed = true;
+	source->is_armed = true;
+	return EAGAIN;
+}
+
+static const struct evd_provider real = {
+	.open = open_real,
+	.close = close_real,
+	.resize = resize_real,
+	.take = take_real,
+	.arm = arm_real,
+	.sleep = sleep_on_channel,
+	.wake = cancel_sleep,
+};
+
 const struct evd_provider *evd_provider_for(const struct ibv_context *context)
 {
 	if (!context)
 		return &software_only;
-	return soft_owns_device(context->device) ? &emulated : NULL;
+	return soft_owns_device(context->device) ? &emulated : &real;
 }

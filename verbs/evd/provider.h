@@ -3,11 +3,15 @@
 #ifndef VSIM_EVD_PROVIDER_H
 #define VSIM_EVD_PROVIDER_H
 
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <verbsim/verbsim.h>
 
 struct evd_source {
 	struct ibv_cq *cq;
 	struct vsim_comp_channel *channel;
+	atomic_bool has_failed; /* its device has gone, which polling a real CQ does not show */
+	bool is_armed;		/* of a real CQ, whose event has yet to be read */
 };
 
 /* Each returns 0 or an errno value. Only sleep() is called without the dispatcher's lock. */
@@ -17,7 +21,10 @@ struct evd_provider {
 	int (*resize)(struct evd_source *source, unsigned int depth);
 	/* EAGAIN if there is none. */
 	int (*take)(struct evd_source *source, struct ibv_wc *wc);
-	/* Has sleep() return once @count completions, or a failed one, wait to be taken. */
+	/*
+	 * Has sleep() return once @count completions, or a failed one, wait to be taken. EAGAIN
+	 * asks for another look first.
+	 */
 	int (*arm)(struct evd_source *source, unsigned int count);
 	/* May return 0 early. */
 	int (*sleep)(struct evd_source *source, int64_t timeout);
@@ -25,7 +32,7 @@ struct evd_provider {
 	void (*wake)(struct evd_source *source);
 };
 
-/* NULL if no provider serves @context. */
+/* @context may be NULL. */
 const struct evd_provider *evd_provider_for(const struct ibv_context *context);
 
 #endif

@@ -4,23 +4,41 @@
 #include "verbs/hook/export.h"
 #include "verbs/soft/query.h"
 
-static struct ibv_context *open_device(struct ibv_device *device, const void *caller)
+EXPORT(struct ibv_context *, ibv_open_device, struct ibv_device *device);
+
+static struct ibv_context *open_stock(struct ibv_device *device)
 {
-	return check_opened(gate_operations(soft_open_device(device)),
+	return FROM_STOCK(ibv_open_device, NULL, (device));
+}
+
+/* @known is the fabric's device: the same one, or its stand-in. */
+static struct ibv_context *open_device(struct ibv_device *device, struct ibv_device *known,
+				       const void *caller)
+{
+	return check_opened(device == known ? gate_operations(soft_open_device(device)) :
+					      gate_real_context(open_stock(device), known),
 			    gate_describe(CALL_ibv_open_device, NULL, caller));
+}
+
+struct ibv_context *export_ibv_open_device(struct ibv_device *device)
+{
+	struct ibv_device *known = device;
+
+	if (!soft_owns_device(device))
+		known = soft_has_fabric() && !in_stock_library ? soft_stand_in(device->name) : NULL;
+	if (!known)
+		return open_stock(device);
+	return GATED_BY(GATE, CALL_ibv_open_device, subject_of_device(known),
+			open_device(device, known, __builtin_return_address(0)));
 }
 
 DISPATCH(__be64, ibv_get_device_guid, soft_get_device_guid(device), 0, (device),
 	 struct ibv_device *device);
 /* Given an index, programs would ask the kernel about the device. */
 REFUSED(int, ibv_get_device_index, -1, (device), struct ibv_device *device);
-DISPATCH(struct ibv_context *, ibv_open_device,
-	 GATED_BY(GATE, CALL_ibv_open_device, subject_of_device(device),
-		  open_device(device, __builtin_return_address(0))),
-	 NULL, (device), struct ibv_device *device);
-SERVED(int, ibv_close_device, soft_close_device, -1, (context), struct ibv_context *context);
-SERVED(int, ibv_get_async_event, soft_get_async_event, -1, (context, event),
-       struct ibv_context *context, struct ibv_async_event *event);
+SERVED_BY_BOTH(close_device, (context), struct ibv_context *context);
+SERVED_BY_BOTH(get_async_event, (context, event), struct ibv_context *context,
+	       struct ibv_async_event *event);
 
 SERVED(int, ibv_query_device, soft_query_device, EOPNOTSUPP, (context, attr),
        struct ibv_context *context, struct ibv_device_attr *attr);

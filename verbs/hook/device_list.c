@@ -9,9 +9,6 @@
 #include "verbs/hook/devices_mode.h"
 #include "verbs/hook/export.h"
 
-/* The stock library is listing devices for itself, and will read their private data. */
-static _Thread_local bool importing;
-
 EXPORT(void, ibv_free_device_list, struct ibv_device **list)
 {
 	size_t real = 0;
@@ -102,7 +99,8 @@ struct ibv_device **export_ibv_get_device_list(int *num_devices)
 	struct ibv_device **list;
 	int count = 0;
 
-	if (importing || !soft_has_fabric())
+	/* Listing for itself, the stock library would read the devices' private data. */
+	if (in_stock_library || !soft_has_fabric())
 		list = list_real(&count);
 	else
 		list = GATED(CALL_ibv_get_device_list, SUBJECT(0), list_devices(&count));
@@ -113,12 +111,7 @@ struct ibv_device **export_ibv_get_device_list(int *num_devices)
 
 EXPORT(struct ibv_context *, ibv_import_device, int cmd_fd)
 {
-	struct ibv_context *context;
-
 	if (devices_mode() == DEVICES_EMULATED)
 		return REFUSAL(NULL);
-	importing = true;
-	context = CALL_STOCK(ibv_import_device, NULL, (cmd_fd));
-	importing = false;
-	return context;
+	return FROM_STOCK(ibv_import_device, NULL, (cmd_fd));
 }

@@ -5,8 +5,9 @@
 
 #include <errno.h>
 
-#include "verbs/gate/gate.h"
-#include "verbs/hook/stock.h"
+#include "verbs/gate/real_operations.h"
+#include "verbs/real/real.h"
+#include "verbs/real/stock_call.h"
 #include "verbs/soft/soft.h"
 
 /*
@@ -90,35 +91,62 @@ static inline struct call_subject subject_of_object(const void *object)
 	}                                                     \
 	type export_##name(__VA_ARGS__) /* takes the semicolon */
 
+/* The stock library's answer. The verbs that it calls on the way pass no gates. */
+#define FROM_STOCK(name, failure, arguments) IN_STOCK_LIBRARY(CALL_STOCK(name, failure, arguments))
+
+#define GATED_EXPORT(type, name, subject, handler, real_answer, arguments, ...)              \
+	EXPORT(type, name, __VA_ARGS__);                                                     \
+	static type real_answer_of_##name(__VA_ARGS__)                                       \
+	{                                                                                    \
+		return real_answer;                                                          \
+	}                                                                                    \
+	type export_##name(__VA_ARGS__)                                                      \
+	{                                                                                    \
+		struct call_subject on_twin;                                                 \
+                                                                                             \
+		if (FIRST_IS_EMULATED arguments)                                             \
+			return GATED(CALL_##name, subject, handler arguments);               \
+		on_twin = subject;                                                           \
+		if (gate_takes_real(&on_twin))                                               \
+			return GATED(CALL_##name, on_twin, real_answer_of_##name arguments); \
+		return real_answer_of_##name arguments;                                      \
+	}                                                                                    \
+	type export_##name(__VA_ARGS__) /* takes the semicolon */
+
 /*
- * An export that calls @handler, behind a gate, if its first argument is emulated. Its parameters
- * come last, and @arguments names them again, in parentheses.
+ * An export with a gate. Behind that, it calls @handler if its first argument is emulated, and
+ * else the stock library. Its parameters come last, and @arguments names them again, in
+ * parentheses.
  */
-#define SERVED(type, name, handler, failure, arguments, ...)                                    \
-	DISPATCH(type, name, GATED(CALL_##name, SUBJECT_OF_FIRST arguments, handler arguments), \
-		 failure, arguments, __VA_ARGS__)
+#define SERVED(type, name, handler, failure, arguments, ...)                              \
+	SERVED_WITH(type, name, handler, FROM_STOCK(name, failure, arguments), arguments, \
+		    __VA_ARGS__)
 
-/* The same, for a call with a parameter named port. */
-#define SERVED_ON_PORT(type, name, handler, failure, arguments, ...)                         \
-	DISPATCH(type, name,                                                                 \
-		 GATED(CALL_##name,                                                          \
-		       SUBJECT(.context = (SUBJECT_OF_FIRST arguments).context,              \
-			       .object = (SUBJECT_OF_FIRST arguments).object, .port = port), \
-		       handler arguments),                                                   \
-		 failure, arguments, __VA_ARGS__)
+/* The same, for a call that has its own @real_answer. */
+#define SERVED_WITH(type, name, handler, real_answer, arguments, ...)                         \
+	GATED_EXPORT(type, name, SUBJECT_OF_FIRST arguments, handler, real_answer, arguments, \
+		     __VA_ARGS__)
 
-/* The same, for a constructor with more fields of its subject in @parts, in parentheses. */
-#define SERVED_FROM(type, name, handler, parts, arguments, ...)                 \
-	DISPATCH(type, name,                                                    \
-		 GATED(CALL_##name,                                             \
-		       SUBJECT(.context = (SUBJECT_OF_FIRST arguments).context, \
-			       .object = (SUBJECT_OF_FIRST arguments).object,   \
-			       UNWRAP parts),                       \
-		       handler arguments),                                      \
-		 NULL, arguments, __VA_ARGS__)
+/* The same, for a call that has both a soft_@verb and a real_@verb. */
+#define SERVED_BY_BOTH(verb, arguments, ...) \
+	SERVED_WITH(int, ibv_##verb, soft_##verb, real_##verb arguments, arguments, __VA_ARGS__)
+
+#define SUBJECT_WITH(arguments, ...)                             \
+	SUBJECT(.context = (SUBJECT_OF_FIRST arguments).context, \
+		.object = (SUBJECT_OF_FIRST arguments).object, __VA_ARGS__)
 #define UNWRAP(...) __VA_ARGS__
 
-/* The same, with a refusal in place of the handler. */
+/* The same as SERVED(), for a call with a parameter named port. */
+#define SERVED_ON_PORT(type, name, handler, failure, arguments, ...)             \
+	GATED_EXPORT(type, name, SUBJECT_WITH(arguments, .port = port), handler, \
+		     FROM_STOCK(name, failure, arguments), arguments, __VA_ARGS__)
+
+/* The same, for a constructor with more fields of its subject in @parts, in parentheses. */
+#define SERVED_FROM(type, name, handler, parts, arguments, ...)                  \
+	GATED_EXPORT(type, name, SUBJECT_WITH(arguments, UNWRAP parts), handler, \
+		     FROM_STOCK(name, NULL, arguments), arguments, __VA_ARGS__)
+
+/* An export with no gate, which emulated objects refuse. */
 #define REFUSED(type, name, failure, arguments, ...) \
 	DISPATCH(type, name, REFUSAL(failure), failure, arguments, __VA_ARGS__)
 

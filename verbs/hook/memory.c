@@ -19,20 +19,24 @@ REFUSED(struct ibv_pd *, ibv_import_pd, NULL, (context, handle), struct ibv_cont
 	uint32_t handle);
 REFUSED(void, ibv_unimport_pd, NOTHING, (pd), struct ibv_pd *pd);
 
-SERVED(struct ibv_mr *, ibv_reg_mr, reg_mr_at_own_address, NULL, (pd, addr, length, access),
-       struct ibv_pd *pd, void *addr, size_t length, int access);
-SERVED(struct ibv_mr *, ibv_reg_mr_iova, soft_reg_mr_iova2, NULL, (pd, addr, length, iova, access),
-       struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, int access);
-SERVED(struct ibv_mr *, ibv_reg_mr_iova2, soft_reg_mr_iova2, NULL, (pd, addr, length, iova, access),
-       struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, unsigned int access);
-SERVED(int, ibv_dereg_mr, soft_dereg_mr, EOPNOTSUPP, (mr), struct ibv_mr *mr);
+#define REGISTERING(name, handler, iova, arguments, ...)                                          \
+	SERVED_WITH(struct ibv_mr *, name, handler,                                               \
+		    real_note_region(FROM_STOCK(name, NULL, arguments), iova, access), arguments, \
+		    __VA_ARGS__)
+
+REGISTERING(ibv_reg_mr, reg_mr_at_own_address, (uintptr_t)addr, (pd, addr, length, access),
+	    struct ibv_pd *pd, void *addr, size_t length, int access);
+REGISTERING(ibv_reg_mr_iova, soft_reg_mr_iova2, iova, (pd, addr, length, iova, access),
+	    struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, int access);
+REGISTERING(ibv_reg_mr_iova2, soft_reg_mr_iova2, iova, (pd, addr, length, iova, access),
+	    struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, unsigned int access);
+SERVED_BY_BOTH(dereg_mr, (mr), struct ibv_mr *mr);
 REFUSED(struct ibv_mr *, ibv_reg_mr_ex, NULL, (pd, attr), struct ibv_pd *pd,
 	struct ibv_mr_init_attr *attr);
 REFUSED(struct ibv_mr *, ibv_reg_dmabuf_mr, NULL, (pd, offset, length, iova, fd, access),
 	struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova, int fd, int access);
-SERVED(int, ibv_rereg_mr, soft_rereg_mr, IBV_REREG_MR_ERR_INPUT,
-       (mr, flags, pd, addr, length, access), struct ibv_mr *mr, int flags, struct ibv_pd *pd,
-       void *addr, size_t length, int access);
+SERVED_BY_BOTH(rereg_mr, (mr, flags, pd, addr, length, access), struct ibv_mr *mr, int flags,
+	       struct ibv_pd *pd, void *addr, size_t length, int access);
 REFUSED(struct ibv_mr *, ibv_import_mr, NULL, (pd, handle), struct ibv_pd *pd, uint32_t handle);
 REFUSED(void, ibv_unimport_mr, NOTHING, (mr), struct ibv_mr *mr);
 

@@ -19,10 +19,13 @@ static bool is_programs_call(void)
 
 static struct call_subject on_id(const struct rdma_cm_id *id)
 {
-	if (!id || !id->verbs || !context_is_emulated(id->verbs))
+	struct call_subject subject;
+
+	if (!id || !id->verbs)
 		return SUBJECT(0);
-	return SUBJECT(.context = id->verbs, .qp = id->qp, .port = id->port_num,
-		       .peer = &id->route.addr.addr.ibaddr.dgid);
+	subject = SUBJECT(.context = id->verbs, .qp = id->qp, .port = id->port_num,
+			  .peer = &id->route.addr.addr.ibaddr.dgid);
+	return context_is_emulated(id->verbs) || gate_takes_real(&subject) ? subject : SUBJECT(0);
 }
 
 /* A request's own id may have been destroyed already. */

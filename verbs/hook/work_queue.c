@@ -3,13 +3,14 @@
 #include "verbs/hook/export.h"
 
 SERVED_FROM(struct ibv_qp *, ibv_create_qp, soft_create_qp,
-	    (.used = { init_attr->send_cq, init_attr->recv_cq, init_attr->srq }, .asked = { init_attr->cap.max_send_wr, init_attr->cap.max_recv_wr }), (pd, init_attr),
-	    struct ibv_pd *pd, struct ibv_qp_init_attr *init_attr);
+	    (.used = { init_attr->send_cq, init_attr->recv_cq, init_attr->srq },
+	     .asked = { init_attr->cap.max_send_wr, init_attr->cap.max_recv_wr }),
+	    (pd, init_attr), struct ibv_pd *pd, struct ibv_qp_init_attr *init_attr);
 SERVED(int, ibv_modify_qp, soft_modify_qp, EOPNOTSUPP, (qp, attr, mask), struct ibv_qp *qp,
        struct ibv_qp_attr *attr, int mask);
 SERVED(int, ibv_query_qp, soft_query_qp, EOPNOTSUPP, (qp, attr, mask, init_attr), struct ibv_qp *qp,
        struct ibv_qp_attr *attr, int mask, struct ibv_qp_init_attr *init_attr);
-SERVED(int, ibv_destroy_qp, soft_destroy_qp, EOPNOTSUPP, (qp), struct ibv_qp *qp);
+SERVED_BY_BOTH(destroy_qp, (qp), struct ibv_qp *qp);
 SERVED(struct ibv_qp_ex *, ibv_qp_to_qp_ex, soft_qp_to_qp_ex, NULL, (qp), struct ibv_qp *qp);
 REFUSED(int, ibv_query_ece, EOPNOTSUPP, (qp, ece), struct ibv_qp *qp, struct ibv_ece *ece);
 REFUSED(int, ibv_set_ece, EOPNOTSUPP, (qp, ece), struct ibv_qp *qp, struct ibv_ece *ece);
@@ -17,10 +18,11 @@ REFUSED(int, ibv_set_ece, EOPNOTSUPP, (qp, ece), struct ibv_qp *qp, struct ibv_e
 REFUSED(int, ibv_query_qp_data_in_order, 0, (qp, opcode, flags), struct ibv_qp *qp,
 	enum ibv_wr_opcode opcode, uint32_t flags);
 
-SERVED_FROM(struct ibv_srq *, ibv_create_srq, soft_create_srq, (.asked.receives = init_attr->attr.max_wr), (pd, init_attr), struct ibv_pd *pd,
-       struct ibv_srq_init_attr *init_attr);
+SERVED_FROM(struct ibv_srq *, ibv_create_srq, soft_create_srq,
+	    (.asked.receives = init_attr->attr.max_wr), (pd, init_attr), struct ibv_pd *pd,
+	    struct ibv_srq_init_attr *init_attr);
 SERVED(int, ibv_modify_srq, soft_modify_srq, EOPNOTSUPP, (srq, attr, mask), struct ibv_srq *srq,
        struct ibv_srq_attr *attr, int mask);
 SERVED(int, ibv_query_srq, soft_query_srq, EOPNOTSUPP, (srq, attr), struct ibv_srq *srq,
        struct ibv_srq_attr *attr);
-SERVED(int, ibv_destroy_srq, soft_destroy_srq, EOPNOTSUPP, (srq), struct ibv_srq *srq);
+SERVED_BY_BOTH(destroy_srq, (srq), struct ibv_srq *srq);

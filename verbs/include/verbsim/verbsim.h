@@ -2,7 +2,7 @@
 /*
  * What libverbsim adds to verbs. Link with -lverbsim -libverbs, in that order. Every call is
  * thread-safe. Calls return 0 or a positive errno value; those that return a pointer give NULL
- * and set errno. An object that is not emulated gets EOPNOTSUPP.
+ * and set errno. They work on real devices too, unless they say otherwise.
  */
 #ifndef VERBSIM_VERBSIM_H
 #define VERBSIM_VERBSIM_H
@@ -26,13 +26,14 @@ VSIM_API struct vsim_comp_channel *vsim_cq_event_channel(struct ibv_comp_channel
 /* An entry's context is the struct ibv_async_event. */
 VSIM_API struct vsim_comp_channel *vsim_async_event_channel(struct ibv_context *context);
 
-/* Counts the completions that ibv_poll_cq() would return, and leaves them there. */
+/* Counts the completions that ibv_poll_cq() would return, and leaves them there. A real device
+ * gives EOPNOTSUPP. */
 VSIM_API int vsim_cq_peek(struct ibv_cq *cq, unsigned int *count);
 
 /*
  * Arms for one event, once the CQ holds @count completions or a failed one, or itself fails.
  * Those that it holds already count, so it may fire at once. EINVAL unless @count is from 1 to
- * cq->cqe.
+ * cq->cqe. A real device gives EOPNOTSUPP.
  */
 VSIM_API int vsim_cq_notify_batch(struct ibv_cq *cq, unsigned int count);
 

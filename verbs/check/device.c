@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* device.h for emulated devices. No other file of the checker knows them. */
+/* No other file of the checker tells emulated devices from real ones. */
 #include <poll.h>
 
 #include "verbs/check/device.h"
+#include "verbs/real/context.h"
+#include "verbs/real/facts.h"
+#include "verbs/real/record.h"
 #include "verbs/soft/cq.h"
 #include "verbs/soft/observer.h"
 #include "verbs/soft/qp.h"
@@ -10,14 +13,41 @@
 
 _Static_assert(DEVICE_REMAINS >= MOST_REMAINS, "a destroy would overrun the checker's room");
 
+static bool is_real(const struct ibv_context *context)
+{
+	return !soft_owns_device(context->device);
+}
+
+/* NULL for a real context that has no twin. */
+static struct ibv_context *fabrics_context(struct ibv_context *context)
+{
+	const struct real_context *real = real_context_of(context);
+
+	return real ? real->twin : is_real(context) ? NULL : context;
+}
+
+struct ibv_device *device_in_fabric(struct ibv_context *context)
+{
+	return fabrics_context(context)->device;
+}
+
+bool device_keeps_remains(const struct ibv_context *context)
+{
+	return !is_real(context);
+}
+
 uint32_t device_wanted_findings(struct ibv_context *context)
 {
-	return to_soft_context(context)->header->findings;
+	const struct ibv_context *known = fabrics_context(context);
+
+	/* The checker reads records under its own lock. */
+	records_watch_forks();
+	return known ? to_soft_context(known)->header->findings : 0;
 }
 
 void device_report(struct ibv_device *device, struct ibv_context *context, const struct note *note)
 {
-	struct ibv_context *carrier = context ? context : soft_open_device(device);
+	struct ibv_context *carrier = context ? fabrics_context(context) : soft_open_device(device);
 	struct request request = { .op = OP_FINDING, .note = *note };
 	struct reply reply;
 
@@ -37,24 +67,34 @@ struct send_queue_traits device_send_queue(const struct ibv_qp *ibv_qp)
 {
 	const struct soft_qp *qp = to_soft_qp(ibv_qp);
 
+	if (is_real(ibv_qp->context)) {
+		const struct ibv_qp_init_attr given = real_qp_blueprint(ibv_qp);
+
+		return (struct send_queue_traits){ given.cap.max_send_wr, given.sq_sig_all };
+	}
 	return (struct send_queue_traits){ qp->cap.max_send_wr, qp->signal_all };
 }
 
 struct ibv_cq *device_srq_cq(const struct ibv_srq *srq)
 {
-	return to_soft_srq(srq)->cq;
+	return is_real(srq->context) ? real_srq_cq(srq) : to_soft_srq(srq)->cq;
 }
 
 bool device_qp_has_failed(const struct ibv_qp *ibv_qp)
 {
 	const struct soft_qp *qp = to_soft_qp(ibv_qp);
 
+	if (is_real(ibv_qp->context))
+		return real_qp_has_failed(ibv_qp);
 	return load_acquire(&qp->header->state) == IBV_QPS_ERR || context_has_failed(qp->context);
 }
 
 uint32_t device_qp_arrivals(const struct ibv_qp *qp)
 {
-	return atomic_load(&to_soft_qp(qp)->header->arrivals);
+	static uint32_t looks;
+
+	/* On a real device, something may have arrived at any time. */
+	return is_real(qp->context) ? ++looks : atomic_load(&to_soft_qp(qp)->header->arrivals);
 }
 
 bool device_describe_ends(const struct ibv_qp *qp, struct ends_reply *ends)
@@ -62,7 +102,8 @@ bool device_describe_ends(const struct ibv_qp *qp, struct ends_reply *ends)
 	struct request request = { .op = OP_DESCRIBE_ENDS, .handle = qp->handle };
 	struct reply reply;
 
-	if (context_call(to_soft_context(qp->context), &request, &reply, NULL))
+	if (is_real(qp->context) ||
+	    context_call(to_soft_context(qp->context), &request, &reply, NULL))
 		return false;
 	*ends = reply.ends;
 	return true;
@@ -70,9 +111,11 @@ bool device_describe_ends(const struct ibv_qp *qp, struct ends_reply *ends)
 
 bool device_region_iova(const struct ibv_mr *mr, uint64_t *iova)
 {
-	const struct key_entry *entry =
-		key_entry_of(to_soft_context(mr->context)->link.keys, mr->lkey);
+	const struct key_entry *entry;
 
+	if (is_real(mr->context))
+		return real_region_iova(mr, iova);
+	entry = key_entry_of(to_soft_context(mr->context)->link.keys, mr->lkey);
 	*iova = entry->iova;
 	return entry->access & KEY_PLAIN;
 }
@@ -84,12 +127,16 @@ void device_trust(const void *value, size_t size)
 
 enum arming device_cq_arming(const struct ibv_cq *cq)
 {
-	const uint64_t arming = atomic_load(&to_soft_cq(cq)->bell.cq->arming) & ARM_MASK;
+	uint64_t arming;
 
+	/* device_has_cq_event() answers for all of a real channel's CQs. */
+	if (is_real(cq->context))
+		return UNARMED;
+	arming = atomic_load(&to_soft_cq(cq)->bell.cq->arming) & ARM_MASK;
 	return arming & ARM_ANY ? ARMED_FOR_ANY : arming ? ARMED_FOR_SOME : UNARMED;
 }
 
-uint32_t device_cq_unpolled(const struct ibv_cq *cq)
+static uint32_t count_unpolled(const struct ibv_cq *cq)
 {
 	struct cq_header *header = to_soft_cq(cq)->bell.cq;
 	const uint32_t written = load_acquire(&header->ring_tail);
@@ -98,7 +145,12 @@ uint32_t device_cq_unpolled(const struct ibv_cq *cq)
 	return unpolled > 0 ? (uint32_t)unpolled : 0;
 }
 
-bool device_has_cq_event(const struct ibv_comp_channel *channel)
+uint32_t device_cq_unpolled(const struct ibv_cq *cq)
+{
+	return is_real(cq->context) ? 0 : count_unpolled(cq);
+}
+
+static bool has_emulated_event(const struct ibv_comp_channel *channel)
 {
 	struct request request = { .op = OP_LOOK_UP,
 				   .handle = to_soft_channel(channel)->handle,
@@ -109,6 +161,12 @@ bool device_has_cq_event(const struct ibv_comp_channel *channel)
 	/* Once the HCA has answered, it has finished whatever firing it had begun. */
 	return context_call(to_soft_context(channel->context), &request, &reply, NULL) ||
 	       poll(&readable, 1, 0);
+}
+
+bool device_has_cq_event(const struct ibv_comp_channel *channel)
+{
+	return is_real(channel->context) ? real_may_get_cq_event(channel) :
+					   has_emulated_event(channel);
 }
 
 void device_observe_destroy(void (*waits)(uint32_t delivered, uint32_t acknowledged),

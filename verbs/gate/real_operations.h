@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* Gates for real devices. Their calls are counted and judged on their twin contexts. */
+#ifndef VSIM_GATE_REAL_OPERATIONS_H
+#define VSIM_GATE_REAL_OPERATIONS_H
+
+#include "verbs/gate/gate.h"
+
+/* Has a new real context's calls pass gates, if the fabric allows. Returns @context. */
+struct ibv_context *gate_real_context(struct ibv_context *context, struct ibv_device *stand_in);
+
+/* Gives an inline verb its gate on each open context, if a command has named it meanwhile. */
+void gate_real_contexts_anew(void);
+
+/* Makes the @subject of a call on a real device fit for a gate. False if it is to pass none. */
+bool gate_takes_real(struct call_subject *subject);
+
+#endif
