@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* rxe0 and vsim0 in one process. The first test device is the real one. */
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <infiniband/mlx5dv.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,13 +83,13 @@ static void data_moves_on_both_kinds(void **state)
 	assert_transfer_works(emulated, test_parameter(state, 0), 20000);
 }
 
-static void real_context_can_be_imported(void **state)
+/* rxe has no import. But the search for a device reads private data of each that is listed. */
+static void import_searches_the_real_devices(void **state)
 {
-	struct ibv_context *imported = ibv_import_device(dup(device_open(REAL)->cmd_fd));
+	const int fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
 
-	require(imported);
-	assert_string_equal(imported->device->name, "rxe0");
-	assert_int_equal(ibv_close_device(imported), 0);
+	assert_refused(ibv_import_device(fd), ENODEV);
+	close(fd);
 }
 
 /* It comes before any test that names a call. */
@@ -397,7 +398,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(list_has_both_kinds_and_the_program_may_free_it),
 		TEST_WITH_EACH_TRANSFER(data_moves_on_both_kinds),
-		TEST(real_context_can_be_imported),
+		TEST(import_searches_the_real_devices),
 		TEST(one_set_gets_the_completion_events_of_both_kinds),
 		TEST(verb_shares_the_channel_and_can_be_cancelled),
 		TEST(channels_end_with_their_owners),

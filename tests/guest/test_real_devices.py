@@ -39,11 +39,11 @@ class Lists(Case):
         self.assertEqual(self.names()[0], ["vsim0", "vsim1"])
         self.assertEqual(self.names("--devices", "real"), ([guest.DEVICE], ""))
 
-    def test_emulated_device_hides_a_real_one_of_its_name(self):
+    def test_real_device_hides_an_emulated_one_of_its_name(self):
         config = self.write("ini", f"[device {guest.DEVICE}]\n")
         names, errors = self.names("--devices", "all", "--config", config)
         self.assertEqual(names, [guest.DEVICE])
-        self.assertIn(f"the emulated {guest.DEVICE} hides the real one", errors)
+        self.assertIn(f"the real {guest.DEVICE} hides the emulated one", errors)
 
 
 class BothKinds(Case):
@@ -93,7 +93,9 @@ class Faults(Case):
         )
         result = pair(PINGPONG, "--scenario", scenario)
         self.assert_ends(result, 1, "Couldn't post send")
-        self.assertRegex(result.stderr, f'{guest.DEVICE} QP 0x\\w+: ibv_post_send failed.*\n.*"late"')
+        self.assertRegex(
+            result.stderr, f'{guest.DEVICE} QP 0x\\w+: ibv_post_send failed.*\n.*"late"'
+        )
 
     def test_expectation_counts_an_inline_verb(self):
         expectation = f"expect exactly calls ibv_post_send 40 on {guest.DEVICE}"

@@ -24,36 +24,36 @@ EXPORT(void, ibv_free_device_list, struct ibv_device **list)
 		free(list);
 }
 
-static bool is_hidden(const struct ibv_device *real, struct ibv_device *const *emulated, int count)
+/* The real one keeps its name, as it does in sysfs. */
+static bool is_hidden(const struct ibv_device *emulated, struct ibv_device *const *real)
 {
 	static atomic_flag warned = ATOMIC_FLAG_INIT;
 
-	for (int i = 0; i < count; i++) {
-		if (strcmp(real->name, emulated[i]->name) != 0)
-			continue;
-		if (!atomic_flag_test_and_set(&warned))
-			fprintf(stderr,
-				"verbsim: warning: the emulated %s hides the real one; "
-				"rename it in the configuration to use both\n",
-				real->name);
-		return true;
-	}
-	return false;
+	while (*real && strcmp((*real)->name, emulated->name) != 0)
+		real++;
+	if (*real && !atomic_flag_test_and_set(&warned))
+		fprintf(stderr,
+			"verbsim: warning: the real %s hides the emulated one; "
+			"rename that in the configuration to use both\n",
+			emulated->name);
+	return *real;
 }
 
-/* Moves devices from @real, and leaves there those that are hidden. @list has room for all. */
-static void append_real(struct ibv_device **list, int *count, struct ibv_device **real)
+/* Moves the devices of @real behind those of @list, which has room. Returns the new count. */
+static int merge(struct ibv_device **list, struct ibv_device **real)
 {
-	const int emulated = *count;
-	size_t hidden = 0;
+	int count = 0;
 
-	for (size_t i = 0; real[i]; i++) {
-		if (is_hidden(real[i], list, emulated))
-			real[hidden++] = real[i];
-		else
-			list[(*count)++] = real[i];
+	for (struct ibv_device **emulated = list; *emulated; emulated++) {
+		if (!is_hidden(*emulated, real))
+			list[count++] = *emulated;
 	}
-	real[hidden] = list[*count] = NULL;
+	for (; *real; real++) {
+		list[count++] = *real;
+		*real = NULL;
+	}
+	list[count] = NULL;
+	return count;
 }
 
 EXPORT(struct ibv_device **, ibv_get_device_list, int *num_devices);
@@ -75,7 +75,7 @@ static struct ibv_device **list_all(int *count)
 	all = reallocarray(emulated, (size_t)*count + (size_t)real_count + 1,
 			   sizeof(struct ibv_device *));
 	if (all)
-		append_real(all, count, real);
+		*count = merge(all, real);
 	else
 		free(emulated);
 	export_ibv_free_device_list(real);
