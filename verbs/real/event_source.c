@@ -22,7 +22,9 @@ static int compare_events(const void *left, const void *right)
 
 	if (a->event_type != b->event_type)
 		return a->event_type < b->event_type ? -1 : 1;
-	return memcmp(&a->element, &b->element, sizeof(a->element));
+	/* A slot starts as zeros, so this compares port numbers too. */
+	return ((uintptr_t)a->element.cq > (uintptr_t)b->element.cq) -
+	       ((uintptr_t)a->element.cq < (uintptr_t)b->element.cq);
 }
 
 /* Even an event that poll() has seen can vanish, when its object is destroyed. */

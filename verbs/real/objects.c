@@ -18,7 +18,8 @@ static struct record *new_checked_record(const void *object, const struct ibv_co
 struct ibv_mr *real_note_region(struct ibv_mr *mr, uint64_t iova, unsigned int access)
 {
 	/* The stock library passes one way of registering on to another. */
-	struct record *record = mr && !in_stock_library ? new_checked_record(mr, mr->context) : NULL;
+	struct record *record =
+		mr && !in_stock_library ? new_checked_record(mr, mr->context) : NULL;
 
 	if (record) {
 		record->iova = iova;
