@@ -117,4 +117,17 @@ class Findings(Case):
                 )
 
     def test_error_fails_the_run(self):
-        self.assert_found("never_signalled", ["nothing-signalled"], 123)
+        self.assert_found("cq_event_acknowledged_twice", ["overacknowledged-events"], 123)
+
+    @guest.long_test
+    def test_other_findings(self):
+        for misuse, finding, status in [
+            ("cq_event_unacknowledged", "unacknowledged-events", 123),
+            ("not_armed_again", "sleep-unarmed", 123),
+            ("changed_in_flight", "send-buffer-reused", 0),
+            ("deregistered_under_a_receive", "region-still-posted", 0),
+            ("overlapping_receives", "receives-overlap", 0),
+            ("two_qps_on_a_cq_for_one", "cq-too-small", 0),
+            ("left_at_closing", "objects-left", 0),
+        ]:
+            self.assert_found(misuse, [finding], status)
