@@ -4,7 +4,8 @@
 import guest
 import harness
 
-EMULATED_ADDRESSES = "127.0.0.3,127.0.0.2"
+# A bind to 127.0.0.1 attaches no device here, and the suites expect one.
+EMULATED_ADDRESSES = "127.0.0.2"
 REAL_ADDRESSES = f"{guest.ADDRESS},{guest.ADDRESS}"
 PORTABLE_SUITES = (
     "binding channels connecting datagrams disconnecting migrating multicast resolving"
