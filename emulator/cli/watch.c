@@ -17,6 +17,7 @@
 struct watcher {
 	const char *directory;
 	json_t *previous;
+	uint64_t started;
 	bool json;
 };
 
@@ -158,11 +159,13 @@ static int show(struct watcher *watcher, struct problem *problem)
 {
 	char *text = NULL;
 	int error = fetch(watcher->directory, "status --json", &text, problem);
+	const double time = (double)(clock_now() - watcher->started) / NS_PER_S;
 	json_t *status = error ? NULL : json_loads(text, 0, NULL);
 
 	free(text);
 	if (!status)
 		return error ? error : ENOMEM;
+	json_object_set_new(status, "time", json_real(time));
 	add_rates(status, watcher->previous);
 	json_decref(watcher->previous);
 	watcher->previous = status;
@@ -177,7 +180,7 @@ int watch_status(const char *directory, const struct options *options, bool json
 		 struct problem *problem)
 {
 	const int64_t interval_ms = (int64_t)((options->interval_ns - 1) / NS_PER_MS + 1);
-	struct watcher watcher = { .directory = directory, .json = json };
+	struct watcher watcher = { .directory = directory, .started = clock_now(), .json = json };
 	/* A connection that says nothing hears nothing, until the fabric ends. */
 	struct pollfd ended = { endpoint_connect(directory), POLLIN, 0 };
 	int64_t next;

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "comp/clock.h"
 #include "emulator/control/habit_names.h"
 #include "emulator/control/lookup.h"
 #include "emulator/control/queue_status.h"
@@ -93,8 +92,7 @@ static json_t *status_json(const struct hca *hca)
 		json_array_append_new(devices, device_json(&hca->devices[i]));
 	table_for_each(struct process, process, &hca->processes)
 		json_array_append_new(processes, process_json(process));
-	return json_pack("{s:i, s:f, s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "pid", getpid(), "time",
-			 (double)(clock_now() - hca->started) / NS_PER_S, "path",
+	return json_pack("{s:i, s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "pid", getpid(), "path",
 			 hca->direct_allowed ? "auto" : "packet", "awkward",
 			 habits_describe(hca->habits), "devices", devices, "processes", processes,
 			 "cm_ids", cm_ids_json(hca), "rules", rules_json(hca), "traces",
