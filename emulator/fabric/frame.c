@@ -60,7 +60,7 @@ static uint32_t padding_of(const struct packet *packet)
 
 static uint8_t *put_bth(uint8_t *at, const struct packet *packet)
 {
-	*at++ = (uint8_t)(packet->transport | packet->op);
+	*at++ = (uint8_t)(packet->transport + packet->op);
 	*at++ = (uint8_t)(packet->solicited << 7 | packet->migrated << 6 | padding_of(packet) << 4);
 	at = put_number(at, packet->pkey, 2);
 	at = put_number(at, packet->dest_qp, 4);
@@ -219,18 +219,27 @@ static uint32_t invariant_crc(const struct frame *frame, const struct envelope *
 			       frame->bytes + frame->payload, length - frame->payload);
 }
 
+/* What @byte adds to the VCRC when @later bytes follow it. */
+static uint16_t vcrc_share(uint16_t byte, unsigned int later)
+{
+	for (unsigned int bit = 0; bit < (later + 1) * CHAR_BIT; bit++)
+		byte = byte >> 1 ^ (byte & 1 ? VCRC_POLYNOMIAL : 0);
+	return byte;
+}
+
+/* A word at a time, since @length is whole words. */
 static uint16_t variant_crc(const uint8_t *bytes, uint32_t length)
 {
-	static uint16_t table[UINT8_MAX + 1];
+	static uint16_t shares[WORD_SIZE][UINT8_MAX + 1];
 	uint16_t crc = UINT16_MAX;
 
-	for (unsigned int byte = 1; !table[UINT8_MAX]; byte++) {
-		table[byte] = (uint16_t)byte;
-		for (int bit = 0; bit < CHAR_BIT; bit++)
-			table[byte] = table[byte] >> 1 ^ (table[byte] & 1 ? VCRC_POLYNOMIAL : 0);
+	for (uint16_t byte = 1; !shares[0][UINT8_MAX]; byte++) {
+		for (unsigned int later = 0; later < WORD_SIZE; later++)
+			shares[later][byte] = vcrc_share(byte, later);
 	}
-	for (uint32_t i = 0; i < length; i++)
-		crc = crc >> CHAR_BIT ^ table[(uint8_t)crc ^ bytes[i]];
+	for (const uint8_t *at = bytes; at < bytes + length; at += WORD_SIZE)
+		crc = shares[3][at[0] ^ (uint8_t)crc] ^ shares[2][at[1] ^ crc >> CHAR_BIT] ^
+		      shares[1][at[2]] ^ shares[0][at[3]];
 	return (uint16_t)~crc;
 }
 

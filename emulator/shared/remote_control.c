@@ -86,14 +86,12 @@ static int converse(const char *directory, int fd, struct command_request *messa
 
 	if (error == EINPROGRESS)
 		error = await_end(fd, reply, &fds);
-	if (error == ENODATA && message->request.op == OP_VERDICT && fds.count)
+	if (fds.count && (error ? error == ENODATA && message->request.op == OP_VERDICT : !!output))
 		copy_file(fds.fd[0], output);
 	else if ((error == EINVAL || error == ENODATA) && fds.count)
 		read_problem(fds.fd[0], problem);
 	else if (error)
 		error = explain(error, directory, problem);
-	else if (output && fds.count)
-		copy_file(fds.fd[0], output);
 	else if (output)
 		error = explain(EMFILE, directory, problem);
 	fd_bundle_close(&fds);

@@ -82,7 +82,9 @@ static void flush_to_stream(struct sink *sink)
 
 	if (length < 0 && errno != EAGAIN) {
 		give_up(sink, errno == EPIPE ? "its reader has gone" : strerror(errno));
-	} else if (length > 0) {
+		return;
+	}
+	if (length > 0) {
 		sink->start += (size_t)length;
 		sink->written += length;
 		sink->last_progress = clock_now();
@@ -190,7 +192,7 @@ void sink_close(struct sink *sink)
 		return;
 	sink->closing = true;
 	sink->last_progress = clock_now();
-	if (!sink->regular && sink->bytes) {
+	if (!sink->regular && sink->room) {
 		memcpy(sink->bytes + sink->whole, sink->ending, strlen(sink->ending));
 		sink->end = sink->whole += strlen(sink->ending);
 	}
