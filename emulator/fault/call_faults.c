@@ -6,7 +6,7 @@
 #include "emulator/hca/call_count.h"
 #include "emulator/hca/cq.h"
 #include "emulator/hca/journal.h"
-#include "emulator/shared/utf8.h"
+#include "emulator/hca/utf8.h"
 #include "emulator/shared/wording.h"
 
 static bool is_aimed_at(const struct rule *rule, enum call_id call)

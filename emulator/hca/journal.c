@@ -7,8 +7,8 @@
 
 #include "comp/clock.h"
 #include "emulator/hca/device.h"
+#include "emulator/hca/utf8.h"
 #include "emulator/hca/witness.h"
-#include "emulator/shared/utf8.h"
 
 /* When thousands of QPs fail together, the first few say it all. */
 #define MOST_IN_A_BURST 20

@@ -7,7 +7,7 @@
 #include "emulator/hca/journal.h"
 #include "emulator/hca/mr.h"
 #include "emulator/hca/teardown.h"
-#include "emulator/shared/utf8.h"
+#include "emulator/hca/utf8.h"
 
 struct process *process_attach(struct hca *hca, const struct attach_request *request, int memory_fd,
 			       int proc_fd)

@@ -91,9 +91,9 @@ static int check_numbers(struct device *device, const struct ibv_qp_attr *attr)
 	}
 	const struct {
 		const char *field;
-		uint32_t value;
+		uint64_t value;
 		const char *limit_name;
-		uint32_t limit;
+		uint64_t limit;
 	} bounds[] = {
 		BOUND(pkey_index, "the last index", limits->max_pkeys - 1),
 		BOUND(alt_pkey_index, "the last index", limits->max_pkeys - 1),

@@ -70,7 +70,7 @@ void srq_describe(const struct srq *srq, struct srq_reply *reply)
 
 int srq_modify(struct srq *srq, const struct modify_srq_request *request)
 {
-	uint32_t capacity = srq->capacity, limit = srq->limit,
+	uint32_t capacity = srq->capacity, armed_at = srq->limit,
 		 most = depth_limit(srq->object.context);
 	struct hca *hca = srq->object.context->hca;
 
@@ -87,12 +87,12 @@ int srq_modify(struct srq *srq, const struct modify_srq_request *request)
 		capacity = queue_capacity(request->attr.max_wr, most);
 	}
 	if (request->mask & IBV_SRQ_LIMIT)
-		limit = request->attr.srq_limit;
-	if (refuse_over_limit(hca, "srq_limit", limit, "the SRQ's max_wr", capacity))
+		armed_at = request->attr.srq_limit;
+	if (refuse_over_limit(hca, "srq_limit", armed_at, "the SRQ's max_wr", capacity))
 		return EINVAL;
 	srq->capacity = capacity;
-	srq->limit = limit;
-	store_release(&srq->ring.header->limit, limit);
+	srq->limit = armed_at;
+	store_release(&srq->ring.header->limit, armed_at);
 	return 0;
 }
 

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "comp/clock.h"
+#include "emulator/hca/utf8.h"
 
 #define LONGEST_LINE 1024
 
@@ -47,17 +48,13 @@ static void begin(struct event_writer *writer, char phase, struct track track, u
 
 json_t *trace_event_text(const char *bytes)
 {
-	json_t *text = json_string(bytes);
-	char *ascii = text ? NULL : strdup(bytes);
+	char *copy = strdup(bytes);
+	json_t *text;
 
-	if (!ascii)
-		return text;
-	for (char *at = ascii; *at; at++) {
-		if ((unsigned char)*at > INT8_MAX)
-			*at = '?';
-	}
-	text = json_string(ascii);
-	free(ascii);
+	if (copy)
+		utf8_repair(copy);
+	text = json_string(copy);
+	free(copy);
 	return text;
 }
 
