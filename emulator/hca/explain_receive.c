@@ -37,6 +37,8 @@ static void diagnose_rkey(struct cause *cause, const struct qp *qp, const struct
 		range = (struct ibv_sge){ packet->remote.addr, sizeof(uint64_t),
 					  packet->remote.lkey };
 	diagnose_buffer(cause, &buffer, request_words(traits));
+	if (!strcmp(cause->name, "memory-unmapped"))
+		store_release(&qp->object.context->header->unmapped_rkey, buffer.sge[0].lkey);
 }
 
 static void diagnose_prohibition(struct cause *cause, const struct qp *qp,

@@ -54,6 +54,8 @@ enum program_watch {
 struct context_header {
 	OWN_LINE uint64_t serial;
 	uint32_t findings; /* that the checker looks for, a bit for each */
+	_Atomic uint32_t
+		unmapped_rkey; /* for it: the latest through which a peer found no memory */
 	_Atomic uint32_t failed;
 	_Atomic uint32_t direct_allowed;
 	_Atomic uint32_t watch; /* enum program_watch */

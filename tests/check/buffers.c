@@ -133,6 +133,16 @@ static void unmapped_under_a_receive(bool fixed)
 	send_into(pair, receive, fixed);
 }
 
+static void unmapped_under_a_peer(bool fixed)
+{
+	struct pair pair = pair_open_connected(NULL);
+	struct work work = work_for(pair, IBV_WR_RDMA_READ, LENGTH);
+
+	if (!fixed)
+		unmap(pair.responder->buffer);
+	post_and_expect(pair.requester, &work, fixed ? IBV_WC_SUCCESS : IBV_WC_REM_ACCESS_ERR);
+}
+
 static void overlapping_receives(bool fixed)
 {
 	struct pair pair = pair_open_connected(NULL);
@@ -166,6 +176,7 @@ const struct misuse buffer_misuses[] = {
 	MISUSE(deregistered_before_a_message, "region-still-posted,region-deregistered"),
 	MISUSE(sent_from_unmapped, "region-unmapped"),
 	MISUSE(unmapped_under_a_receive, "region-unmapped"),
+	MISUSE(unmapped_under_a_peer, "region-unmapped"),
 	MISUSE(overlapping_receives, "receives-overlap"),
 	MISUSE(overlap_with_an_srq, "receives-overlap"),
 	{ 0 },

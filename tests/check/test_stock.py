@@ -14,8 +14,8 @@ DOCUMENTED = set(re.findall(r"^\| `([a-z-]+)`", MANUAL.read_text().partition("##
 
 # Those that spend little time asleep.
 QUICK = re.compile(
-    r"pingpong\..*_events|perftest\.(send_lat|write_lat|read_bw|atomic_bw|write_bw_cm)$"
-    r"|rdmacm\.(?!mckey)|fio|dapl\.dtest_cma|libfabric\.(msg|dgram)|ucx|mpi\.ofi"
+    r"pingpong\.(rc|ud|xsrq)_events|perftest\.(send_lat|write_lat|read_bw_cm)$"
+    r"|rdmacm\.(rping|rstream|rdma_client)|fio|dapl\.dtest_cma|libfabric\.msg|ucx"
 )
 
 

@@ -18,34 +18,34 @@ static const struct {
 	bool destroys;
 } effects[CALL_COUNT] = {
 	[CALL_ibv_close_device] = { .destroys = true },
-	[CALL_ibv_alloc_pd] = { SHADOW_PD },
-	[CALL_ibv_alloc_parent_domain] = { SHADOW_PD },
+	[CALL_ibv_alloc_pd] = { .makes = SHADOW_PD },
+	[CALL_ibv_alloc_parent_domain] = { .makes = SHADOW_PD },
 	[CALL_ibv_dealloc_pd] = { .destroys = true },
-	[CALL_ibv_alloc_td] = { SHADOW_TD },
+	[CALL_ibv_alloc_td] = { .makes = SHADOW_TD },
 	[CALL_ibv_dealloc_td] = { .destroys = true },
-	[CALL_ibv_alloc_dm] = { SHADOW_DM },
+	[CALL_ibv_alloc_dm] = { .makes = SHADOW_DM },
 	[CALL_ibv_free_dm] = { .destroys = true },
-	[CALL_ibv_open_xrcd] = { SHADOW_XRCD },
+	[CALL_ibv_open_xrcd] = { .makes = SHADOW_XRCD },
 	[CALL_ibv_close_xrcd] = { .destroys = true },
-	[CALL_ibv_reg_mr] = { SHADOW_MR },
-	[CALL_ibv_reg_buf_mr] = { SHADOW_MR },
-	[CALL_ibv_reg_dm_mr] = { SHADOW_MR },
-	[CALL_ibv_alloc_null_mr] = { SHADOW_MR },
+	[CALL_ibv_reg_mr] = { .makes = SHADOW_MR },
+	[CALL_ibv_reg_buf_mr] = { .makes = SHADOW_MR },
+	[CALL_ibv_reg_dm_mr] = { .makes = SHADOW_MR },
+	[CALL_ibv_alloc_null_mr] = { .makes = SHADOW_MR },
 	[CALL_ibv_dereg_mr] = { .destroys = true },
-	[CALL_ibv_alloc_mw] = { SHADOW_MW },
+	[CALL_ibv_alloc_mw] = { .makes = SHADOW_MW },
 	[CALL_ibv_dealloc_mw] = { .destroys = true },
-	[CALL_ibv_create_ah] = { SHADOW_AH },
-	[CALL_ibv_create_ah_from_wc] = { SHADOW_AH },
+	[CALL_ibv_create_ah] = { .makes = SHADOW_AH },
+	[CALL_ibv_create_ah_from_wc] = { .makes = SHADOW_AH },
 	[CALL_ibv_destroy_ah] = { .destroys = true },
-	[CALL_ibv_create_comp_channel] = { SHADOW_CHANNEL },
+	[CALL_ibv_create_comp_channel] = { .makes = SHADOW_CHANNEL },
 	[CALL_ibv_destroy_comp_channel] = { .destroys = true },
-	[CALL_ibv_create_cq] = { SHADOW_CQ },
-	[CALL_ibv_create_cq_ex] = { SHADOW_CQ },
+	[CALL_ibv_create_cq] = { .makes = SHADOW_CQ },
+	[CALL_ibv_create_cq_ex] = { .makes = SHADOW_CQ },
 	[CALL_ibv_destroy_cq] = { .destroys = true },
-	[CALL_ibv_create_srq] = { SHADOW_SRQ },
+	[CALL_ibv_create_srq] = { .makes = SHADOW_SRQ },
 	[CALL_ibv_destroy_srq] = { .destroys = true },
-	[CALL_ibv_create_qp] = { SHADOW_QP },
-	[CALL_ibv_open_qp] = { SHADOW_QP },
+	[CALL_ibv_create_qp] = { .makes = SHADOW_QP },
+	[CALL_ibv_open_qp] = { .makes = SHADOW_QP },
 	[CALL_ibv_destroy_qp] = { .destroys = true },
 };
 
@@ -86,10 +86,8 @@ struct ibv_context *check_opened(struct ibv_context *context, struct checked_cal
 	return context;
 }
 
-static bool is_dead(const void *object)
+static bool is_dead(const struct shadow *shadow)
 {
-	const struct shadow *shadow = object ? shadow_of(object) : NULL;
-
 	if (!shadow || shadow->state != SHADOW_DEAD)
 		return false;
 	REPORT(FINDING_USE_AFTER_DESTROY, shadow, current.call.site,
@@ -99,14 +97,18 @@ static bool is_dead(const void *object)
 
 int check_admit(struct checked_call call, const void *const used[MOST_USED_OBJECTS])
 {
+	const struct shadow *shadow;
 	bool dead;
 
 	current.call = call;
 	current.periods_waited = 0;
 	shadows_lock();
-	dead = is_dead(call.object);
+	shadow = shadow_of(call.object);
+	if (shadow)
+		regions_hear_from_peers(shadow->context);
+	dead = is_dead(shadow);
 	for (size_t i = 0; i < MOST_USED_OBJECTS && !dead; i++)
-		dead = is_dead(used[i]);
+		dead = used[i] && is_dead(shadow_of(used[i]));
 	shadows_unlock();
 	return dead ? EINVAL : 0;
 }

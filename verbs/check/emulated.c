@@ -77,6 +77,13 @@ bool device_region_iova(const struct ibv_mr *mr, uint64_t *iova)
 	return entry->access & KEY_PLAIN;
 }
 
+uint32_t device_take_unmapped_key(const struct ibv_context *context)
+{
+	_Atomic uint32_t *key = &to_soft_context(context)->header->unmapped_rkey;
+
+	return load_relaxed(key) ? atomic_exchange(key, 0) : 0;
+}
+
 void device_trust(const void *value, size_t size)
 {
 	tools_define(value, size);

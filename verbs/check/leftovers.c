@@ -5,6 +5,7 @@
 
 #include "emulator/shared/problem.h"
 #include "emulator/shared/wording.h"
+#include "verbs/check/regions.h"
 #include "verbs/check/report.h"
 
 static void judge(const struct shadow *context, bool counts_itself, const char *occasion)
@@ -41,6 +42,7 @@ static void judge_at_exit(int status, void *unused)
 	if (!device_can_report() || !shadows_lock())
 		return;
 	list_for_each(struct shadow, context, &shadow_contexts, link) {
+		regions_hear_from_peers(context);
 		if (context->state == SHADOW_LIVE)
 			judge(context, !context->is_housekeeping, "at exit");
 	}

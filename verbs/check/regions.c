@@ -68,3 +68,16 @@ void region_explain_failure(const struct posted *request)
 	if (unmapped)
 		report_unmapped(unmapped);
 }
+
+void regions_hear_from_peers(struct shadow *context)
+{
+	const uint32_t key =
+		context->state == SHADOW_LIVE ? device_take_unmapped_key(context->object) : 0;
+	const struct shadow *region = key ? shadow_by_number(context, SHADOW_MR, key) : NULL;
+
+	if (region && region->region.start)
+		REPORT(FINDING_REGION_UNMAPPED, region, region->made,
+		       "a peer's request has failed, since not all of its %" PRIu64
+		       " bytes at %p are still mapped; keep memory until it is deregistered",
+		       region->region.length, (const void *)region->region.start);
+}
