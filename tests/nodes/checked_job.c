@@ -91,20 +91,25 @@ static void clear_incoming(int count)
 	memset(incoming, 0xee, (size_t)count * sizeof(*incoming));
 }
 
-/* With every other rank. */
+/*
+ * With every other rank. Open MPI's MPI_Sendrecv looks at the receive only once the send has
+ * ended, so ranks whose receives have all failed would wait for each other.
+ */
 static void point_to_point(int count)
 {
 	for (int distance = 1; distance < ranks; distance++) {
 		int to = (rank + distance) % ranks, from = (rank + ranks - distance) % ranks, got;
-		MPI_Status status;
+		MPI_Request requests[2];
+		MPI_Status statuses[2];
 
 		fill(outgoing, count, rank, to);
 		clear_incoming(count);
-		MPI_Sendrecv(outgoing, count, WORD, to, distance, incoming, LARGE, WORD,
-			     MPI_ANY_SOURCE, distance, WORLD, &status);
-		MPI_Get_count(&status, WORD, &got);
+		MPI_Irecv(incoming, LARGE, WORD, MPI_ANY_SOURCE, distance, WORLD, &requests[0]);
+		MPI_Isend(outgoing, count, WORD, to, distance, WORLD, &requests[1]);
+		MPI_Waitall(2, requests, statuses);
+		MPI_Get_count(&statuses[0], WORD, &got);
 		expect("a message's length", 0, (uint64_t)got, (uint64_t)count);
-		expect("a message's source", 0, (uint64_t)status.MPI_SOURCE, (uint64_t)from);
+		expect("a message's source", 0, (uint64_t)statuses[0].MPI_SOURCE, (uint64_t)from);
 		check("a message", incoming, count, from, rank);
 	}
 }

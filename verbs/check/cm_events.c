@@ -7,7 +7,7 @@
 #include "verbs/check/report.h"
 
 #define ACKNOWLEDGEMENT_PATIENCE_NS (2 * NS_PER_S)
-#define LOOK_INTERVAL_NS (2 * NS_PER_MS)
+#define SHORTEST_PAUSE_NS NS_PER_MS
 
 struct held_event {
 	struct list link;
@@ -79,15 +79,21 @@ static void report_blocked(struct rdma_cm_id *id, const struct held_event *held,
 
 void check_cm_id_destroying(struct rdma_cm_id *id, struct call_site site)
 {
-	const struct timespec interval = clock_timespec(LOOK_INTERVAL_NS);
-	uint64_t looks_left = ACKNOWLEDGEMENT_PATIENCE_NS / LOOK_INTERVAL_NS;
 	const struct held_event *held;
+	uint64_t waited = 0;
 
 	shadows_lock();
-	/* Counted in looks, so that a stop in a debugger does not use up the patience. */
-	while ((held = blocker_of(id)) && looks_left--) {
+	/*
+	 * Counted in pauses, so that a stop in a debugger does not use up the patience. They grow,
+	 * since a busy machine adds to each.
+	 */
+	while ((held = blocker_of(id)) && waited < ACKNOWLEDGEMENT_PATIENCE_NS) {
+		const uint64_t pause_ns = SHORTEST_PAUSE_NS + waited / 8;
+		const struct timespec pause = clock_timespec(pause_ns);
+
 		shadows_unlock();
-		nanosleep(&interval, NULL);
+		nanosleep(&pause, NULL);
+		waited += pause_ns;
 		shadows_lock();
 	}
 	if (held)
