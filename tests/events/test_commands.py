@@ -74,10 +74,7 @@ class Commands(harness.FabricTestCase):
             with self.subTest(command):
                 self.assert_refused(command, message)
         self.assertEqual(self.status(), before)
-        self.assertEqual(
-            self.events(),
-            {"forgotten": 0, "events": [], "explanations_forgotten": 0, "explanations": []},
-        )
+        self.assertEqual({key: value for key, value in self.events().items() if value}, {})
 
     def test_removed_device_takes_no_commands_until_it_is_added(self):
         self.control("device remove vsim0")

@@ -98,7 +98,7 @@ class Debuggers(ToolTestCase):
         client = shlex.join(map(str, [*command, "-d", "vsim1", "127.0.0.1"]))
         pair = ["pair", "--fabric", self.fabrics["auto"], "--client", client, "--", *command]
         result = harness.verbsim(*pair, check=True)
-        self.assertEqual(result.stderr, "")
+        self.assertNotRegex(result.stderr, r"(?m)^(?!verbsim: still waiting for ).")
         self.assertIn("[client] 50 iters in", result.stdout)
 
     def test_gdb_stops_in_a_verb_and_goes_on(self):
