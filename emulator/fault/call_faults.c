@@ -7,7 +7,7 @@
 #include "emulator/hca/cq.h"
 #include "emulator/hca/journal.h"
 #include "emulator/hca/real_device.h"
-#include "emulator/shared/utf8.h"
+#include "emulator/hca/utf8.h"
 #include "emulator/shared/wording.h"
 
 static bool is_aimed_at(const struct rule *rule, enum call_id call)
