@@ -4,8 +4,8 @@
 
 #include "emulator/fault/call_faults.h"
 #include "emulator/hca/real_device.h"
+#include "emulator/hca/utf8.h"
 #include "emulator/server/requests.h"
-#include "emulator/shared/utf8.h"
 
 static void take_name(char into[MAX_NAME_SIZE], const char from[MAX_NAME_SIZE])
 {
