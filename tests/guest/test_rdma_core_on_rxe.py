@@ -27,8 +27,16 @@ class SameResults(SuiteTestCase):
             for name, outcome in self.outcomes(result).items()
         }
 
+    def keep_only(self, modules):
+        """The suite imports every module that it finds, which takes longer than a few tests."""
+        for module in self.scratch.glob("tests/test_*.py"):
+            if module.stem not in modules:
+                module.unlink()
+
     def assert_same(self, choices, fewest_passes, *tests):
         suite = [*self.unpack_suite(), "--dev", guest.DEVICE, *tests]
+        if tests:
+            self.keep_only({name.split(".")[1] for name in tests})
         alone = self.verdicts(*suite)
         self.assertGreaterEqual(list(alone.values()).count("pass"), fewest_passes, alone)
         self.maxDiff = None
