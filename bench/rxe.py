@@ -38,15 +38,20 @@ def latency_row(verb: str, span: str) -> Row:
     )
 
 
+def bandwidth_in(output: str) -> float:
+    """The column of messages a second is too coarse at these speeds. This one's MB are MiB."""
+    return stock.table_figure(output, "#bytes", r"\s+", "average[MB/sec]") * MIB
+
+
 def bandwidth_row(verb: str) -> Row:
     def on_rxe(setup: Setup) -> float:
-        return stock.rate_in(run_on_rxe(setup, stock.rate_command(setup, verb, MIB, 50))) * MIB
+        return bandwidth_in(run_on_rxe(setup, stock.rate_command(setup, verb, MIB, 20)))
 
     return Row(
         f"rxe-{verb}-bw",
         f"`ib_{verb}_bw`, 1 MiB",
         MEGABYTES_A_SECOND,
-        lambda s: stock.perftest_rate(s, verb, MIB, 500) * MIB,
+        lambda s: bandwidth_in(stock.run_emulated(s, stock.rate_command(s, verb, MIB, 100))),
         Peer(DEVICE, on_rxe),
         Target("≥", 5),
     )
