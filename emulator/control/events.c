@@ -74,9 +74,9 @@ int report_events(const struct hca *hca, bool json, FILE *output, struct problem
 	events = json_array();
 	for (uint64_t i = forgotten; i < hca->event_count; i++)
 		json_array_append_new(events, event_json(&hca->history[i % EVENT_HISTORY]));
-	return report_json(json_pack("{s:I, s:o, s:I, s:o, s:o}", "forgotten", (json_int_t)forgotten,
-				     "events", events, "explanations_forgotten",
-				     (json_int_t)notes_forgotten(hca), "explanations",
-				     explanations_json(hca), "findings", findings_json(hca)),
-			   output, problem);
+	return report_json(
+		json_pack("{s:I, s:o, s:I, s:o, s:o}", "forgotten", (json_int_t)forgotten, "events",
+			  events, "explanations_forgotten", (json_int_t)notes_forgotten(hca),
+			  "explanations", explanations_json(hca), "findings", findings_json(hca)),
+		output, problem);
 }

@@ -26,8 +26,7 @@ static int make_blank(int at, const char *path)
 	if (mknodat(at, path, S_IFREG | ATTRIBUTE_MODE, 0))
 		return -1;
 	unlinkat(at, BLANK_NAME, 0);
-	linkat(at, path, at, BLANK_NAME, 0);
-	return 0;
+	return linkat(at, path, at, BLANK_NAME, 0);
 }
 
 static int make(int at, const char *path, enum view_kind kind, const char *target)

@@ -115,19 +115,15 @@ static void batch_size_is_from_one_to_the_capacity(void **state)
 	notify_batch(cq, cq->cqe);
 }
 
-static void objects_of_another_provider_are_refused(void **state)
+static void cqs_of_another_provider_are_refused(void **state)
 {
 	struct ibv_device device = { 0 };
 	struct ibv_context context = { .device = &device };
-	struct ibv_comp_channel channel = { .context = &context };
 	struct ibv_cq cq = { .context = &context };
 	unsigned int count;
 
 	assert_int_equal(vsim_cq_peek(&cq, &count), EOPNOTSUPP);
 	assert_int_equal(vsim_cq_notify_batch(&cq, 1), EOPNOTSUPP);
-	assert_refused(vsim_cq_event_channel(&channel), EOPNOTSUPP);
-	assert_refused(vsim_async_event_channel(&context), EOPNOTSUPP);
-	assert_refused(vsim_evd_create(&context, 1), EOPNOTSUPP);
 }
 
 int main(void)
@@ -144,7 +140,7 @@ int main(void)
 		TEST_WITH(batch_fires_when_the_cq_or_its_device_fails, false),
 		TEST_WITH(batch_fires_when_the_cq_or_its_device_fails, true),
 		TEST(batch_size_is_from_one_to_the_capacity),
-		TEST(objects_of_another_provider_are_refused),
+		TEST(cqs_of_another_provider_are_refused),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

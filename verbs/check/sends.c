@@ -169,7 +169,8 @@ static struct posted *draft(struct shadow *qp, const struct ibv_send_wr *wr)
 	if (!request)
 		return NULL;
 	request->is_send = true;
-	request->is_signalled = qp->qp.send_queue.signals_all || (wr->send_flags & IBV_SEND_SIGNALED);
+	request->is_signalled =
+		qp->qp.send_queue.signals_all || (wr->send_flags & IBV_SEND_SIGNALED);
 	request->arrivals = device_qp_arrivals(qp->object);
 	request->has_digest =
 		reads_its_buffer(wr->opcode) &&
@@ -191,7 +192,8 @@ static void begin_posting(struct posting *posting, struct ibv_qp *qp, const stru
 	*posting = (struct posting){ .qp = live_shadow_of(qp) };
 	list_init(&posting->drafts);
 	/* No more than that can be accepted, and a list may be a loop. */
-	for (; posting->qp && wr && posting->count <= posting->qp->qp.send_queue.depth; wr = wr->next) {
+	for (; posting->qp && wr && posting->count <= posting->qp->qp.send_queue.depth;
+	     wr = wr->next) {
 		struct posted *request = draft(posting->qp, wr);
 
 		if (request)

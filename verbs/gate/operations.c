@@ -121,9 +121,11 @@ OPERATION(open_xrcd, ON_CONTEXT, soft_open_xrcd(context, attr), struct ibv_xrcd 
 	  struct ibv_context *context, struct ibv_xrcd_init_attr *attr);
 OPERATION(close_xrcd, ON_OBJECT(xrcd), soft_close_xrcd(xrcd), int, struct ibv_xrcd *xrcd);
 OPERATION(create_srq_ex,
-	  SUBJECT(.context = context, .used = { IF_GIVEN(IBV_SRQ_INIT_ATTR_PD, pd),
-			   IF_GIVEN(IBV_SRQ_INIT_ATTR_XRCD, xrcd),
-			   IF_GIVEN(IBV_SRQ_INIT_ATTR_CQ, cq) }, .asked.receives = attr->attr.max_wr),
+	  SUBJECT(.context = context,
+		  .used = { IF_GIVEN(IBV_SRQ_INIT_ATTR_PD, pd),
+			    IF_GIVEN(IBV_SRQ_INIT_ATTR_XRCD, xrcd),
+			    IF_GIVEN(IBV_SRQ_INIT_ATTR_CQ, cq) },
+		  .asked.receives = attr->attr.max_wr),
 	  soft_create_srq_ex(context, attr), struct ibv_srq *, struct ibv_context *context,
 	  struct ibv_srq_init_attr_ex *attr);
 OPERATION(get_srq_num, ON_OBJECT(srq), soft_get_srq_num(srq, number), int, struct ibv_srq *srq,
@@ -162,9 +164,11 @@ OPERATION(alloc_dm, ON_CONTEXT, gate_dm(soft_alloc_dm(context, attr)), struct ib
 OPERATION(create_cq_ex, ON_CONTEXT_USING(attr->channel), gate_cq(soft_create_cq_ex(context, attr)),
 	  struct ibv_cq_ex *, struct ibv_context *context, struct ibv_cq_init_attr_ex *attr);
 OPERATION(create_qp_ex,
-	  SUBJECT(.context = context, .used = { attr->send_cq, attr->recv_cq, attr->srq,
-			   IF_GIVEN(IBV_QP_INIT_ATTR_PD, pd),
-			   IF_GIVEN(IBV_QP_INIT_ATTR_XRCD, xrcd) }, .asked = { attr->cap.max_send_wr, attr->cap.max_recv_wr }),
+	  SUBJECT(.context = context,
+		  .used = { attr->send_cq, attr->recv_cq, attr->srq,
+			    IF_GIVEN(IBV_QP_INIT_ATTR_PD, pd),
+			    IF_GIVEN(IBV_QP_INIT_ATTR_XRCD, xrcd) },
+		  .asked = { attr->cap.max_send_wr, attr->cap.max_recv_wr }),
 	  gate_qp(soft_create_qp_ex(context, attr)), struct ibv_qp *, struct ibv_context *context,
 	  struct ibv_qp_init_attr_ex *attr);
 
