@@ -40,7 +40,7 @@ class Bugs(harness.TestCase):
         self.assertEqual(quiet.returncode, 0, quiet.stderr)
         awkward = self.perftest(line, "--awkward=late-completions")
         self.assertNotEqual(awkward.returncode, 0)
-        self.assertIn("Couldn't post send", awkward.stderr)
+        self.assertRegex(awkward.stderr, "Couldn't post send|Completion with error")
 
     def test_perftest_with_rdma_cm_connects_before_its_server_listens(self):
         """The habits make the server late only now and then. A rule does it every time."""

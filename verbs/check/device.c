@@ -122,8 +122,11 @@ bool device_region_iova(const struct ibv_mr *mr, uint64_t *iova)
 
 uint32_t device_take_unmapped_key(const struct ibv_context *context)
 {
-	_Atomic uint32_t *key = &to_soft_context(context)->header->unmapped_rkey;
+	_Atomic uint32_t *key;
 
+	if (is_real(context))
+		return 0;
+	key = &to_soft_context(context)->header->unmapped_rkey;
 	return load_relaxed(key) ? atomic_exchange(key, 0) : 0;
 }
 
