@@ -20,6 +20,9 @@ class OutageTestCase(harness.TestCase):
         path = self.write("outage.scenario", RAIL_FAILS + scenario)
         path.chmod(0o644)
         with mpi_job.Job(transport, ROUNDS, ["--scenario", path, *options]) as job:
+            # UCX ends a job with abort(), which is not for a sanitizer to report as a fault.
+            environment = job.options["env"]
+            environment["ASAN_OPTIONS"] = environment.get("ASAN_OPTIONS", "") + ":handle_abort=0"
             result = job.run()
         self.assertNotIn(path.name, result.stderr, "a line of the scenario failed")
         return result
