@@ -178,8 +178,8 @@ static const union ibv_gid *configured_address(const struct port *port)
 
 static bool has_address(const struct port *port, const struct cm_address *address)
 {
-	if (port->wire.roce || address->family == AF_IB)
-		return fabric_port_find_gid(&port->wire, &address->host) >= 0;
+	if (port->phy.roce || address->family == AF_IB)
+		return fabric_port_find_gid(&port->phy, &address->host) >= 0;
 	return gid_equal(configured_address(port), &address->host);
 }
 
@@ -245,7 +245,7 @@ struct port *port_with_address(const struct hca *hca, const char *node,
 		/* The default node's port has 127.0.0.1 only as every host does. */
 		if (cm_address_is_localhost(address) && *node && port_is_on_node(port, ""))
 			continue;
-		rank = 2 * (neighbour && neighbour->wire.attached_to == port->wire.attached_to) +
+		rank = 2 * (neighbour && neighbour->phy.attached_to == port->phy.attached_to) +
 		       port_is_on_node(port, node);
 		if (rank > best_rank) {
 			best = port;
@@ -275,7 +275,7 @@ bool binds_no_device(const struct port *port, const struct cm_address *address)
 static const union ibv_gid *roce_gid_of_version(const struct port *port, bool ipv4)
 {
 	for (unsigned int i = 1; i <= MAX_GIDS; i++) {
-		const union ibv_gid *gid = &port->wire.gids[i % MAX_GIDS];
+		const union ibv_gid *gid = &port->phy.gids[i % MAX_GIDS];
 
 		if (!gid_is_zero(gid) && gid_is_ipv4(gid) == ipv4)
 			return gid;
@@ -287,10 +287,10 @@ union ibv_gid port_address(const struct port *port, uint16_t family)
 {
 	const bool ipv4 = family == AF_INET;
 	const union ibv_gid *own =
-		port->wire.roce ? roce_gid_of_version(port, ipv4) : configured_address(port);
+		port->phy.roce ? roce_gid_of_version(port, ipv4) : configured_address(port);
 
 	if (family == AF_IB)
-		return port->wire.gids[0];
+		return port->phy.gids[0];
 	if (own && gid_is_ipv4(own) == ipv4)
 		return *own;
 	return ipv4 ? gid_from_ipv4(htobe32(INADDR_LOOPBACK)) : ipv6_loopback;
@@ -302,10 +302,10 @@ union ibv_gid port_gid_for(const struct port *port, const struct cm_address *add
 	const bool ipv4 = gid_is_ipv4(peer ? peer : &address->host);
 	const union ibv_gid *gid = NULL;
 
-	if (fabric_port_find_gid(&port->wire, &address->host) >= 0 &&
+	if (fabric_port_find_gid(&port->phy, &address->host) >= 0 &&
 	    gid_is_ipv4(&address->host) == ipv4)
 		return address->host;
-	if (port->wire.roce)
+	if (port->phy.roce)
 		gid = roce_gid_of_version(port, ipv4);
-	return gid ? *gid : port->wire.gids[0];
+	return gid ? *gid : port->phy.gids[0];
 }

@@ -144,7 +144,7 @@ int cm_bind(struct cm_id *id, const struct cm_address *address)
 		port = local_port_with_address(id->cm->hca, id->channel->node, &source);
 		if (!port)
 			return source.family == AF_IB ? ENODEV : EADDRNOTAVAIL;
-		if (port->wire.roce && id->space == RDMA_PS_IPOIB)
+		if (port->phy.roce && id->space == RDMA_PS_IPOIB)
 			return EINVAL;
 		if (binds_no_device(port, &source) || cm_defers_device(id, &source))
 			port = NULL;

@@ -203,7 +203,7 @@ static void transmit_for(const char *program, struct cm *cm, struct port *port,
 			 const struct path *path, const struct mad *mad)
 {
 	struct packet packet = {
-		.sender = &port->wire,
+		.sender = &port->phy,
 		.program = program,
 		.envelope = path->envelope,
 		.transport = TRANSPORT_UD,
@@ -215,7 +215,7 @@ static void transmit_for(const char *program, struct cm *cm, struct port *port,
 		.qkey = MANAGEMENT_QKEY,
 	};
 
-	packet.envelope.slid = port->wire.lid;
+	packet.envelope.slid = port->phy.lid;
 	if (!payload_alloc(&cm->hca->fabric.payloads, MAD_SIZE, &packet.payload))
 		return;
 	memcpy(packet.payload.data, mad->bytes, MAD_SIZE);

@@ -42,7 +42,7 @@ static union ibv_gid mgid_for(const struct cm_id *id, const struct cm_address *a
 	const size_t start = ipv4 ? sizeof(union ibv_gid) - sizeof(in_addr_t) : MGID_PREFIX_SIZE;
 	union ibv_gid gid = mgid_prefix(ipv4 ? SIGNATURE_IPV4 : SIGNATURE_IPV6, id->path.pkey);
 
-	if (id->port->wire.roce || address->family == AF_IB || is_assigned_mgid(&address->host))
+	if (id->port->phy.roce || address->family == AF_IB || is_assigned_mgid(&address->host))
 		return address->host;
 	memcpy(&gid.raw[start], &address->host.raw[start], sizeof(gid) - start);
 	if (ipv4)
@@ -111,10 +111,10 @@ int cm_join(struct cm_id *id, const struct cm_address *address, uint64_t user_id
 
 	if (!id->port || !id_is_datagram(id) ||
 	    (id->state != ID_BOUND && id->state != ID_ADDRESS_RESOLVED) ||
-	    (id->port->wire.roce && !cm_address_is_multicast(address)))
+	    (id->port->phy.roce && !cm_address_is_multicast(address)))
 		return EINVAL;
 	/* Linux announces RoCEv2 groups by IGMP alone. */
-	if (id->port->wire.roce && address->family != AF_INET)
+	if (id->port->phy.roce && address->family != AF_INET)
 		return EOPNOTSUPP;
 	membership = calloc(1, sizeof(*membership));
 	if (!membership ||
@@ -125,10 +125,10 @@ int cm_join(struct cm_id *id, const struct cm_address *address, uint64_t user_id
 	membership->id = id;
 	membership->user_id = user_id;
 	list_append(&id->memberships, &membership->link);
-	if (!id->port->wire.roce) {
-		membership->group = id->port->wire.up ? enter_group(id, address) : NULL;
+	if (!id->port->phy.roce) {
+		membership->group = id->port->phy.up ? enter_group(id, address) : NULL;
 		if (!membership->group)
-			error = id->port->wire.up ? ENOSPC : ENETRESET;
+			error = id->port->phy.up ? ENOSPC : ENETRESET;
 	}
 	report(membership, address, error);
 	*result = membership;

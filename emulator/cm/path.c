@@ -14,11 +14,11 @@ struct path path_from(const struct port *port)
 {
 	return (struct path){
 		.envelope = {
-			.sgid = port->wire.gids[0],
-			.slid = port->wire.lid,
-			.hop_limit = port->wire.roce ? ROCE_HOP_LIMIT : 0,
-			.global = port->wire.roce,
-			.roce = port->wire.roce,
+			.sgid = port->phy.gids[0],
+			.slid = port->phy.lid,
+			.hop_limit = port->phy.roce ? ROCE_HOP_LIMIT : 0,
+			.global = port->phy.roce,
+			.roce = port->phy.roce,
 		},
 		.mtu = port->mtu,
 		.pkey = port->pkeys[0],
@@ -57,7 +57,7 @@ int port_find_pkey(const struct port *port, uint16_t pkey)
 struct ib_uverbs_ah_attr path_address_vector(const struct path *path, const struct port *port)
 {
 	const struct envelope *envelope = &path->envelope;
-	int gid_index = fabric_port_find_gid(&port->wire, &envelope->sgid);
+	int gid_index = fabric_port_find_gid(&port->phy, &envelope->sgid);
 	struct ib_uverbs_ah_attr vector = {
 		.dlid = envelope->dlid,
 		.sl = envelope->sl,

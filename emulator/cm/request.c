@@ -140,7 +140,7 @@ static enum reject_reason judge(const struct arrival *arrival, const struct call
 	}
 	if (!caller->qp_type)
 		return REJECT_INVALID_TRANSPORT;
-	if (fabric_port_find_gid(&arrival->port->wire, &caller->path.envelope.sgid) < 0)
+	if (fabric_port_find_gid(&arrival->port->phy, &caller->path.envelope.sgid) < 0)
 		return REJECT_INVALID_GID;
 	if (caller->path.mtu < IBV_MTU_256 || caller->path.mtu > IBV_MTU_4096)
 		return REJECT_INVALID_MTU;

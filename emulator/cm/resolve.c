@@ -18,7 +18,7 @@ static struct port *port_towards(const struct cm_id *id, struct port *peer)
 		return peer;
 	for_each_port(port, id->cm->hca) {
 		if (port_is_on_node(port, id->channel->node) &&
-		    fabric_are_linked(&port->wire, &peer->wire))
+		    fabric_are_linked(&port->phy, &peer->phy))
 			return port;
 	}
 	return NULL;
@@ -60,7 +60,7 @@ static bool find_address(struct cm_id *id)
 		return resolve_locally(id);
 	peer = port_with_address(id->cm->hca, id->channel->node, destination, id->port);
 	port = peer ? port_towards(id, peer) : NULL;
-	if (!port || !fabric_are_linked(&port->wire, &peer->wire))
+	if (!port || !fabric_are_linked(&port->phy, &peer->phy))
 		return false;
 	peer_gid = port_gid_for(peer, destination, NULL);
 	leave_from(id, port, &peer_gid);
@@ -80,10 +80,10 @@ static bool find_route(struct cm_id *id)
 		return true;
 	}
 	for_each_port(peer, id->cm->hca) {
-		if (fabric_are_linked(&id->port->wire, &peer->wire) &&
-		    fabric_port_find_gid(&peer->wire, &envelope->dgid) >= 0) {
-			envelope->slid = id->port->wire.lid;
-			envelope->dlid = peer->wire.lid;
+		if (fabric_are_linked(&id->port->phy, &peer->phy) &&
+		    fabric_port_find_gid(&peer->phy, &envelope->dgid) >= 0) {
+			envelope->slid = id->port->phy.lid;
+			envelope->dlid = peer->phy.lid;
 			if (peer->mtu < id->path.mtu)
 				id->path.mtu = peer->mtu;
 			return true;

@@ -83,7 +83,7 @@ static int change_link(struct hca *hca, const struct command *command, struct pr
 	if (!b)
 		return -1;
 	if (command->kind == COMMAND_LINK_HEAL)
-		fabric_heal(&a->wire, &b->wire);
+		fabric_heal(&a->phy, &b->phy);
 	else if (!ports_cut(a, b))
 		return problem_set(problem, "the HCA process ran out of memory");
 	return 0;
@@ -96,8 +96,8 @@ static int change_switch(struct hca *hca, const struct command *command, struct 
 	if (!named)
 		return -1;
 	named->down = command->kind == COMMAND_SWITCH_DOWN;
-	list_for_each(struct fabric_port, wire, &named->ports, link)
-		port_follow_link(container_of(wire, struct port, wire));
+	list_for_each(struct fabric_port, phy, &named->ports, link)
+		port_follow_link(container_of(phy, struct port, phy));
 	return 0;
 }
 

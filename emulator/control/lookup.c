@@ -218,10 +218,10 @@ static int check_link(struct hca *hca, const struct command *command, struct pro
 		return -1;
 	if (a == b)
 		return problem_set(problem, "a link is between two different ports");
-	if (a->wire.attached_to != b->wire.attached_to)
+	if (a->phy.attached_to != b->phy.attached_to)
 		return problem_set(problem,
 				   "these ports have no link: one is on %s, the other on %s",
-				   a->wire.attached_to->name, b->wire.attached_to->name);
+				   a->phy.attached_to->name, b->phy.attached_to->name);
 	return 0;
 }
 

@@ -17,7 +17,7 @@ static const char *const device_states[] = {
 
 static const char *port_state(const struct port *port)
 {
-	return port->wire.up ? "active" : "down";
+	return port->phy.up ? "active" : "down";
 }
 
 static const char *link_name(const struct device *device)
@@ -36,18 +36,18 @@ static int count_objects(const struct context *context, enum object_kind kind)
 
 static json_t *port_json(const struct port *port)
 {
-	const struct fabric_port *wire = &port->wire;
+	const struct fabric_port *phy = &port->phy;
 
 	return json_pack("{s:i, s:s, s:i, s:i, s:s, s:{s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I}}",
-			 "port", port->number, "state", port_state(port), "lid", wire->lid, "mtu",
-			 mtu_bytes(port->mtu), "switch", wire->attached_to->name, "counters",
-			 "packets_sent", (json_int_t)wire->sent.packets, "packets_received",
-			 (json_int_t)wire->received.packets, "bytes_sent",
-			 (json_int_t)wire->sent.bytes, "bytes_received",
-			 (json_int_t)wire->received.bytes, "packets_corrupt",
-			 (json_int_t)wire->corrupt_packets, "bad_pkeys",
-			 (json_int_t)port->bad_pkeys, "bad_qkeys", (json_int_t)port->bad_qkeys,
-			 "direct_requests", (json_int_t)port->direct_requests);
+			 "port", port->number, "state", port_state(port), "lid", phy->lid, "mtu",
+			 mtu_bytes(port->mtu), "switch", phy->attached_to->name, "counters",
+			 "packets_sent", (json_int_t)phy->sent.packets, "packets_received",
+			 (json_int_t)phy->received.packets, "bytes_sent",
+			 (json_int_t)phy->sent.bytes, "bytes_received",
+			 (json_int_t)phy->received.bytes, "packets_corrupt",
+			 (json_int_t)phy->corrupt_packets, "bad_pkeys", (json_int_t)port->bad_pkeys,
+			 "bad_qkeys", (json_int_t)port->bad_qkeys, "direct_requests",
+			 (json_int_t)port->direct_requests);
 }
 
 static json_t *device_json(const struct device *device)
@@ -106,19 +106,19 @@ static void print_device(const struct device *device, FILE *output)
 	fprintf(output, "device %s: %s\n", device_label(device).text, device_states[device->state]);
 	for (uint8_t i = 0; i < device->spec.attr.phys_port_cnt; i++) {
 		const struct port *port = &device->ports[i];
-		const struct fabric_port *wire = &port->wire;
+		const struct fabric_port *phy = &port->phy;
 
 		fprintf(output,
 			"  port %u: %s, LID %u, MTU %u, switch %s; sent %" PRIu64
 			" packets (%" PRIu64 " bytes), received %" PRIu64 " (%" PRIu64 " bytes)\n",
-			port->number, port_state(port), wire->lid, mtu_bytes(port->mtu),
-			wire->attached_to->name, wire->sent.packets, wire->sent.bytes,
-			wire->received.packets, wire->received.bytes);
-		if (wire->corrupt_packets || port->bad_pkeys || port->bad_qkeys)
+			port->number, port_state(port), phy->lid, mtu_bytes(port->mtu),
+			phy->attached_to->name, phy->sent.packets, phy->sent.bytes,
+			phy->received.packets, phy->received.bytes);
+		if (phy->corrupt_packets || port->bad_pkeys || port->bad_qkeys)
 			fprintf(output,
 				"    discarded %" PRIu64
 				" corrupt, %u with a wrong P_Key, %u with a wrong Q_Key\n",
-				wire->corrupt_packets, port->bad_pkeys, port->bad_qkeys);
+				phy->corrupt_packets, port->bad_pkeys, port->bad_qkeys);
 	}
 }
 

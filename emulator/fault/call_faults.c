@@ -83,7 +83,7 @@ static const struct port *port_with_gid(const struct hca *hca, const union ibv_g
 {
 	for_each_port(port, hca) {
 		for (size_t i = 0; !gid_is_zero(gid) && i < MAX_GIDS; i++) {
-			if (gid_equal(&port->wire.gids[i], gid))
+			if (gid_equal(&port->phy.gids[i], gid))
 				return port;
 		}
 	}

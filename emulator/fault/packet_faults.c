@@ -206,7 +206,7 @@ bool packet_faults_intercept(struct fabric_meddler *meddler, struct packet *pack
 			     struct fabric_port *destination)
 {
 	struct faults *faults = container_of(meddler, struct faults, meddler);
-	struct port *port = destination ? container_of(destination, struct port, wire) : NULL;
+	struct port *port = destination ? container_of(destination, struct port, phy) : NULL;
 	struct subject subject;
 
 	if (!faults->rule_count || is_unwanted_multicast(packet, port))

@@ -20,33 +20,33 @@ int address_check(struct device *device, const struct ibv_ah_attr *address)
 	if (address->sl > MAX_SL)
 		return refuse_over_limit(hca, "sl", address->sl, "the highest", MAX_SL);
 	if (!address->is_global)
-		return port->wire.roce ?
+		return port->phy.roce ?
 			       refuse(hca, EINVAL, BAD_ADDRESS,
 				      "on RoCE an address needs is_global, a dgid and an sgid_index") :
 			       0;
-	if (index >= MAX_GIDS || gid_is_zero(&port->wire.gids[index]))
+	if (index >= MAX_GIDS || gid_is_zero(&port->phy.gids[index]))
 		return refuse(hca, EINVAL, BAD_ADDRESS, "port %u has no GID at sgid_index %u",
 			      port->number, index);
-	if (port->wire.roce &&
-	    gid_is_ipv4(&port->wire.gids[index]) != gid_is_ipv4(&address->grh.dgid))
+	if (port->phy.roce &&
+	    gid_is_ipv4(&port->phy.gids[index]) != gid_is_ipv4(&address->grh.dgid))
 		return refuse(hca, EINVAL, BAD_ADDRESS,
 			      "the GID at sgid_index %u is IPv%d, and the dgid is not", index,
-			      gid_is_ipv4(&port->wire.gids[index]) ? 4 : 6);
+			      gid_is_ipv4(&port->phy.gids[index]) ? 4 : 6);
 	return 0;
 }
 
 struct envelope address_envelope(const struct port *port, const struct ibv_ah_attr *address)
 {
 	struct envelope envelope = {
-		.slid = port->wire.lid,
+		.slid = port->phy.lid,
 		.dlid = address->dlid,
 		.sl = address->sl & MAX_SL,
 		.global = address->is_global,
-		.roce = port->wire.roce,
+		.roce = port->phy.roce,
 	};
 
 	if (envelope.global) {
-		envelope.sgid = port->wire.gids[address->grh.sgid_index % MAX_GIDS];
+		envelope.sgid = port->phy.gids[address->grh.sgid_index % MAX_GIDS];
 		envelope.dgid = address->grh.dgid;
 		envelope.flow_label = address->grh.flow_label;
 		envelope.traffic_class = address->grh.traffic_class;
@@ -57,8 +57,8 @@ struct envelope address_envelope(const struct port *port, const struct ibv_ah_at
 
 bool address_leads_to(const struct ibv_ah_attr *address, const struct port *port)
 {
-	return port->wire.roce ? fabric_port_find_gid(&port->wire, &address->grh.dgid) >= 0 :
-				 address->dlid == port->wire.lid;
+	return port->phy.roce ? fabric_port_find_gid(&port->phy, &address->grh.dgid) >= 0 :
+				address->dlid == port->phy.lid;
 }
 
 bool address_is_source_of(const struct ibv_ah_attr *address, const struct envelope *envelope)

@@ -60,9 +60,9 @@ static bool deliver_to_group(struct port *port, const struct packet *packet)
 	return true;
 }
 
-bool deliver_packet(struct fabric_port *wire, const struct packet *packet)
+bool deliver_packet(struct fabric_port *phy, const struct packet *packet)
 {
-	struct port *port = container_of(wire, struct port, wire);
+	struct port *port = container_of(phy, struct port, phy);
 	struct hca *hca = port->device->hca;
 	struct qp *qp;
 

@@ -6,6 +6,6 @@
 #include "emulator/fabric/fabric.h"
 
 /* The fabric's callback. */
-bool deliver_packet(struct fabric_port *wire, const struct packet *packet);
+bool deliver_packet(struct fabric_port *phy, const struct packet *packet);
 
 #endif

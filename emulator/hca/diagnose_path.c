@@ -66,14 +66,14 @@ static const char *rule_to_blame(const struct qp *qp)
 
 static bool is_down(struct cause *cause, const struct port *port, const char *whose)
 {
-	if (port->wire.up)
+	if (port->phy.up)
 		return false;
 	cause_set(cause, "port-down", "%s port %s is down", whose, port_in_words(port).text);
 	if (port->device->state != DEVICE_WORKING)
 		problem_append(&cause->why, ", since its device %s",
 			       port->device->state == DEVICE_FAILED ? "has failed" : "was removed");
-	else if (port->wire.attached_to->down)
-		problem_append(&cause->why, ", since switch %s is", port->wire.attached_to->name);
+	else if (port->phy.attached_to->down)
+		problem_append(&cause->why, ", since switch %s is", port->phy.attached_to->name);
 	else if (!port->netdev.has_carrier)
 		problem_append(&cause->why, ", since interface %s %s", port_netdev_name(port),
 			       port->netdev.index ? "is" : "does not exist");
@@ -85,8 +85,8 @@ static bool has_lost_gid(struct cause *cause, const struct qp *qp, const char *w
 	const struct ibv_ah_attr *address = &qp->attr.ah_attr;
 
 	/* On InfiniBand the LIDs decide, and packets pass without it. */
-	return qp_port(qp)->wire.roce &&
-	       gid_is_zero(&qp_port(qp)->wire.gids[address->grh.sgid_index]) &&
+	return qp_port(qp)->phy.roce &&
+	       gid_is_zero(&qp_port(qp)->phy.gids[address->grh.sgid_index]) &&
 	       cause_set(cause, "gid-gone", "%s sgid_index is %u, and %s no longer has a GID there",
 			 whose, address->grh.sgid_index, port_in_words(qp_port(qp)).text);
 }
@@ -97,9 +97,8 @@ static const struct port *addressed_port(const struct qp *qp)
 	const struct port *own = qp_port(qp), *found = NULL;
 
 	for_each_port(port, qp->hca) {
-		if (port->wire.roce == own->wire.roce &&
-		    address_leads_to(&qp->attr.ah_attr, port) &&
-		    (!found || port->wire.attached_to == own->wire.attached_to))
+		if (port->phy.roce == own->phy.roce && address_leads_to(&qp->attr.ah_attr, port) &&
+		    (!found || port->phy.attached_to == own->phy.attached_to))
 			found = port;
 	}
 	return found;
@@ -112,17 +111,17 @@ static bool has_no_way(struct cause *cause, const struct qp *qp, const struct po
 
 	if (!there)
 		return cause_set(cause, "no-such-address", "no port has %s",
-				 address_in_words(address, here->wire.roce).text);
-	if (here->wire.attached_to != there->wire.attached_to)
+				 address_in_words(address, here->phy.roce).text);
+	if (here->phy.attached_to != there->phy.attached_to)
 		return cause_set(cause, "other-switch", "%s is on switch %s, but %s is on %s",
-				 port_in_words(here).text, here->wire.attached_to->name,
-				 port_in_words(there).text, there->wire.attached_to->name);
+				 port_in_words(here).text, here->phy.attached_to->name,
+				 port_in_words(there).text, there->phy.attached_to->name);
 	if (is_down(cause, there, "the peer's"))
 		return true;
-	if (!fabric_are_linked(&here->wire, &there->wire))
+	if (!fabric_are_linked(&here->phy, &there->phy))
 		return cause_set(cause, "link-cut", "the link between %s and %s is cut",
 				 port_in_words(here).text, port_in_words(there).text);
-	return address->is_global && fabric_port_find_gid(&there->wire, &address->grh.dgid) < 0 &&
+	return address->is_global && fabric_port_find_gid(&there->phy, &address->grh.dgid) < 0 &&
 	       cause_set(cause, "no-such-address", "LID %u leads to %s, which does not have %s",
 			 address->dlid, port_in_words(there).text,
 			 address_in_words(address, true).text);
@@ -179,9 +178,9 @@ static bool is_not_a_match(struct cause *cause, const struct qp *qp, const struc
 		return cause_set(
 			cause, "peer-elsewhere",
 			"the peer, %s, expects packets from %s, which is not where this QP sends from",
-			name.text, address_in_words(&peer->attr.ah_attr, there->wire.roce).text);
+			name.text, address_in_words(&peer->attr.ah_attr, there->phy.roce).text);
 	if (peer->attr.ah_attr.is_global &&
-	    fabric_port_find_gid(&qp_port(qp)->wire, &peer->attr.ah_attr.grh.dgid) < 0)
+	    fabric_port_find_gid(&qp_port(qp)->phy, &peer->attr.ah_attr.grh.dgid) < 0)
 		return cause_set(cause, "peer-elsewhere",
 				 "the peer, %s, answers to %s, which %s does not have", name.text,
 				 address_in_words(&peer->attr.ah_attr, true).text,
@@ -196,10 +195,10 @@ static bool disagrees(struct cause *cause, const struct qp *qp, const struct qp 
 	const struct work *work = oldest_work(qp);
 	const uint32_t expected = peer->responder.expected_psn;
 
-	if (qp_mtu(qp) > narrower->wire.mtu && work->length > narrower->wire.mtu)
+	if (qp_mtu(qp) > narrower->phy.mtu && work->length > narrower->phy.mtu)
 		return cause_set(cause, "port-mtu",
 				 "its path_mtu is %u, but %s passes only %u bytes", qp_mtu(qp),
-				 port_in_words(narrower).text, narrower->wire.mtu);
+				 port_in_words(narrower).text, narrower->phy.mtu);
 	if (psn_diff(expected, qp->requester.oldest_psn) >= 0 &&
 	    psn_diff(expected, qp->requester.unsent_psn) <= 0)
 		return false;

@@ -20,7 +20,7 @@ static void diagnose_length(struct cause *cause, const struct qp *qp, const stru
 	if (qp->type == IBV_QPT_UD)
 		cause_set(cause, "datagram-length",
 			  "a datagram of %" PRIu64 " bytes is over the port's MTU of %u", length,
-			  qp_port(qp)->wire.mtu);
+			  qp_port(qp)->phy.mtu);
 	else if (length > MAX_MESSAGE_SIZE)
 		cause_set(cause, "message-length",
 			  "%" PRIu64 " bytes are over max_msg_sz, which is %u", length,

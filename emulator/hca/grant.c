@@ -7,18 +7,18 @@
 /* The QP that would take @probe with no change to its state, or NULL. */
 static struct qp *reached_by(struct hca *hca, const struct packet *probe)
 {
-	struct fabric_port *wire = fabric_resolve(&hca->fabric, probe->sender, &probe->envelope);
+	struct fabric_port *phy = fabric_resolve(&hca->fabric, probe->sender, &probe->envelope);
 	struct qp *peer = qp_by_number(hca, probe->dest_qp);
 
-	if (!wire || !peer ||
-	    qp_judge(peer, container_of(wire, struct port, wire), probe) != PACKET_WELCOME)
+	if (!phy || !peer ||
+	    qp_judge(peer, container_of(phy, struct port, phy), probe) != PACKET_WELCOME)
 		return NULL;
 	return peer;
 }
 
 static uint32_t mtu_between(const struct qp *a, const struct qp *b)
 {
-	uint32_t here = qp_port(a)->wire.mtu, there = qp_port(b)->wire.mtu;
+	uint32_t here = qp_port(a)->phy.mtu, there = qp_port(b)->phy.mtu;
 
 	return here < there ? here : there;
 }

@@ -29,7 +29,7 @@ struct netdev_state {
 };
 
 struct port {
-	struct fabric_port wire;
+	struct fabric_port phy;
 	struct device *device;
 	struct netdev_state netdev;
 	struct timer flap_timer;

@@ -23,7 +23,7 @@ static void carry(const struct qp *from, const struct qp *to, enum traffic_op op
 		  uint64_t bytes)
 {
 	struct ledger_entry entry = { qp_subject(from), MEASURE_PACKETS, 0, packets, bytes };
-	struct traffic *sent = &qp_port(from)->wire.sent, *received = &qp_port(to)->wire.received;
+	struct traffic *sent = &qp_port(from)->phy.sent, *received = &qp_port(to)->phy.received;
 
 	sent->packets += packets;
 	sent->bytes += bytes;

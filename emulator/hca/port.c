@@ -21,7 +21,7 @@
 
 static bool should_be_up(const struct port *port)
 {
-	return port->plugged && port->netdev.has_carrier && !port->wire.attached_to->down &&
+	return port->plugged && port->netdev.has_carrier && !port->phy.attached_to->down &&
 	       port->device->state == DEVICE_WORKING;
 }
 
@@ -36,24 +36,24 @@ static void lose_groups(const struct port *port)
 {
 	struct management *management = port->device->hca->management;
 
-	if (!port->wire.roce)
+	if (!port->phy.roce)
 		management->lose_groups(management, port);
 }
 
 void port_follow_link(struct port *port)
 {
-	if (port->wire.up == should_be_up(port))
+	if (port->phy.up == should_be_up(port))
 		return;
 	stop_shortcuts(port);
-	port->wire.up = should_be_up(port);
-	if (!port->wire.up) {
+	port->phy.up = should_be_up(port);
+	if (!port->phy.up) {
 		port->times_downed++;
 		event_on_port(port, IBV_EVENT_PORT_ERR);
 		lose_groups(port);
 		return;
 	}
 	/* The subnet manager has forgotten the port, and says so while it brings it back. */
-	if (!port->wire.roce)
+	if (!port->phy.roce)
 		event_on_port(port, IBV_EVENT_CLIENT_REREGISTER);
 	event_on_port(port, IBV_EVENT_PORT_ACTIVE);
 }
@@ -64,9 +64,9 @@ static void park_gids(struct port *port)
 	const union ibv_gid none = { 0 };
 
 	for (uint32_t i = 1; i < MAX_GIDS; i++) {
-		if (gid_is_zero(&port->wire.gids[i]))
+		if (gid_is_zero(&port->phy.gids[i]))
 			continue;
-		port->parked_gids[i] = port->wire.gids[i];
+		port->parked_gids[i] = port->phy.gids[i];
 		port_set_gid(port, i, &none);
 	}
 }
@@ -81,7 +81,7 @@ static void restore_gids(struct port *port)
 			continue;
 		do {
 			index = index % (MAX_GIDS - 1) + 1;
-		} while (index != old && !(gid_is_zero(&port->wire.gids[index]) &&
+		} while (index != old && !(gid_is_zero(&port->phy.gids[index]) &&
 					   gid_is_zero(&port->parked_gids[index])));
 		port_set_gid(port, index, &port->parked_gids[old]);
 	}
@@ -118,30 +118,30 @@ int port_init(struct port *port, struct device *device, uint8_t number)
 	port->device = device;
 	port->number = number;
 	port->mtu = device->spec.mtu;
-	port->wire.mtu = mtu_bytes(port->mtu);
-	port->wire.roce = device->spec.roce;
+	port->phy.mtu = mtu_bytes(port->mtu);
+	port->phy.roce = device->spec.roce;
 	port->pkeys[0] = DEFAULT_PKEY;
 	port->flap_timer.expire = flap_step;
 	port->netdev = (struct netdev_state){ .index = LOOPBACK_IFINDEX, .has_carrier = true };
-	port->plugged = port->wire.up = true;
-	port->wire.gids[0].global.subnet_prefix = htobe64(LINK_LOCAL_PREFIX);
-	port->wire.gids[0].global.interface_id =
+	port->plugged = port->phy.up = true;
+	port->phy.gids[0].global.subnet_prefix = htobe64(LINK_LOCAL_PREFIX);
+	port->phy.gids[0].global.interface_id =
 		htobe64(be64toh(device->spec.attr.node_guid) + number);
-	if (!fabric_attach(fabric, &port->wire, spec->switch_name))
+	if (!fabric_attach(fabric, &port->phy, spec->switch_name))
 		return ENOMEM;
-	if (port->wire.roce) {
-		port->wire.gids[1] = spec->address;
+	if (port->phy.roce) {
+		port->phy.gids[1] = spec->address;
 		return 0;
 	}
 	port->sm_lid = 1;
-	return fabric_set_lid(fabric, &port->wire, spec->lid) ? 0 : EADDRINUSE;
+	return fabric_set_lid(fabric, &port->phy, spec->lid) ? 0 : EADDRINUSE;
 }
 
 void port_query(const struct port *port, struct port_reply *reply)
 {
 	reply->attr = (struct ibv_port_attr){
-		.state = port->wire.up ? IBV_PORT_ACTIVE : IBV_PORT_DOWN,
-		.phys_state = port->wire.up ? PHYSICAL_LINK_UP : PHYSICAL_POLLING,
+		.state = port->phy.up ? IBV_PORT_ACTIVE : IBV_PORT_DOWN,
+		.phys_state = port->phy.up ? PHYSICAL_LINK_UP : PHYSICAL_POLLING,
 		.max_mtu = IBV_MTU_4096,
 		.active_mtu = port->mtu,
 		.gid_tbl_len = MAX_GIDS,
@@ -151,7 +151,7 @@ void port_query(const struct port *port, struct port_reply *reply)
 		.bad_pkey_cntr = port->bad_pkeys,
 		.qkey_viol_cntr = port->bad_qkeys,
 		.pkey_tbl_len = port->device->spec.attr.max_pkeys,
-		.lid = port->wire.lid,
+		.lid = port->phy.lid,
 		.sm_lid = port->sm_lid,
 		.max_vl_num = FOUR_LANES,
 		.subnet_timeout = SUBNET_TIMEOUT,
@@ -159,16 +159,16 @@ void port_query(const struct port *port, struct port_reply *reply)
 		.active_speed = SPEED_EDR,
 		.link_layer = IBV_LINK_LAYER_INFINIBAND,
 	};
-	if (port->wire.roce) {
+	if (port->phy.roce) {
 		reply->attr.port_cap_flags = IBV_PORT_IP_BASED_GIDS;
 		reply->attr.link_layer = IBV_LINK_LAYER_ETHERNET;
 		reply->attr.flags = IBV_QPF_GRH_REQUIRED;
 		reply->attr.max_vl_num = 0;
 		reply->attr.subnet_timeout = 0;
-		reply->attr.phys_state = port->wire.up ? PHYSICAL_LINK_UP : PHYSICAL_DISABLED;
+		reply->attr.phys_state = port->phy.up ? PHYSICAL_LINK_UP : PHYSICAL_DISABLED;
 	}
 	reply->netdev_index = port->netdev.index;
-	memcpy(reply->gids, port->wire.gids, sizeof(reply->gids));
+	memcpy(reply->gids, port->phy.gids, sizeof(reply->gids));
 	memcpy(reply->pkeys, port->pkeys, sizeof(reply->pkeys));
 }
 
@@ -192,21 +192,21 @@ void port_flap(struct port *port, const struct flap *flap)
 bool ports_cut(struct port *a, struct port *b)
 {
 	stop_shortcuts(a);
-	return fabric_cut(&a->wire, &b->wire);
+	return fabric_cut(&a->phy, &b->phy);
 }
 
 void port_follow_device(struct port *port)
 {
 	stop_shortcuts(port);
-	port->wire.up = should_be_up(port);
+	port->phy.up = should_be_up(port);
 }
 
 bool port_set_lid(struct port *port, uint16_t lid)
 {
-	if (port->wire.lid == lid)
+	if (port->phy.lid == lid)
 		return true;
 	stop_shortcuts(port);
-	if (!fabric_set_lid(&port->device->hca->fabric, &port->wire, lid))
+	if (!fabric_set_lid(&port->device->hca->fabric, &port->phy, lid))
 		return false;
 	event_on_port(port, IBV_EVENT_LID_CHANGE);
 	lose_groups(port);
@@ -225,7 +225,7 @@ void port_set_mtu(struct port *port, enum ibv_mtu mtu)
 {
 	stop_shortcuts(port);
 	port->mtu = mtu;
-	port->wire.mtu = mtu_bytes(mtu);
+	port->phy.mtu = mtu_bytes(mtu);
 }
 
 void port_set_pkey(struct port *port, uint32_t index, uint16_t pkey)
@@ -239,9 +239,9 @@ void port_set_pkey(struct port *port, uint32_t index, uint16_t pkey)
 
 void port_set_gid(struct port *port, uint32_t index, const union ibv_gid *gid)
 {
-	if (gid_equal(&port->wire.gids[index], gid))
+	if (gid_equal(&port->phy.gids[index], gid))
 		return;
 	stop_shortcuts(port);
-	port->wire.gids[index] = *gid;
+	port->phy.gids[index] = *gid;
 	event_on_port(port, IBV_EVENT_GID_CHANGE);
 }

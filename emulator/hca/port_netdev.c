@@ -29,7 +29,7 @@ static void fit_mtu(struct port *port)
 void port_adopt_netdev(struct port *port, const struct netdev_state *netdev)
 {
 	port->netdev = *netdev;
-	memcpy(&port->wire.gids[1], netdev->addresses,
+	memcpy(&port->phy.gids[1], netdev->addresses,
 	       netdev->address_count * sizeof(*netdev->addresses));
 	fit_mtu(port);
 	port_follow_device(port);
@@ -42,15 +42,15 @@ static void remove_address(struct port *port, const union ibv_gid *address)
 	for (uint32_t i = 1; i < MAX_GIDS; i++) {
 		if (gid_equal(&port->parked_gids[i], address))
 			port->parked_gids[i] = none;
-		if (gid_equal(&port->wire.gids[i], address))
+		if (gid_equal(&port->phy.gids[i], address))
 			port_set_gid(port, i, &none);
 	}
 }
 
 static void add_address(struct port *port, const union ibv_gid *address)
 {
-	for (uint32_t i = 1; i < MAX_GIDS && fabric_port_find_gid(&port->wire, address) < 0; i++) {
-		if (gid_is_zero(&port->wire.gids[i]) && gid_is_zero(&port->parked_gids[i]))
+	for (uint32_t i = 1; i < MAX_GIDS && fabric_port_find_gid(&port->phy, address) < 0; i++) {
+		if (gid_is_zero(&port->phy.gids[i]) && gid_is_zero(&port->parked_gids[i]))
 			port_set_gid(port, i, address);
 	}
 }
@@ -80,5 +80,5 @@ union ibv_gid port_main_address(const struct port *port)
 {
 	if (!port_netdev_name(port))
 		return port->device->spec.ports[port->number - 1].address;
-	return port->netdev.address_count ? port->netdev.addresses[0] : port->wire.gids[0];
+	return port->netdev.address_count ? port->netdev.addresses[0] : port->phy.gids[0];
 }

@@ -12,7 +12,7 @@ static struct packet packet_to(const struct qp *qp, const struct ibv_ah_attr *ad
 	struct port *port = qp_port(qp);
 
 	return (struct packet){
-		.sender = &port->wire,
+		.sender = &port->phy,
 		.program = qp->object.context->process->name,
 		.envelope = address_envelope(port, address),
 		.transport = qp->transport,
@@ -67,7 +67,7 @@ static enum traffic_op traffic_op_of(const struct packet *packet)
 
 struct subject packet_subject(const struct packet *packet, const struct port *to)
 {
-	const struct port *from = container_of(packet->sender, struct port, wire);
+	const struct port *from = container_of(packet->sender, struct port, phy);
 
 	return (struct subject){
 		.device = from->device,

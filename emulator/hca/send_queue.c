@@ -84,7 +84,7 @@ static enum ibv_wc_status measure(const struct qp *qp, struct work *work)
 		return IBV_WC_SUCCESS;
 	for (uint32_t i = 0; i < work->wqe.sge_count; i++)
 		length += work->sge[i].length;
-	if (length > (qp->type == IBV_QPT_UD ? qp_port(qp)->wire.mtu : MAX_MESSAGE_SIZE) ||
+	if (length > (qp->type == IBV_QPT_UD ? qp_port(qp)->phy.mtu : MAX_MESSAGE_SIZE) ||
 	    (one_word && length != sizeof(uint64_t)))
 		return IBV_WC_LOC_LEN_ERR;
 	work->length = (uint32_t)length;

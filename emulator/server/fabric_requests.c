@@ -84,7 +84,7 @@ int serve_list_ports(struct call *call)
 			next->number = device->ports[j].number;
 			next->roce = spec->roce;
 			next->removed = device->state == DEVICE_REMOVED;
-			next++->up = device->ports[j].wire.up;
+			next++->up = device->ports[j].phy.up;
 		}
 	}
 	call->reply.id = (uint32_t)(next - list);

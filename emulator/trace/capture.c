@@ -43,7 +43,7 @@ static ssize_t write_to_sink(void *sink, const char *bytes, size_t size)
 static bool has_infiniband(const struct hca *hca)
 {
 	for_each_port(port, hca) {
-		if (!port->wire.roce)
+		if (!port->phy.roce)
 			return true;
 	}
 	return false;

@@ -68,7 +68,7 @@ static const char *const physical_states[] = {
 
 SHOW(cap_mask, "0x%08x", attr_of(subject).port_cap_flags)
 SHOW(lid, "0x%x", attr_of(subject).lid)
-SHOW(link_layer, "%s", subject->port->wire.roce ? "Ethernet" : "InfiniBand")
+SHOW(link_layer, "%s", subject->port->phy.roce ? "Ethernet" : "InfiniBand")
 SHOW(lmc, "%u", attr_of(subject).lmc)
 SHOW(phys_state, "%u: %s", attr_of(subject).phys_state,
      physical_states[attr_of(subject).phys_state])
@@ -97,13 +97,13 @@ void show_rate(const struct viewed *subject, char text[VIEW_TEXT_SIZE])
 static const struct fabric_port *counted(const struct viewed *subject)
 {
 	lanes_count_all(subject->hca);
-	return &subject->port->wire;
+	return &subject->port->phy;
 }
 
 SHOW(bad_pkeys, "%u", subject->port->bad_pkeys)
 SHOW(rcv_data, "%" PRIu64, counted(subject)->received.bytes / BYTES_IN_COUNTED_WORD)
 SHOW(link_downed, "%u", subject->port->times_downed)
-SHOW(rcv_errors, "%" PRIu64, subject->port->wire.corrupt_packets)
+SHOW(rcv_errors, "%" PRIu64, subject->port->phy.corrupt_packets)
 SHOW(rcv_packets, "%" PRIu64, counted(subject)->received.packets)
 SHOW(xmit_data, "%" PRIu64, counted(subject)->sent.bytes / BYTES_IN_COUNTED_WORD)
 SHOW(xmit_packets, "%" PRIu64, counted(subject)->sent.packets)
@@ -122,7 +122,7 @@ SHOW(pkey, "0x%04x", subject->port->pkeys[subject->index])
 
 static const union ibv_gid *gid_of(const struct viewed *subject)
 {
-	return &subject->port->wire.gids[subject->index];
+	return &subject->port->phy.gids[subject->index];
 }
 
 void show_gid(const struct viewed *subject, char text[VIEW_TEXT_SIZE])
@@ -139,5 +139,5 @@ void show_gid_netdev(const struct viewed *subject, char text[VIEW_TEXT_SIZE])
 void show_gid_type(const struct viewed *subject, char text[VIEW_TEXT_SIZE])
 {
 	if (!gid_is_zero(gid_of(subject)))
-		snprintf(text, VIEW_TEXT_SIZE, subject->port->wire.roce ? "RoCE v2" : "IB/RoCE v1");
+		snprintf(text, VIEW_TEXT_SIZE, subject->port->phy.roce ? "RoCE v2" : "IB/RoCE v1");
 }
