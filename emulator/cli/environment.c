@@ -8,9 +8,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "emulator/cli/fabric_directory.h"
 #include "emulator/cli/report.h"
 #include "emulator/cli/shell_word.h"
+#include "emulator/cli/stand_in.h"
 #include "emulator/shared/endpoint.h"
 
 #define LIBRARY_NAME "libverbsim.so"
@@ -89,19 +89,19 @@ static int preload(char *library)
 static int offer_stand_ins(const char *directory)
 {
 	const char *list = getenv(COMMAND_PATH);
-	char *longer;
+	char folder[PATH_MAX], *longer;
+	struct problem problem;
 	size_t added;
 	int result = 0;
 
-	if (strchr(directory, ':')) {
-		report("warning: " COMMAND_PATH
-		       " cannot hold the \":\" in %s, so programs do not get verbsim's " RDMA_STAND_IN,
-		       directory);
+	if (stand_in_folder_make(directory, folder, &problem)) {
+		report("warning: %s, so programs do not get verbsim's " RDMA_STAND_IN,
+		       problem.text);
 		return 0;
 	}
 	if (!list)
 		list = USUAL_COMMAND_PATH;
-	if (asprintf(&longer, "%s/" STAND_IN_FOLDER ":%s", directory, list) < 0)
+	if (asprintf(&longer, "%s:%s", folder, list) < 0)
 		return -1;
 	added = strlen(longer) - strlen(list);
 	if (strncmp(list, longer, added) != 0)

@@ -31,9 +31,10 @@ static int check_private(const char *path, const struct stat *info, struct probl
 	if (!S_ISDIR(info->st_mode))
 		return problem_set(problem, "the fabric %s is not a directory", path);
 	if (info->st_uid != geteuid())
-		return problem_set(problem,
-				   "the fabric directory %s belongs to another user (uid %u)", path,
-				   info->st_uid);
+		return problem_set(
+			problem,
+			"the fabric directory %s belongs to another user (uid %u); " ENDPOINT_OWNER_ADVICE,
+			path, info->st_uid);
 	if ((info->st_mode & ACCESSPERMS) != S_IRWXU)
 		return problem_set(problem,
 				   "the fabric directory %s has mode %04o and needs 0700, "
@@ -108,12 +109,7 @@ static void remove_view(const struct fabric_directory *directory)
 
 static int make_view(struct fabric_directory *directory, struct problem *problem)
 {
-	char program[PATH_MAX];
-
-	if (!mkdirat(directory->fd, VIEW_FOLDER, S_IRWXU | VIEW_MARK) &&
-	    realpath("/proc/self/exe", program) &&
-	    !mkdirat(directory->fd, STAND_IN_FOLDER, S_IRWXU) &&
-	    !symlinkat(program, directory->fd, STAND_IN_FOLDER "/" RDMA_STAND_IN))
+	if (!mkdirat(directory->fd, VIEW_FOLDER, S_IRWXU | VIEW_MARK))
 		directory->view_fd = openat(directory->fd, VIEW_FOLDER, O_PATH | O_CLOEXEC);
 	if (directory->view_fd >= 0)
 		return 0;

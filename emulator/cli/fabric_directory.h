@@ -7,11 +7,6 @@
 #include <stdbool.h>
 
 #include "emulator/shared/problem.h"
-#include "emulator/shared/view_message.h"
-
-/* For programs' PATH. It holds links to the verbsim program, under the names that it answers to. */
-#define STAND_IN_FOLDER VIEW_FOLDER "/bin"
-#define RDMA_STAND_IN "rdma"
 
 struct fabric_directory {
 	char path[PATH_MAX]; /* absolute */

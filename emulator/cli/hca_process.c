@@ -49,7 +49,7 @@ static int open_fabric(struct fabric_directory *directory, const char *path, int
 	if (*listener >= 0 && !chdir("/"))
 		return 0;
 	problem_set(problem, "cannot listen on %s/" ENDPOINT_SOCKET_NAME ": %s", directory->path,
-		    strerror(errno));
+		    endpoint_strerror(errno));
 	fabric_directory_release(directory);
 	return EINVAL;
 }

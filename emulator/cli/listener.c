@@ -2,7 +2,6 @@
 #include "emulator/cli/listener.h"
 
 #include <dirent.h>
-#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,7 +21,7 @@ static bool holds_socket(pid_t pid, unsigned long inode)
 	bool found = false;
 	DIR *fds;
 
-	snprintf(path, sizeof(path), "/proc/%d/fd", pid);
+	snprintf(path, sizeof(path), "/proc/%d/fd", process_number_in_proc(pid));
 	fds = opendir(path);
 	if (!fds)
 		return false;
@@ -68,15 +67,21 @@ static bool note_listener(uint16_t port, unsigned long inode, void *list)
 	return false;
 }
 
-static bool tcp_listener_exists_under(pid_t root)
+static void note_cm_listeners(struct inode_list *list, const char *directory)
 {
-	struct inode_list listeners = { 0 };
-	bool found;
+	struct problem ignored;
+	char *bytes = NULL;
+	size_t size = 0;
+	FILE *output = open_memstream(&bytes, &size);
 
-	tcp_listeners_search(note_listener, &listeners);
-	found = listeners.count && process_tree_search(root, holds_any_socket, &listeners);
-	free(listeners.inodes);
-	return found;
+	if (!output)
+		return;
+	remote_listeners(directory, output, &ignored);
+	if (!fclose(output)) {
+		for (size_t i = 0; i < size / sizeof(ino_t); i++)
+			note_listener(0, ((const ino_t *)bytes)[i], list);
+	}
+	free(bytes);
 }
 
 static bool is_same(pid_t pid, void *other)
@@ -89,47 +94,14 @@ static bool descends_from(pid_t pid, void *root)
 	return process_tree_search(*(pid_t *)root, is_same, &pid);
 }
 
-static bool listens_on_fabric(pid_t pid, void *ids)
-{
-	const json_t *id;
-	size_t i;
-
-	json_array_foreach((json_t *)ids, i, id) {
-		if (json_integer_value(json_object_get(id, "pid")) == pid &&
-		    !strcmp(json_string_value(json_object_get(id, "state")), "listening"))
-			return true;
-	}
-	return false;
-}
-
-static json_t *fetch_status(const char *directory)
-{
-	struct problem ignored;
-	char *text = NULL;
-	size_t size = 0;
-	FILE *output = open_memstream(&text, &size);
-	json_t *status;
-
-	if (!output)
-		return NULL;
-	remote_command(directory, "status --json", output, &ignored);
-	fclose(output);
-	status = json_loadb(text, size, 0, NULL);
-	free(text);
-	return status;
-}
-
 bool listener_exists_under(pid_t root, const char *directory)
 {
-	json_t *status, *ids;
+	struct inode_list listeners = { 0 };
 	bool found;
 
-	if (tcp_listener_exists_under(root) ||
-	    (host_has_rdma_devices() && cm_listeners_search(descends_from, &root)))
-		return true;
-	status = fetch_status(directory);
-	ids = json_object_get(status, "cm_ids");
-	found = json_array_size(ids) && process_tree_search(root, listens_on_fabric, ids);
-	json_decref(status);
-	return found;
+	tcp_listeners_search(OWN_PROCESS, note_listener, &listeners);
+	note_cm_listeners(&listeners, directory);
+	found = listeners.count && process_tree_search(root, holds_any_socket, &listeners);
+	free(listeners.inodes);
+	return found || (host_has_rdma_devices() && cm_listeners_search(descends_from, &root));
 }

@@ -7,7 +7,6 @@
 
 #include "emulator/cli/detach.h"
 #include "emulator/cli/doctor.h"
-#include "emulator/cli/fabric_directory.h"
 #include "emulator/cli/manage.h"
 #include "emulator/cli/pair.h"
 #include "emulator/cli/profile.h"
@@ -16,6 +15,7 @@
 #include "emulator/cli/run.h"
 #include "emulator/cli/rxe.h"
 #include "emulator/cli/ssh.h"
+#include "emulator/cli/stand_in.h"
 
 static int (*const subcommand_mains[])(const struct options *options) = {
 	[SUBCOMMAND_RUN] = run_main,	     [SUBCOMMAND_PAIR] = pair_main,

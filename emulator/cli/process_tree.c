@@ -6,13 +6,54 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "emulator/hca/task_status.h"
+
+/* As /proc numbers them. */
 struct process {
 	pid_t pid;
 	pid_t parent;
 	char state;
 };
+
+/* How many namespaces ours lies within that of /proc. */
+static unsigned int own_depth(void)
+{
+	struct task_status own;
+
+	return task_status_read(AT_FDCWD, "/proc/self/status", &own) ? 0 : own.levels - 1;
+}
+
+pid_t process_number_in_proc(pid_t pid)
+{
+	struct task_status status;
+	char path[48];
+	int pidfd, error;
+
+	if (!own_depth())
+		return pid;
+	pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+	if (pidfd < 0)
+		return 0;
+	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", pidfd);
+	error = task_status_read(AT_FDCWD, path, &status);
+	close(pidfd);
+	return error ? 0 : status.ids[0];
+}
+
+/* The reverse, for a descendant. 0 once it has gone. */
+static pid_t pid_of_number(pid_t number, unsigned int depth)
+{
+	struct task_status status;
+	char path[32];
+
+	if (!depth)
+		return number;
+	snprintf(path, sizeof(path), "/proc/%d/status", number);
+	return task_status_read(AT_FDCWD, path, &status) ? 0 : status.ids[depth];
+}
 
 static bool read_process(pid_t pid, struct process *process)
 {
@@ -79,13 +120,17 @@ static size_t gather_children(struct process *processes, size_t count, size_t fo
 
 bool process_tree_search(pid_t root, bool (*visit)(pid_t pid, void *context), void *context)
 {
+	const pid_t root_number = process_number_in_proc(root);
+	const unsigned int depth = own_depth();
 	size_t count;
 	struct process *processes = list_processes(&count);
-	size_t found = gather_children(processes, count, 0, root);
+	size_t found = root_number ? gather_children(processes, count, 0, root_number) : 0;
 	bool done = false;
 
 	for (size_t i = 0; i < found && !done; i++) {
-		done = visit(processes[i].pid, context);
+		const pid_t pid = pid_of_number(processes[i].pid, depth);
+
+		done = pid && visit(pid, context);
 		found = gather_children(processes, count, found, processes[i].pid);
 	}
 	free(processes);
@@ -96,5 +141,5 @@ bool process_is_stopped(pid_t pid)
 {
 	struct process process;
 
-	return read_process(pid, &process) && process.state == 'T';
+	return read_process(process_number_in_proc(pid), &process) && process.state == 'T';
 }

@@ -10,17 +10,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "emulator/cli/fabric_directory.h"
 #include "emulator/cli/report.h"
+#include "emulator/cli/stand_in.h"
 
 /* Nested runs put several stand-ins on PATH, and none must start another. */
-static bool is_stand_in(const char *folder)
-{
-	const size_t length = strlen(folder), suffix = strlen(STAND_IN_FOLDER);
-
-	return length >= suffix && !strcmp(folder + length - suffix, STAND_IN_FOLDER);
-}
-
 static int find_program(char path[PATH_MAX], struct problem *problem)
 {
 	const char *list = getenv("PATH");
@@ -30,7 +23,7 @@ static int find_program(char path[PATH_MAX], struct problem *problem)
 		return problem_from_errno(problem, "read /proc/self/exe");
 	for (const char *folder; (folder = strsep(&rest, ":"));) {
 		snprintf(path, PATH_MAX, "%s/" RDMA_STAND_IN, *folder ? folder : ".");
-		if (!is_stand_in(folder) && !access(path, X_OK) && realpath(path, target) &&
+		if (!is_stand_in_folder(folder) && !access(path, X_OK) && realpath(path, target) &&
 		    strcmp(target, own) != 0)
 			return 0;
 	}

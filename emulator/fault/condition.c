@@ -65,6 +65,25 @@ static bool has_port(uint16_t port, unsigned long inode, void *wanted)
 	return port == *(const uint32_t *)wanted;
 }
 
+/* In the HCA's network namespace, or in that of one of the fabric's programs. */
+static bool has_tcp_listener(const struct hca *hca, uint32_t port)
+{
+	const uint64_t own = tcp_table_id(OWN_PROCESS);
+	uint64_t latest = own;
+
+	table_for_each(const struct process, process, &hca->processes) {
+		const uint64_t id = tcp_table_id(process->proc_fd);
+
+		/* A table is slow to read, and a container's programs tend to come in a row. */
+		if (id == own || id == latest)
+			continue;
+		latest = id;
+		if (tcp_listeners_search(process->proc_fd, has_port, &port))
+			return true;
+	}
+	return tcp_listeners_search(OWN_PROCESS, has_port, &port);
+}
+
 static bool listens_there(const struct hca *hca, const struct cm_id *id,
 			  const struct selector *selector)
 {
@@ -89,7 +108,7 @@ static bool has_listener(const struct hca *hca, const struct condition *conditio
 		    listens_there(hca, id, &condition->selector))
 			return true;
 	}
-	return condition_needs_polling(condition) && tcp_listeners_search(has_port, &port);
+	return condition_needs_polling(condition) && has_tcp_listener(hca, port);
 }
 
 uint64_t condition_measure(struct faults *faults, const struct condition *condition)

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* Counted from 0. */
 #define ADDRESS_COLUMN 1
@@ -18,6 +19,28 @@ static const char *column_of(const char *row, unsigned int column)
 		row += strcspn(row, " ");
 	}
 	return row;
+}
+
+struct table_path {
+	char text[64];
+};
+
+static struct table_path path_of(int process, const char *table)
+{
+	struct table_path path;
+
+	if (process == OWN_PROCESS)
+		snprintf(path.text, sizeof(path.text), "/proc/net/%s", table);
+	else
+		snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d/net/%s", process, table);
+	return path;
+}
+
+uint64_t tcp_table_id(int process)
+{
+	struct stat status;
+
+	return stat(path_of(process, "tcp").text, &status) ? 0 : status.st_ino;
 }
 
 static bool search_table(const char *path, bool (*visit)(uint16_t, unsigned long, void *),
@@ -40,9 +63,10 @@ static bool search_table(const char *path, bool (*visit)(uint16_t, unsigned long
 	return found;
 }
 
-bool tcp_listeners_search(bool (*visit)(uint16_t port, unsigned long inode, void *context),
+bool tcp_listeners_search(int process,
+			  bool (*visit)(uint16_t port, unsigned long inode, void *context),
 			  void *context)
 {
-	return search_table("/proc/net/tcp", visit, context) ||
-	       search_table("/proc/net/tcp6", visit, context);
+	return search_table(path_of(process, "tcp").text, visit, context) ||
+	       search_table(path_of(process, "tcp6").text, visit, context);
 }

@@ -26,8 +26,7 @@ static uint64_t cpu_time(const struct process *process)
 	struct timespec time;
 	clockid_t clock;
 
-	if (!process->memory.identity.pid ||
-	    clock_getcpuclockid(process->memory.identity.pid, &clock) ||
+	if (process->hidden || clock_getcpuclockid(process->memory.identity.pid, &clock) ||
 	    clock_gettime(clock, &time))
 		return clock_now();
 	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;

@@ -8,9 +8,23 @@
 #include "emulator/hca/mr.h"
 #include "emulator/hca/teardown.h"
 #include "emulator/hca/utf8.h"
+#include "emulator/shared/pid_namespace.h"
 
-struct process *process_attach(struct hca *hca, const struct attach_request *request, int memory_fd,
-			       int proc_fd)
+static void identify(struct process *process, const struct attach_request *request, pid_t pid)
+{
+	process->serial = ++process->hca->next_serial;
+	process->own_pid = request->memory.pid;
+	process->pid_namespace = request->pid_namespace;
+	process->in_hca_namespace = request->pid_namespace == own_pid_namespace();
+	process->hidden = !pid;
+	process->memory.identity = request->memory;
+	process->memory.pid_unusable = process->hidden;
+	if (pid)
+		process->memory.identity.pid = pid;
+}
+
+struct process *process_attach(struct hca *hca, const struct attach_request *request, pid_t pid,
+			       int memory_fd, int proc_fd)
 {
 	struct process *process = calloc(1, sizeof(*process));
 	char name[MAX_NAME_SIZE] = "";
@@ -25,13 +39,26 @@ struct process *process_attach(struct hca *hca, const struct attach_request *req
 		return NULL;
 	}
 	process->hca = hca;
-	process->memory.identity = request->memory;
+	identify(process, request, pid);
 	process->memory.fd = memory_fd;
 	process->proc_fd = proc_fd;
 	list_init(&process->contexts);
 	list_init(&process->refrains);
 	list_init(&process->late_reads.qps);
 	return process;
+}
+
+/* The cookie is no guard here: elsewhere the number may be that of a child, which has a copy. */
+struct memory_identity process_identity_for(const struct process *process,
+					    const struct process *viewer)
+{
+	struct memory_identity identity = process->memory.identity;
+
+	if (viewer->pid_namespace == process->pid_namespace)
+		identity.pid = process->own_pid;
+	else if (process->hidden || !viewer->in_hca_namespace)
+		identity.pid = 0;
+	return identity;
 }
 
 void process_detach(struct process *process)

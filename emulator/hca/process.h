@@ -21,17 +21,26 @@ struct process {
 	struct list refrains; /* see journal.c */
 	bool exited;
 	struct late_reads late_reads;
-	struct remote_memory memory;
-	int proc_fd; /* its /proc/self, which works across PID namespaces */
+	struct remote_memory memory; /* has the HCA's PID for it, or its own if it is hidden */
+	bool hidden;		     /* its PID namespace is neither the HCA's nor within that */
+	bool in_hca_namespace;
+	uint64_t pid_namespace;
+	int32_t own_pid;
+	uint64_t serial; /* never reused */
+	int proc_fd;	 /* its /proc/self, which works across PID namespaces */
 	uint32_t id;
 	uint32_t regions;
 	uint64_t locked_bytes;
 	const char *name; /* outlasts the process */
 };
 
-/* Takes both descriptors, unless it fails. */
-struct process *process_attach(struct hca *hca, const struct attach_request *request, int memory_fd,
-			       int proc_fd);
+/* @pid is as the HCA sees it, or 0 if it cannot. Takes both descriptors, unless it fails. */
+struct process *process_attach(struct hca *hca, const struct attach_request *request, pid_t pid,
+			       int memory_fd, int proc_fd);
+
+/* With the PID by which @viewer knows the process, or 0 if that is not certain. */
+struct memory_identity process_identity_for(const struct process *process,
+					    const struct process *viewer);
 
 /* Frees all that the process owns. */
 void process_detach(struct process *process);

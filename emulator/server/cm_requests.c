@@ -2,11 +2,13 @@
 /* Gives the connection manager's channels their descriptors. */
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include "emulator/cm/commands.h"
 #include "emulator/cm/id.h"
+#include "emulator/server/reply_file.h"
 #include "emulator/server/requests.h"
 
 struct channel_watch {
@@ -14,6 +16,7 @@ struct channel_watch {
 	struct watch watch;
 	struct loop *loop;
 	struct cm_channel *channel;
+	ino_t inode; /* of the program's end */
 };
 
 static void close_channel(struct watch *watch)
@@ -64,6 +67,7 @@ int serve_cm_open(struct call *call)
 	struct service *service = call->connection->service;
 	struct channel_watch *held = malloc(sizeof(*held));
 	char node[MAX_NAME_SIZE] = "";
+	struct stat status;
 	int ends[2], error;
 
 	if (!held || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends)) {
@@ -79,8 +83,11 @@ int serve_cm_open(struct call *call)
 	if (!error) {
 		introduce_opener(held->channel, call->connection->process);
 		held->channel->beside_real_devices = call->request->handle;
-		if (name_socket(ends[1], &held->channel->name) || !watch_for_close(service, held))
+		if (name_socket(ends[1], &held->channel->name) || fstat(ends[1], &status) ||
+		    !watch_for_close(service, held))
 			error = errno;
+		else
+			held->inode = status.st_ino;
 	}
 	if (error) {
 		close(ends[1]);
@@ -89,6 +96,29 @@ int serve_cm_open(struct call *call)
 	}
 	call->file = ends[1];
 	return 0;
+}
+
+static bool has_listener(const struct cm_channel *channel)
+{
+	list_for_each(const struct cm_id, id, &channel->ids, channel_link) {
+		if (id->state == ID_LISTENING)
+			return true;
+	}
+	return false;
+}
+
+/* Unlike a PID, an inode is the same in every namespace. */
+int serve_list_listeners(struct call *call)
+{
+	const struct service *service = call->connection->service;
+	int error = reply_with_file(call, "", 0);
+
+	list_for_each(const struct channel_watch, held, &service->cm_channels, link) {
+		if (!error && has_listener(held->channel) &&
+		    write(call->file, &held->inode, sizeof(held->inode)) != sizeof(held->inode))
+			error = ENOSPC;
+	}
+	return error;
 }
 
 int serve_cm_command(struct call *call)

@@ -52,13 +52,14 @@ static int attach(struct call *call)
 
 	if (connection->process)
 		return EINVAL;
-	if (call->received.count != 2)
+	if (call->received.count < 2)
 		return EMFILE;
+	getsockopt(connection->socket.fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
 	/* Edge-triggered, so that the counter need never be read. */
 	connection->doorbell.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (connection->doorbell.fd >= 0 &&
 	    loop_watch(&service->loop, &connection->doorbell, EPOLLIN | EPOLLET))
-		connection->process = process_attach(service->hca, &call->request->attach,
+		connection->process = process_attach(service->hca, &call->request->attach, peer.pid,
 						     call->received.fd[0], call->received.fd[1]);
 	if (!connection->process) {
 		int error = errno;
@@ -66,12 +67,13 @@ static int attach(struct call *call)
 		loop_unwatch(&service->loop, &connection->doorbell);
 		return error;
 	}
-	call->received.count = 0;
+	fd_bundle_take(&call->received, 0);
+	fd_bundle_take(&call->received, 1);
 
-	/* From another PID namespace the PID may be hidden, and then the socket has to do. */
-	getsockopt(connection->socket.fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
-	connection->process->memory.identity.pid = peer.pid;
-	connection->death.fd = (int)syscall(SYS_pidfd_open, peer.pid, 0);
+	/* If it brought no pidfd and its PID is hidden, the socket has to do. */
+	connection->death.fd = fd_bundle_take(&call->received, 2);
+	if (connection->death.fd < 0)
+		connection->death.fd = (int)syscall(SYS_pidfd_open, peer.pid, 0);
 	if (connection->death.fd >= 0)
 		loop_watch(&service->loop, &connection->death, EPOLLIN);
 

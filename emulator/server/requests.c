@@ -366,6 +366,7 @@ static const struct {
 	[OP_LIST_DEVICES] = { serve_list_devices, NEEDS_NOTHING },
 	[OP_REAL_DEVICE] = { serve_real_device, NEEDS_NOTHING },
 	[OP_LIST_PORTS] = { serve_list_ports, NEEDS_NOTHING },
+	[OP_LIST_LISTENERS] = { serve_list_listeners, NEEDS_NOTHING },
 	[OP_JUDGE_CALL] = { serve_judge_call, NEEDS_NOTHING },
 	[OP_OPEN_DEVICE] = { open_device, NEEDS_PROCESS },
 	[OP_CM_OPEN] = { serve_cm_open, NEEDS_PROCESS },

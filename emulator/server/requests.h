@@ -24,6 +24,7 @@ int serve_judge_call(struct call *call);
 /* Those for the connection manager. */
 int serve_cm_open(struct call *call);
 int serve_cm_command(struct call *call);
+int serve_list_listeners(struct call *call);
 void close_cm_channels(struct service *service);
 
 #endif

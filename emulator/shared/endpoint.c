@@ -9,6 +9,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#define NO_PROC ENOMEDIUM
+
 union fd_control {
 	struct cmsghdr header;
 	char space[CMSG_SPACE(sizeof(int) * ENDPOINT_MAX_FDS)];
@@ -44,6 +46,8 @@ static int open_socket(const char *directory, int (*start)(int, const struct soc
 		error = errno;
 	} else if (start(fd, &address)) {
 		error = errno;
+		if (error == ENOENT && access("/proc/thread-self", F_OK))
+			error = NO_PROC;
 		close(fd);
 		fd = -1;
 	}
@@ -61,6 +65,15 @@ int endpoint_listen(const char *directory)
 int endpoint_connect(const char *directory)
 {
 	return open_socket(directory, start_talking);
+}
+
+const char *endpoint_strerror(int error)
+{
+	if (error == NO_PROC)
+		return "/proc does not show this process; mount one for its PID namespace";
+	if (error == EACCES)
+		return "Permission denied; " ENDPOINT_OWNER_ADVICE;
+	return strerror(error);
 }
 
 int endpoint_send(int socket, const void *message, size_t length, const struct fd_bundle *fds)

@@ -11,6 +11,7 @@
 #define ENDPOINT_NODE_VARIABLE "VERBSIM_NODE"
 #define ENDPOINT_DEVICES_VARIABLE "VERBSIM_DEVICES"
 #define ENDPOINT_MAX_FDS 4
+#define ENDPOINT_OWNER_ADVICE "in a container, run as a user that maps to the fabric's owner"
 
 struct fd_bundle {
 	unsigned int count;
@@ -20,6 +21,9 @@ struct fd_bundle {
 /* Both return a close-on-exec socket, or -1 with errno. The directory's path may be any length. */
 int endpoint_listen(const char *directory);
 int endpoint_connect(const char *directory);
+
+/* Words for their errno. */
+const char *endpoint_strerror(int error);
 
 /* Returns 0 or an errno value. @fds may be NULL. */
 int endpoint_send(int socket, const void *message, size_t length, const struct fd_bundle *fds);

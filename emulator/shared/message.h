@@ -16,7 +16,7 @@
 #include "emulator/shared/view_message.h"
 
 /* Raise it with any change to this folder's layouts. */
-#define PROTOCOL_VERSION 13
+#define PROTOCOL_VERSION 14
 
 enum op {
 	/* From anybody. */
@@ -28,11 +28,13 @@ enum op {
 	OP_LIST_DEVICES, /* the reply brings a file of struct device_listing */
 	OP_REAL_DEVICE,	 /* the reply's id is the index of its stand-in */
 	OP_LIST_PORTS,	 /* the reply brings a file of struct port_listing, for every node */
-	OP_VIEW,	 /* a path follows the request */
-	OP_JUDGE_CALL,	 /* may name a context */
-	OP_START_TRACE,	 /* brings its file, whose name follows the request */
-	OP_END_TRACES,	 /* EBUSY while their readers catch up */
-	OP_ATTACH,	 /* brings memory and /proc/self; the reply, the doorbell and the keys */
+	OP_LIST_LISTENERS, /* the reply brings a file of the inodes of rdma_cm channels that listen
+			    */
+	OP_VIEW,	   /* a path follows the request */
+	OP_JUDGE_CALL,	   /* may name a context */
+	OP_START_TRACE,	   /* brings its file, whose name follows the request */
+	OP_END_TRACES,	   /* EBUSY while their readers catch up */
+	OP_ATTACH, /* brings memory, /proc/self and maybe a pidfd; the reply, doorbell and keys */
 
 	/* From an attached process. */
 	OP_OPEN_DEVICE, /* brings the async channel's tokens; the reply, the arena */
@@ -96,6 +98,7 @@ struct port_listing {
 
 struct attach_request {
 	struct memory_identity memory;
+	uint64_t pid_namespace;
 	char name[MAX_NAME_SIZE];
 };
 
@@ -276,7 +279,8 @@ struct route_reply {
 
 	uint64_t peer_serial; /* of its context; never reused */
 	uint64_t arena_used;
-	struct memory_identity memory;
+	struct memory_identity
+		memory; /* its PID is the sender's name for the peer, or 0 for none */
 	uint32_t process;
 	uint32_t domain;
 	uint32_t recv_domain;

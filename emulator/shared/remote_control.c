@@ -31,7 +31,7 @@ static int explain(int error, const char *directory, struct problem *problem)
 		return error;
 	default:
 		problem_set(problem, "cannot reach the fabric in %s: %s", directory,
-			    strerror(error));
+			    endpoint_strerror(error));
 		return error == EINVAL ? EIO : error;
 	}
 }
@@ -206,6 +206,14 @@ int remote_facts(const char *directory, const char *node, struct fabric_facts *f
 int remote_ports(const char *directory, FILE *output, struct problem *problem)
 {
 	struct command_request message = { .request.op = OP_LIST_PORTS };
+	struct reply reply;
+
+	return call(directory, &message, &reply, output, problem);
+}
+
+int remote_listeners(const char *directory, FILE *output, struct problem *problem)
+{
+	struct command_request message = { .request.op = OP_LIST_LISTENERS };
 	struct reply reply;
 
 	return call(directory, &message, &reply, output, problem);

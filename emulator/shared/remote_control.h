@@ -41,6 +41,9 @@ int remote_facts(const char *directory, const char *node, struct fabric_facts *f
 /* Writes a struct port_listing for each port of every node to @output. */
 int remote_ports(const char *directory, FILE *output, struct problem *problem);
 
+/* Writes the inode of each listening rdma_cm id's channel to @output, as an ino_t. */
+int remote_listeners(const char *directory, FILE *output, struct problem *problem);
+
 /* Makes server_run() return, and waits until the HCA process has exited. */
 int remote_stop(const char *directory, struct problem *problem);
 

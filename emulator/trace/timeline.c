@@ -19,6 +19,7 @@
 
 #define NAME_SIZE 64
 #define ARGS_SIZE 256
+#define PID_LIMIT (1 << 22) /* the kernel's */
 #define UNFINISHED "UNFINISHED"
 
 struct timeline {
@@ -27,9 +28,14 @@ struct timeline {
 	struct track fabric_track;
 };
 
+/* Hidden processes may well have the same PID, each in its own namespace. */
 static struct track track_of(const struct qp *qp)
 {
-	return (struct track){ qp->object.context->process->memory.identity.pid, qp->number };
+	const struct process *process = qp->object.context->process;
+
+	if (process->hidden)
+		return (struct track){ PID_LIMIT + (int32_t)process->serial, qp->number };
+	return (struct track){ process->memory.identity.pid, qp->number };
 }
 
 static void name_qp(struct timeline *timeline, const struct qp *qp)

@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "emulator/shared/pid_namespace.h"
 #include "emulator/shared/problem.h"
 #include "verbs/soft/soft.h"
 #include "verbs/soft/tools.h"
@@ -86,10 +87,11 @@ static int connect_locked(void)
 	if (fd < 0 && (errno == ENOENT || errno == ECONNREFUSED))
 		return complain(EIO, "reach", "it is not running");
 	if (fd < 0)
-		return complain(errno, "reach", NULL);
+		return complain(errno, "reach", endpoint_strerror(errno));
 	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &hca, &size) || hca.uid != geteuid()) {
 		close(fd);
-		return complain(EACCES, "use", "it belongs to another user");
+		return complain(EACCES, "use",
+				"it belongs to another user; " ENDPOINT_OWNER_ADVICE);
 	}
 	hca_socket = fd;
 	return 0;
@@ -135,6 +137,8 @@ static int introduce(const struct fd_bundle *ours)
 		return errno;
 	request.attach.memory.cookie = cookie;
 	request.attach.memory.cookie_address = (uintptr_t)&cookie;
+	request.attach.memory.pid = getpid();
+	request.attach.pid_namespace = own_pid_namespace();
 	snprintf(request.attach.name, sizeof(request.attach.name), "%s",
 		 program_invocation_short_name);
 	error = call_locked(&request, &reply, &fds);
@@ -155,6 +159,15 @@ static int introduce(const struct fd_bundle *ours)
 	return error;
 }
 
+/* From another PID namespace, the HCA could not open it. valgrind would warn of the call. */
+static void add_pidfd(struct fd_bundle *fds)
+{
+	const int fd = tools.valgrind ? -1 : (int)syscall(SYS_pidfd_open, getpid(), 0);
+
+	if (fd >= 0)
+		fds->fd[fds->count++] = fd;
+}
+
 static int attach_locked(void)
 {
 	struct fd_bundle ours = { .count = 2, .fd = { -1, -1 } };
@@ -169,6 +182,8 @@ static int attach_locked(void)
 			"this process is not dumpable (it is setuid, or used PR_SET_DUMPABLE), so the HCA cannot reach its memory");
 	if (ours.fd[0] >= 0)
 		ours.fd[1] = open("/proc/self", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (ours.fd[1] >= 0)
+		add_pidfd(&ours);
 	error = ours.fd[1] < 0 ? complain(errno, "open /proc/self for", NULL) : introduce(&ours);
 	fd_bundle_close(&ours);
 	return error;

@@ -61,6 +61,7 @@ static struct peer *add(uint64_t serial, const struct route_reply *route, struct
 	}
 	peer->serial = serial;
 	peer->memory.identity = route->memory;
+	peer->memory.pid_unusable = !route->memory.pid;
 	peer->memory.fd = fd_bundle_take(fds, kept);
 	list_append(&peers, &peer->link);
 	peer_count++;

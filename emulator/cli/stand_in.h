@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A folder for programs' PATH, with links to the verbsim program under the names that it answers
+ * to. A fabric has one for each path of that program, since containers each have their own.
+ */
+#ifndef VSIM_CLI_STAND_IN_H
+#define VSIM_CLI_STAND_IN_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+#include "emulator/shared/problem.h"
+
+#define RDMA_STAND_IN "rdma"
+
+/* Makes this program's in the @fabric directory, unless it is there. Returns 0, or -1. */
+int stand_in_folder_make(const char *fabric, char folder[PATH_MAX], struct problem *problem);
+
+bool is_stand_in_folder(const char *folder);
+
+#endif

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A thread's state and ids, from /proc. That names threads as the PID namespace that mounted it
+ * does, which in a sandbox may be an outer one.
+ */
+#ifndef VSIM_HCA_TASK_STATUS_H
+#define VSIM_HCA_TASK_STATUS_H
+
+#include <sys/types.h>
+
+#define MAX_PID_LEVELS 33
+
+struct task_status {
+	char state;
+	unsigned int levels;	   /* at least 1 */
+	pid_t ids[MAX_PID_LEVELS]; /* from the namespace of that /proc, inwards to the thread's own
+				    */
+};
+
+/* Reads a status file, or a pidfd's fdinfo, which has no state. Returns 0 or an errno value. */
+int task_status_read(int at, const char *path, struct task_status *status);
+
+#endif
