@@ -8,7 +8,15 @@ from container_case import OUTER_PROC, PRELOADED, ContainerCase
 
 PARTY = "containers_party"
 REQUESTS = 14  # of one exchange
-TRACE_COPIES = ("strace", "-qq", "-e", "trace=process_vm_readv,process_vm_writev")
+NO_LEAK_CHECK = "LSAN_OPTIONS=detect_leaks=0"  # it needs ptrace itself
+TRACE_COPIES = (
+    "strace",
+    "-qq",
+    "-E",
+    NO_LEAK_CHECK,
+    "-e",
+    "trace=process_vm_readv,process_vm_writev",
+)
 RPING = ("rping", "-C", 3, "-S", 30000, "-V")
 NODES = "[device a:vsim0]\naddress = 192.0.2.1\n[device b:vsim0]\naddress = 192.0.2.2\n"
 
