@@ -44,6 +44,13 @@ def descendant(process, name):
     return harness.wait_until(search, name)
 
 
+def end_container(process):
+    """Its processes outlast bwrap by a moment, and an HCA among them may be removing files."""
+    if process.poll() is None:
+        process.kill()
+        process.communicate(timeout=harness.PATIENCE)
+
+
 def sanitizer_mounts():
     """Reports from within must reach the folder where they are looked for."""
     log = re.search(r"log_path=([^:]*)/reports/", os.environ.get("ASAN_OPTIONS", ""))
@@ -89,7 +96,9 @@ class ContainerCase(harness.TestCase):
         ):
             words += ["--setenv", variable, value]
         options = {**self.user, **options}
-        return self.spawn(*words, *extra, "--", *command, program="bwrap", **options)
+        process = self.spawn(*words, *extra, "--", *command, program="bwrap", **options)
+        self.addCleanup(end_container, process)
+        return process
 
     def client(self, *command, **options):
         return self.container("verbsim", "run", "--", *command, **options)
