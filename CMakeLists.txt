@@ -39,7 +39,7 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(NL REQUIRED IMPORTED_TARGET libnl-3.0)
 pkg_check_modules(NL_ROUTE REQUIRED IMPORTED_TARGET libnl-route-3.0)
 pkg_check_modules(PCAP REQUIRED IMPORTED_TARGET libpcap)
-pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
+pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET libdeflate) # for its CRC-32
 find_library(UNISTRING unistring REQUIRED)
 
 include_directories(${PROJECT_SOURCE_DIR} comp/include verbs/include)
@@ -54,7 +54,7 @@ endfunction()
 
 verbsim_part(vsim_comp comp Threads::Threads)
 verbsim_part(vsim_shared emulator/shared vsim_comp)
-verbsim_part(vsim_fabric emulator/fabric vsim_shared PkgConfig::ZLIB)
+verbsim_part(vsim_fabric emulator/fabric vsim_shared PkgConfig::DEFLATE)
 verbsim_part(vsim_hca emulator/hca vsim_fabric ${UNISTRING})
 verbsim_part(vsim_cm emulator/cm vsim_hca)
 verbsim_part(vsim_fault emulator/fault vsim_cm)

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "comp/list.h"
 #include "emulator/cli/detach.h"
 #include "emulator/cli/fabric_directory.h"
 #include "emulator/cli/report.h"
@@ -54,32 +55,45 @@ static int open_fabric(struct fabric_directory *directory, const char *path, int
 	return EINVAL;
 }
 
-/* This process makes the directory itself, so there is no moment at which nobody would remove it.
- */
+struct starting_server {
+	struct server_options options;
+	struct startup_report report;
+	int channel;
+};
+
+static void report_startup(const struct server_options *options)
+{
+	const struct starting_server *server =
+		container_of(options, const struct starting_server, options);
+
+	endpoint_send(server->channel, &server->report, sizeof(server->report), NULL);
+}
+
+/* This process makes the directory itself, so that somebody is always there to remove it. */
 static int serve(int channel, const char *path, const struct config *config,
 		 enum hca_lifetime lifetime)
 {
-	struct server_options server = { .config = config };
+	struct starting_server server = { .options = { .config = config,
+						       .on_ready = report_startup } };
+	struct startup_report *report = &server.report;
 	struct fabric_directory directory = { 0 };
-	struct startup_report startup = { 0 };
-	int result;
 
 	if (path)
 		path = strdupa(path); /* detach() overwrites argv */
 	prepare_signals();
-	channel = detach("verbsim-hca", channel, lifetime == HCA_ENDS_WITH_US);
-	server.lifeline = lifetime == HCA_ENDS_WITH_US ? channel : -1;
+	server.channel = detach("verbsim-hca", channel, lifetime == HCA_ENDS_WITH_US);
+	server.options.lifeline = lifetime == HCA_ENDS_WITH_US ? server.channel : -1;
 
-	startup.error = open_fabric(&directory, path, &server.listener, &startup.problem);
-	memcpy(startup.directory, directory.path, sizeof(startup.directory));
-	endpoint_send(channel, &startup, sizeof(startup), NULL);
-	if (startup.error)
-		return EXIT_FAILURE;
-
-	server.view_folder = directory.view_fd;
-	result = server_run(&server, &startup.problem);
-	fabric_directory_release(&directory);
-	return result ? report_failure(EXIT_FAILURE, &startup.problem) : EXIT_SUCCESS;
+	report->error = open_fabric(&directory, path, &server.options.listener, &report->problem);
+	memcpy(report->directory, directory.path, sizeof(report->directory));
+	if (!report->error) {
+		server.options.view_folder = directory.view_fd;
+		report->error = server_run(&server.options, &report->problem) ? EINVAL : 0;
+		fabric_directory_release(&directory);
+	}
+	if (report->error)
+		report_startup(&server.options);
+	return report->error ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 /* One may come later, but a misspelt name should not pass in silence. */

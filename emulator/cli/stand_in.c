@@ -2,12 +2,12 @@
 #include "emulator/cli/stand_in.h"
 
 #include <errno.h>
+#include <libdeflate.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "emulator/cli/report.h"
 #include "emulator/shared/view_message.h"
@@ -22,8 +22,8 @@ int stand_in_folder_make(const char *fabric, char folder[PATH_MAX], struct probl
 		return problem_set(problem, "PATH cannot hold the \":\" in %s", fabric);
 	if (!realpath("/proc/self/exe", program))
 		return problem_from_errno(problem, "read /proc/self/exe");
-	if (snprintf(folder, PATH_MAX, "%s" FOLDER_PREFIX "-%08lx", fabric,
-		     crc32_z(0, (const Bytef *)program, strlen(program))) >= PATH_MAX)
+	if (snprintf(folder, PATH_MAX, "%s" FOLDER_PREFIX "-%08x", fabric,
+		     libdeflate_crc32(0, program, strlen(program))) >= PATH_MAX)
 		return problem_set(problem, "the fabric directory's path is too long");
 	snprintf(link, sizeof(link), "%s/" RDMA_STAND_IN, folder);
 	if ((mkdir(folder, S_IRWXU) && errno != EEXIST) ||

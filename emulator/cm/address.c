@@ -191,18 +191,12 @@ bool cm_address_is_localhost(const struct cm_address *address)
 	       gid_equal(&address->host, &ipv6_loopback);
 }
 
-static bool is_loopback(const struct cm_address *address)
-{
-	return cm_address_is_localhost(address) ||
-	       (gid_is_ipv4(&address->host) && address->host.raw[IPV4_IN_GID] == IN_LOOPBACKNET);
-}
-
 static bool is_of_this_host(const struct cm_address *address)
 {
 	struct ifaddrs *interfaces;
 	bool found = false;
 
-	if (is_loopback(address))
+	if (gid_is_loopback(&address->host))
 		return true;
 	if (getifaddrs(&interfaces))
 		return false;
@@ -217,16 +211,21 @@ static bool is_of_this_host(const struct cm_address *address)
 	return found;
 }
 
+bool fabric_has_address(const struct hca *hca, const struct cm_address *address)
+{
+	for_each_port(port, hca) {
+		if (has_address(port, address))
+			return true;
+	}
+	return false;
+}
+
 enum cm_address_kind cm_address_classify(const struct hca *hca, const struct cm_address *address)
 {
 	if (cm_address_is_any(address))
 		return CM_ADDRESS_WILDCARD;
-	if (is_loopback(address))
+	if (gid_is_loopback(&address->host) || fabric_has_address(hca, address))
 		return CM_ADDRESS_EMULATED;
-	for_each_port(port, hca) {
-		if (has_address(port, address))
-			return CM_ADDRESS_EMULATED;
-	}
 	return is_of_this_host(address) ? CM_ADDRESS_OF_HOST : CM_ADDRESS_FOREIGN;
 }
 

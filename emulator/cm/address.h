@@ -41,6 +41,7 @@ bool cm_address_is_any(const struct cm_address *address);
 bool cm_address_is_multicast(const struct cm_address *address);
 bool cm_address_is_localhost(const struct cm_address *address); /* 127.0.0.1 or ::1 */
 bool cm_address_same_host(const struct cm_address *a, const struct cm_address *b);
+bool fabric_has_address(const struct hca *hca, const struct cm_address *address);
 enum cm_address_kind cm_address_classify(const struct hca *hca, const struct cm_address *address);
 
 struct ip_header ip_header_for(const struct cm_address *source,

@@ -91,6 +91,7 @@ struct cm_id {
 
 	struct timer resolution_timer;
 	uint64_t resolution_time_left;
+	int resolution_error; /* to report if the time runs out */
 
 	struct cm_connection *connection;
 	uint32_t qkey;
@@ -137,6 +138,7 @@ struct cm_connection {
 	struct cm_id *id;
 	struct port *port;
 	struct path path;
+	union ibv_gid host; /* the peer's, if it is reached over a wire; otherwise zero */
 	enum connection_state state;
 	uint32_t number;
 	uint32_t own_id;
@@ -161,6 +163,8 @@ struct cm_connection {
 	struct mad unanswered;
 	struct timer timer;
 	uint64_t patience;
+	uint64_t early_ns; /* a wire loses datagrams, so there the first repeats come soon, and free
+			    */
 	uint8_t most_retries;
 	uint8_t retries_left;
 };

@@ -7,6 +7,7 @@
 #include "comp/clock.h"
 #include "emulator/cm/event.h"
 #include "emulator/hca/completion.h"
+#include "emulator/hca/secret.h"
 
 #define MILLISECOND_EXPONENT 8
 #define LONGEST_EXPONENT 31
@@ -24,6 +25,8 @@ static int compare_peers(const struct cm_connection *a, const struct cm_connecti
 		return number_a < number_b ? -1 : 1;
 	if (a->peer_guid != b->peer_guid)
 		return a->peer_guid < b->peer_guid ? -1 : 1;
+	if (!gid_equal(&a->host, &b->host))
+		return memcmp(&a->host, &b->host, sizeof(a->host));
 	return strcmp(a->port->device->spec.node, b->port->device->spec.node);
 }
 
@@ -46,29 +49,48 @@ static struct cm_connection *item_of(void *node)
 	return node ? *(struct cm_connection **)node : NULL;
 }
 
-struct cm_connection *connection_by_own_id(struct cm *cm, const struct port *port, uint32_t id)
+/* So another host cannot touch a connection that is not with it. */
+static union ibv_gid host_at_end_of(struct port *port, const struct path *path)
 {
-	struct cm_connection *connection = table_get(&cm->connections, id ^ cm->id_salt);
+	return fabric_is_outside(&port->phy, &path->envelope.dgid) ? path->envelope.dgid :
+								     (union ibv_gid){ 0 };
+}
 
-	return connection && port_is_on_node(port, connection->port->device->spec.node) ?
+static struct cm_connection key_for(const struct arrival *arrival, uint64_t guid, uint32_t number)
+{
+	return (struct cm_connection){ .port = arrival->port,
+				       .host = host_at_end_of(arrival->port, &arrival->way_back),
+				       .peer_guid = guid,
+				       .peer_id = number,
+				       .peer_qpn = number };
+}
+
+struct cm_connection *connection_by_own_id(const struct arrival *arrival, uint32_t id)
+{
+	const union ibv_gid host = host_at_end_of(arrival->port, &arrival->way_back);
+	struct cm_connection *connection =
+		table_get(&arrival->cm->connections, id ^ arrival->cm->id_salt);
+
+	return connection && gid_equal(&connection->host, &host) &&
+			       port_is_on_node(arrival->port, connection->port->device->spec.node) ?
 		       connection :
 		       NULL;
 }
 
-struct cm_connection *connection_by_peer_id(struct cm *cm, struct port *port, uint64_t guid,
+struct cm_connection *connection_by_peer_id(const struct arrival *arrival, uint64_t guid,
 					    uint32_t id)
 {
-	const struct cm_connection key = { .port = port, .peer_guid = guid, .peer_id = id };
+	const struct cm_connection key = key_for(arrival, guid, id);
 
-	return item_of(tfind(&key, &cm->by_peer_id, compare_peer_ids));
+	return item_of(tfind(&key, &arrival->cm->by_peer_id, compare_peer_ids));
 }
 
-struct cm_connection *connection_by_peer_qp(struct cm *cm, struct port *port, uint64_t guid,
+struct cm_connection *connection_by_peer_qp(const struct arrival *arrival, uint64_t guid,
 					    uint32_t qpn)
 {
-	const struct cm_connection key = { .port = port, .peer_guid = guid, .peer_qpn = qpn };
+	const struct cm_connection key = key_for(arrival, guid, qpn);
 
-	return item_of(tfind(&key, &cm->by_peer_qp, compare_peer_qps));
+	return item_of(tfind(&key, &arrival->cm->by_peer_qp, compare_peer_qps));
 }
 
 void connection_learn_peer(struct cm_connection *connection, uint64_t guid, uint32_t id,
@@ -97,13 +119,20 @@ static void forget_peer(struct cm_connection *connection)
 static void start_timer(struct cm_connection *connection, uint64_t ns)
 {
 	struct hca *hca = connection->cm->hca;
+	uint64_t delay = hca_scale_time(hca, ns);
 
-	timer_start(&hca->timers, &connection->timer, hca_scale_time(hca, ns));
+	if (!gid_is_zero(&connection->host))
+		delay = timeout_for_wire(delay);
+	if (connection->early_ns >= delay)
+		connection->early_ns = 0;
+	timer_start(&hca->timers, &connection->timer,
+		    connection->early_ns ? connection->early_ns : delay);
 }
 
 void connection_enter(struct cm_connection *connection, enum connection_state state)
 {
 	timer_stop(&connection->cm->hca->timers, &connection->timer);
+	connection->early_ns = 0;
 	connection->state = state;
 }
 
@@ -150,8 +179,9 @@ static void timer_expired(struct timer *timer)
 
 	if (connection->state == CONNECTION_TIMEWAIT) {
 		leave_timewait(connection);
-	} else if (connection->retries_left) {
-		connection->retries_left--;
+	} else if (connection->early_ns || connection->retries_left) {
+		connection->retries_left -= !connection->early_ns;
+		connection->early_ns *= 2;
 		connection_send(connection, &connection->unanswered);
 		start_timer(connection, connection->patience);
 	} else if (connection->state == CONNECTION_DREQ_SENT) {
@@ -175,8 +205,9 @@ struct cm_connection *connection_create(struct cm_id *id)
 		.id = id,
 		.port = id->port,
 		.path = id->path,
+		.host = host_at_end_of(id->port, &id->path),
 		.qp_type = id->qp_type,
-		.receive_psn = (uint32_t)random() & PSN_MASK,
+		.receive_psn = secret_number() & PSN_MASK,
 		.timer.expire = timer_expired,
 		.patience = protocol_time(RESPONSE_TIMEOUT) + 2 * protocol_time(id->path.lifetime),
 		.most_retries = MOST_CM_RETRIES,
@@ -240,12 +271,14 @@ void connection_ask(struct cm_connection *connection, enum connection_state stat
 	connection->state = state;
 	connection->unanswered = *mad;
 	connection->retries_left = connection->most_retries;
+	connection->early_ns = gid_is_zero(&connection->host) ? 0 : timeout_for_wire(0);
 	connection_send(connection, mad);
 	start_timer(connection, connection->patience);
 }
 
 void connection_extend_wait(struct cm_connection *connection, uint8_t timeout)
 {
+	connection->early_ns = 0;
 	start_timer(connection,
 		    protocol_time(timeout) + protocol_time(connection->path.lifetime + 1));
 }

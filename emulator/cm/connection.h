@@ -3,7 +3,7 @@
 #ifndef VSIM_CM_CONNECTION_H
 #define VSIM_CM_CONNECTION_H
 
-#include "emulator/cm/cm.h"
+#include "emulator/cm/arrival.h"
 
 #define RESPONSE_TIMEOUT 20
 #define MOST_CM_RETRIES 15
@@ -20,11 +20,11 @@ void connection_end(struct cm_connection *connection, bool with_timewait);
 /* Tells its id, once. */
 void connection_report_disconnect(struct cm_connection *connection, int status);
 
-/* Each gives NULL unless the connection is one of @port's node. */
-struct cm_connection *connection_by_own_id(struct cm *cm, const struct port *port, uint32_t id);
-struct cm_connection *connection_by_peer_id(struct cm *cm, struct port *port, uint64_t guid,
+/* Each gives NULL unless the connection is between the node and the host that @arrival is. */
+struct cm_connection *connection_by_own_id(const struct arrival *arrival, uint32_t id);
+struct cm_connection *connection_by_peer_id(const struct arrival *arrival, uint64_t guid,
 					    uint32_t id);
-struct cm_connection *connection_by_peer_qp(struct cm *cm, struct port *port, uint64_t guid,
+struct cm_connection *connection_by_peer_qp(const struct arrival *arrival, uint64_t guid,
 					    uint32_t qpn);
 
 /* Lets those two find it. A @qpn of 0 is none. */

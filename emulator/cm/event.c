@@ -53,6 +53,16 @@ void cm_event_drop(struct cm_event *event)
 	free(event);
 }
 
+void cm_event_add_terms(struct cm_event *event, const struct cm_connection *connection)
+{
+	struct rdma_ucm_conn_param *report = &event->report.param.conn;
+
+	report->qp_num = connection->peer_qpn;
+	report->responder_resources = connection->responder_resources;
+	report->initiator_depth = connection->initiator_depth;
+	report->rnr_retry_count = connection->rnr_retry_count;
+}
+
 int cm_event_take(struct cm_channel *channel, struct rdma_ucm_event_resp *report)
 {
 	struct cm_event *event = list_first(&channel->events, struct cm_event, channel_link);

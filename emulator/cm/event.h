@@ -40,6 +40,9 @@ struct cm_event *cm_event_raise(struct cm_id *id, enum rdma_cm_event_type type, 
 /* Copies the datagram's private data, less its first @offset bytes. */
 void cm_event_add_private(struct cm_event *event, const struct mad *mad, size_t offset);
 
+/* Reports what a request or a reply has taught the connection. */
+void cm_event_add_terms(struct cm_event *event, const struct cm_connection *connection);
+
 /* Hands the oldest event to the program. EAGAIN if there is none. */
 int cm_event_take(struct cm_channel *channel, struct rdma_ucm_event_resp *report);
 void cm_event_move(struct cm_event *event, struct cm_channel *from, struct cm_channel *to);

@@ -7,6 +7,7 @@
 #include "emulator/cm/id.h"
 #include "emulator/cm/multicast.h"
 #include "emulator/cm/receive.h"
+#include "emulator/hca/secret.h"
 
 #define NUMBER_QUARANTINE 4096
 #define NEVER_ZERO (UINT32_C(1) << 31)
@@ -27,10 +28,9 @@ bool cm_start(struct hca *hca)
 
 	if (!cm)
 		return false;
-	srandom((unsigned int)hca->started);
 	cm->hca = hca;
 	list_init(&cm->early_requests);
-	cm->id_salt = (uint32_t)random() | NEVER_ZERO;
+	cm->id_salt = (uint32_t)secret_number() | NEVER_ZERO;
 	cm->ids.quarantine = cm->memberships.quarantine = NUMBER_QUARANTINE;
 	cm->connections.quarantine = NUMBER_QUARANTINE;
 	cm->management = (struct management){ cm_receive, lose_device, cm_lose_groups };

@@ -9,8 +9,8 @@
 /* Until a reply has come, any peer's id will do. */
 static struct cm_connection *addressee(const struct arrival *arrival)
 {
-	struct cm_connection *connection = connection_by_own_id(
-		arrival->cm, arrival->port, arrival_field(arrival, MAD_RECEIVER_ID));
+	struct cm_connection *connection =
+		connection_by_own_id(arrival, arrival_field(arrival, MAD_RECEIVER_ID));
 
 	if (connection && connection->state != CONNECTION_REQ_SENT &&
 	    connection->peer_id != arrival_field(arrival, MAD_SENDER_ID))
@@ -33,10 +33,7 @@ static void learn_reply(struct cm_connection *connection, const struct arrival *
 		return;
 	cm_event_add_private(event, &arrival->mad, 0);
 	report = &event->report.param.conn;
-	report->qp_num = connection->peer_qpn;
-	report->responder_resources = connection->responder_resources;
-	report->initiator_depth = connection->initiator_depth;
-	report->rnr_retry_count = connection->rnr_retry_count;
+	cm_event_add_terms(event, connection);
 	report->flow_control = arrival_field(arrival, REP_FLOW_CONTROL);
 	report->srq = arrival_field(arrival, REP_SRQ);
 }
@@ -46,7 +43,7 @@ static void take_first_reply(struct cm_connection *connection, const struct arri
 	const uint64_t guid = mad_get(&arrival->mad, REP_GUID);
 	const uint32_t qpn = arrival_field(
 		arrival, connection->qp_type == IBV_QPT_XRC_SEND ? REP_EE_CONTEXT : REP_QPN);
-	struct cm_connection *stale = connection_by_peer_qp(arrival->cm, arrival->port, guid, qpn);
+	struct cm_connection *stale = connection_by_peer_qp(arrival, guid, qpn);
 
 	if (stale) {
 		struct mad mad = arrival_answer(arrival, MAD_REJ);
@@ -106,8 +103,7 @@ static void take_rejection(const struct arrival *arrival)
 	const enum reject_reason reason = arrival_field(arrival, REJ_REASON);
 	struct cm_connection *connection =
 		reason == REJECT_TIMEOUT ?
-			connection_by_peer_id(arrival->cm, arrival->port,
-					      mad_get(&arrival->mad, REJ_INFO_GUID),
+			connection_by_peer_id(arrival, mad_get(&arrival->mad, REJ_INFO_GUID),
 					      arrival_field(arrival, MAD_SENDER_ID)) :
 			addressee(arrival);
 	struct cm_event *event;
@@ -154,8 +150,8 @@ static void take_disconnect_reply(const struct arrival *arrival)
 
 static void take_lookup_reply(const struct arrival *arrival)
 {
-	struct cm_connection *connection = connection_by_own_id(
-		arrival->cm, arrival->port, arrival_field(arrival, MAD_SENDER_ID));
+	struct cm_connection *connection =
+		connection_by_own_id(arrival, arrival_field(arrival, MAD_SENDER_ID));
 	const enum sidr_status status = arrival_field(arrival, SIDR_REP_STATUS);
 	struct rdma_ucm_ud_param *report;
 	struct cm_event *event;

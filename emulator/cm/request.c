@@ -127,12 +127,25 @@ static enum ibv_qp_type requested_type(const struct arrival *arrival)
 	}
 }
 
+/* Another host may not send the answers to a third, nor ask for packets that the port would drop.
+ */
+static enum reject_reason judge_wire_path(const struct arrival *arrival, const struct path *path)
+{
+	const union ibv_gid *sender = &arrival->way_back.envelope.dgid;
+	struct fabric_port *phy = &arrival->port->phy;
+
+	if (!fabric_is_outside(phy, sender) && !fabric_is_outside(phy, &path->envelope.dgid))
+		return 0;
+	if (!gid_equal(sender, &path->envelope.dgid))
+		return REJECT_INVALID_GID;
+	return path->mtu > arrival->port->mtu ? REJECT_INVALID_MTU : 0;
+}
+
 /* 0 if nothing is wrong with it. */
 static enum reject_reason judge(const struct arrival *arrival, const struct caller *caller)
 {
-	struct cm_connection *stale =
-		connection_by_peer_qp(arrival->cm, arrival->port, mad_get(&arrival->mad, REQ_GUID),
-				      arrival_field(arrival, REQ_QPN));
+	struct cm_connection *stale = connection_by_peer_qp(
+		arrival, mad_get(&arrival->mad, REQ_GUID), arrival_field(arrival, REQ_QPN));
 
 	if (stale) {
 		connection_request_disconnect(stale);
@@ -144,7 +157,7 @@ static enum reject_reason judge(const struct arrival *arrival, const struct call
 		return REJECT_INVALID_GID;
 	if (caller->path.mtu < IBV_MTU_256 || caller->path.mtu > IBV_MTU_4096)
 		return REJECT_INVALID_MTU;
-	return 0;
+	return judge_wire_path(arrival, &caller->path);
 }
 
 static void learn_request(const struct arrival *arrival, struct cm_event *event)
@@ -165,11 +178,8 @@ static void learn_request(const struct arrival *arrival, struct cm_event *event)
 	connection->patience = protocol_time(arrival_field(arrival, REQ_SENDER_TIMEOUT));
 	connection->most_retries = arrival_field(arrival, REQ_CM_RETRIES);
 
-	report->qp_num = connection->peer_qpn;
-	report->responder_resources = connection->responder_resources;
-	report->initiator_depth = connection->initiator_depth;
+	cm_event_add_terms(event, connection);
 	report->retry_count = connection->retry_count;
-	report->rnr_retry_count = connection->rnr_retry_count;
 	report->flow_control = arrival_field(arrival, REQ_FLOW_CONTROL);
 	report->srq = arrival_field(arrival, REQ_SRQ);
 }
@@ -178,9 +188,8 @@ void cm_take_request(const struct arrival *arrival)
 {
 	struct caller caller = { .path = requested_path(arrival),
 				 .qp_type = requested_type(arrival) };
-	struct cm_connection *known =
-		connection_by_peer_id(arrival->cm, arrival->port, mad_get(&arrival->mad, REQ_GUID),
-				      arrival_field(arrival, MAD_SENDER_ID));
+	struct cm_connection *known = connection_by_peer_id(
+		arrival, mad_get(&arrival->mad, REQ_GUID), arrival_field(arrival, MAD_SENDER_ID));
 	enum reject_reason reason;
 	struct cm_id *listener;
 	struct cm_event *event;
@@ -212,7 +221,7 @@ void cm_take_lookup(const struct arrival *arrival)
 	struct cm_id *listener;
 	struct cm_event *event;
 
-	if (connection_by_peer_id(arrival->cm, arrival->port, sender, request_id))
+	if (connection_by_peer_id(arrival, sender, request_id))
 		return;
 	listener = find_listener(arrival, &caller, &reason);
 	if (!listener) {

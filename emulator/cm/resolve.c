@@ -6,6 +6,7 @@
 #include "comp/clock.h"
 #include "emulator/cm/binding.h"
 #include "emulator/cm/event.h"
+#include "emulator/cm/remote.h"
 
 /* How often a silent neighbour or subnet manager is asked again. */
 #define RETRY_INTERVAL_NS (50 * NS_PER_MS)
@@ -50,6 +51,21 @@ static bool resolve_locally(struct cm_id *id)
 	return true;
 }
 
+/* No neighbour is asked, so a host that is absent shows only when the id connects. */
+static bool resolve_over_wire(struct cm_id *id)
+{
+	const struct way_out way = way_out_for(id);
+
+	if (way.error)
+		id->resolution_error = way.error;
+	if (!way.port)
+		return false;
+	if (cm_address_is_any(&id->source))
+		id->source.host = way.source;
+	leave_from(id, way.port, &id->destination.host);
+	return true;
+}
+
 static bool find_address(struct cm_id *id)
 {
 	const struct cm_address *destination = &id->destination;
@@ -58,6 +74,8 @@ static bool find_address(struct cm_id *id)
 
 	if (cm_address_is_any(destination) || cm_address_is_multicast(destination))
 		return resolve_locally(id);
+	if (!fabric_has_address(id->cm->hca, destination) && resolve_over_wire(id))
+		return true;
 	peer = port_with_address(id->cm->hca, id->channel->node, destination, id->port);
 	port = peer ? port_towards(id, peer) : NULL;
 	if (!port || !fabric_are_linked(&port->phy, &peer->phy))
@@ -72,7 +90,7 @@ static bool find_route(struct cm_id *id)
 {
 	struct envelope *envelope = &id->path.envelope;
 
-	id->path.mtu = id->port->mtu;
+	id->path.mtu = mtu_towards(id->port, envelope);
 	if (envelope->roce) {
 		envelope->traffic_class = id->type_of_service;
 		if (id->ack_timeout > 0)
@@ -119,13 +137,14 @@ static void attempt(struct timer *timer)
 		id->state = of_address ? ID_BOUND : ID_ADDRESS_RESOLVED;
 		cm_event_raise(id,
 			       of_address ? RDMA_CM_EVENT_ADDR_ERROR : RDMA_CM_EVENT_ROUTE_ERROR,
-			       -ETIMEDOUT);
+			       -id->resolution_error);
 	}
 }
 
 static void start(struct cm_id *id, enum cm_id_state state, uint32_t timeout_ms)
 {
 	id->state = state;
+	id->resolution_error = ETIMEDOUT;
 	id->resolution_time_left = hca_scale_time(id->cm->hca, timeout_ms * NS_PER_MS);
 	id->resolution_timer.expire = attempt;
 	attempt(&id->resolution_timer);

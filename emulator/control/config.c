@@ -9,6 +9,8 @@
 #include "emulator/control/config_file.h"
 #include "emulator/control/config_keys.h"
 #include "emulator/control/config_values.h"
+#include "emulator/hca/chance.h"
+#include "emulator/hca/secret.h"
 #include "emulator/shared/envelope.h"
 
 #define SECTION_KEYWORD "device"
@@ -121,6 +123,26 @@ static int settle_netdevs(struct device_section *section, const char *path, stru
 	return 0;
 }
 
+/* Likewise for a wire. */
+static int settle_wire(struct device_section *section, const char *path, struct problem *problem)
+{
+	struct device_spec *spec = &section->spec;
+	const unsigned int line = config_key_line(section, "wire");
+
+	if (!line && spec->peers.count)
+		return problem_set(problem, "%s:%u: peers: they are for a device with wire = on",
+				   path, config_key_line(section, "peers"));
+	if (!spec->wire)
+		return 0;
+	if (config_key_line(section, "link") && !spec->roce)
+		return problem_set(problem,
+				   "%s:%u: wire: it speaks RoCEv2, and so needs link = roce", path,
+				   line);
+	spec->roce = true;
+	spec->mtu_follows_netdev = !config_key_line(section, "mtu");
+	return 0;
+}
+
 static bool share_addresses(const struct port_spec *a, const struct port_spec *b)
 {
 	return *a->netdev ? !strcmp(a->netdev, b->netdev) : gid_equal(&a->address, &b->address);
@@ -198,11 +220,27 @@ static const struct device_section *find_guid_clash(const struct draft *draft,
 	return NULL;
 }
 
+/* Other hosts' connection managers tell devices apart by GUID, so each fabric needs its own. */
+static uint64_t first_guid_to_try(const struct draft *draft, const struct device_section *section)
+{
+	const union ibv_gid *address = &section->spec.ports[0].address;
+	uint64_t number = (uint64_t)(section - draft->sections);
+
+	if (section->spec.wire) {
+		number = section->address_count ?
+				 chance_mix(chance_mix(address->global.subnet_prefix) +
+					    address->global.interface_id) :
+				 secret_number();
+		number >>= 16; /* leaves the first byte, and the last */
+	}
+	return GUID_BASE + GUID_SPACING * number;
+}
+
 static int assign_guids(const struct draft *draft, struct device_section *section, const char *path,
 			struct problem *problem)
 {
 	struct ibv_device_attr *attr = &section->spec.attr;
-	uint64_t guid = GUID_BASE + GUID_SPACING * (uint64_t)(section - draft->sections);
+	uint64_t guid = first_guid_to_try(draft, section);
 	const struct device_section *other;
 
 	if (!attr->node_guid) {
@@ -233,7 +271,7 @@ static int complete(struct config *config, struct draft *draft, const char *path
 		struct ibv_device_attr *attr = &section->spec.attr;
 
 		if (connect_ports(section, &last_lid, path, problem) ||
-		    settle_netdevs(section, path, problem) ||
+		    settle_netdevs(section, path, problem) || settle_wire(section, path, problem) ||
 		    assign_guids(draft, section, path, problem))
 			return -1;
 		if (!config_key_line(section, "max_sge_rd"))

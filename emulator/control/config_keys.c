@@ -160,6 +160,29 @@ static int set_netdevs(struct device_section *section, const struct key *key, co
 	return 0;
 }
 
+static int set_wire(struct device_section *section, const struct key *key, const char *value,
+		    struct problem *problem)
+{
+	(void)key;
+	return config_parse_switch(value, &section->spec.wire, problem);
+}
+
+static int set_peers(struct device_section *section, const struct key *key, const char *value,
+		     struct problem *problem)
+{
+	struct prefix_list *peers = &section->spec.peers;
+
+	(void)key;
+	for (char *rest = strdupa(value); rest; peers->count++) {
+		if (peers->count == MAX_PREFIXES)
+			return problem_set(problem, "the list has room for %d", MAX_PREFIXES);
+		if (config_parse_prefix(config_trim(strsep(&rest, ",")),
+					&peers->items[peers->count], problem))
+			return -1;
+	}
+	return 0;
+}
+
 static int set_mtu(struct device_section *section, const struct key *key, const char *value,
 		   struct problem *problem)
 {
@@ -202,6 +225,8 @@ static const struct key keys[] = {
 	{ .name = "switch", .set = set_switches },
 	{ .name = "address", .set = set_addresses },
 	{ .name = "netdev", .set = set_netdevs },
+	{ .name = "wire", .set = set_wire },
+	{ .name = "peers", .set = set_peers },
 	{ .name = "mtu", .set = set_mtu },
 	{ "memlock", set_size, FIELD(memlock), 0, UINT64_MAX },
 	{ "fw_ver", set_firmware, FIELD(attr.fw_ver), 0, 0 },

@@ -134,6 +134,36 @@ int config_parse_netdev(const char *text, char name[MAX_NETDEV_SIZE], struct pro
 	return 0;
 }
 
+int config_parse_switch(const char *text, bool *on, struct problem *problem)
+{
+	static const char *const words[] = { "off", "on", "no", "yes", "false", "true", "0", "1" };
+
+	for (size_t i = 0; i < sizeof(words) / sizeof(words[0]); i++) {
+		*on = i % 2;
+		if (!strcasecmp(text, words[i]))
+			return 0;
+	}
+	return problem_set(problem, "\"%s\" is neither on nor off", text);
+}
+
+int config_parse_prefix(const char *text, struct prefix *prefix, struct problem *problem)
+{
+	char *length = strdupa(text);
+	const char *address = config_trim(strsep(&length, "/"));
+	const unsigned int most = strchr(address, ':') ? GID_BITS : IPV4_BITS;
+	uint64_t bits = most;
+
+	if (!gid_parse(address, &prefix->address))
+		return problem_set(problem,
+				   "\"%s\" is not an IP address, or a network such as 192.0.2.0/24",
+				   text);
+	if (length && (config_parse_number(config_trim(length), &bits, problem) || bits > most))
+		return problem_set(problem, "in \"%s\", the length after the / must be 0 to %u",
+				   text, most);
+	prefix->bits = (uint8_t)(GID_BITS - most + bits);
+	return 0;
+}
+
 char *config_trim(char *text)
 {
 	size_t length;

@@ -5,6 +5,7 @@
 
 #include <stdint.h>
 
+#include "emulator/fabric/prefix.h"
 #include "emulator/shared/capacity.h"
 #include "emulator/shared/problem.h"
 
@@ -25,6 +26,12 @@ int config_parse_name(const char *text, const char *kind, char name[MAX_NAME_SIZ
 
 /* The name of a network interface, which need not exist. */
 int config_parse_netdev(const char *text, char name[MAX_NETDEV_SIZE], struct problem *problem);
+
+/* "on" or "off", or the usual other words for them. */
+int config_parse_switch(const char *text, bool *on, struct problem *problem);
+
+/* An IP address, or a network such as 192.0.2.0/24. */
+int config_parse_prefix(const char *text, struct prefix *prefix, struct problem *problem);
 
 /* Cuts the blanks off both ends, in place. */
 char *config_trim(char *text);

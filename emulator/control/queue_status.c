@@ -105,7 +105,7 @@ static json_t *qp_json(const struct qp *qp)
 	return json_pack("{s:i, s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "qpn", qp->number, "type",
 			 qp_types[qp->type], "state", qp_state_names.names[qp->attr.qp_state],
 			 "port", number_or_null(qp->attr.port_num), "peer_qpn",
-			 number_or_null(qp->attr.dest_qp_num), "peer", peer_json(peer_of(qp)),
+			 number_or_null(qp->attr.dest_qp_num), "peer", peer_json(qp_peer(qp)),
 			 "sends", send_queue_json(qp), "receives", receive_queue_json(qp),
 			 "stalled", stall_json(qp));
 }
@@ -159,12 +159,14 @@ json_t *srqs_json(const struct context *context)
 
 static void print_peer(const struct qp *qp, FILE *output)
 {
-	const struct qp *peer = peer_of(qp);
+	const struct qp *peer = qp_peer(qp);
 	struct problem words;
 
 	if (!qp->attr.dest_qp_num)
 		return;
 	problem_set(&words, ", peer QP 0x%x", qp->attr.dest_qp_num);
+	if (qp_peer_is_remote(qp))
+		problem_append(&words, " at %s", gid_as_address(&qp->attr.ah_attr.grh.dgid).text);
 	if (peer) {
 		const struct process *process = peer->object.context->process;
 

@@ -13,15 +13,10 @@ uint32_t sends_outstanding(const struct qp *qp)
 	return count <= qp->requester.ring.depth ? count : 0;
 }
 
-const struct qp *peer_of(const struct qp *qp)
-{
-	return qp->attr.dest_qp_num ? qp_by_number(qp->hca, qp->attr.dest_qp_num) : NULL;
-}
-
 /* It has sent all of @work that it can before it needs a receive, and the peer has none. */
 static bool lacks_receive(const struct qp *qp, const struct work *work)
 {
-	const struct qp *peer = peer_of(qp);
+	const struct qp *peer = qp_peer(qp);
 	const struct srq *srq = srq_by_number(qp->hca, work->wqe.rdma.xrc_srq);
 
 	if (!peer || peer->responder.has_receive ||
@@ -38,7 +33,7 @@ static bool awaits_peer(struct cause *cause, const struct qp *qp, const struct w
 		return true;
 	if (qp->requester.waiting_for_receiver || lacks_receive(qp, work))
 		return cause_set(cause, "no-receive", "the peer, %s, has no receive posted",
-				 qp_in_words(peer_of(qp)).text);
+				 peer_in_words(qp).text);
 	return qp->requester.stalled &&
 	       cause_set(cause, "no-answer", "PSN 0x%06x has had no answer, %s",
 			 qp->requester.oldest_psn,

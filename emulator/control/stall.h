@@ -9,9 +9,6 @@
 /* Requests that are posted, and that the device has not finished. */
 uint32_t sends_outstanding(const struct qp *qp);
 
-/* The QP that its dest_qp_num names, or NULL. */
-const struct qp *peer_of(const struct qp *qp);
-
 /* False if it is idle, or is getting on. */
 bool diagnose_stall(struct cause *cause, const struct qp *qp);
 

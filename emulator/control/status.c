@@ -7,6 +7,7 @@
 #include "emulator/control/lookup.h"
 #include "emulator/control/queue_status.h"
 #include "emulator/control/report.h"
+#include "emulator/control/wire_status.h"
 #include "emulator/trace/trace.h"
 
 static const char *const device_states[] = {
@@ -38,16 +39,16 @@ static json_t *port_json(const struct port *port)
 {
 	const struct fabric_port *phy = &port->phy;
 
-	return json_pack("{s:i, s:s, s:i, s:i, s:s, s:{s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I}}",
-			 "port", port->number, "state", port_state(port), "lid", phy->lid, "mtu",
-			 mtu_bytes(port->mtu), "switch", phy->attached_to->name, "counters",
-			 "packets_sent", (json_int_t)phy->sent.packets, "packets_received",
-			 (json_int_t)phy->received.packets, "bytes_sent",
-			 (json_int_t)phy->sent.bytes, "bytes_received",
-			 (json_int_t)phy->received.bytes, "packets_corrupt",
-			 (json_int_t)phy->corrupt_packets, "bad_pkeys", (json_int_t)port->bad_pkeys,
-			 "bad_qkeys", (json_int_t)port->bad_qkeys, "direct_requests",
-			 (json_int_t)port->direct_requests);
+	return json_pack(
+		"{s:i, s:s, s:i, s:i, s:s, s:{s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I}, s:o}",
+		"port", port->number, "state", port_state(port), "lid", phy->lid, "mtu",
+		mtu_bytes(port->mtu), "switch", phy->attached_to->name, "counters", "packets_sent",
+		(json_int_t)phy->sent.packets, "packets_received",
+		(json_int_t)phy->received.packets, "bytes_sent", (json_int_t)phy->sent.bytes,
+		"bytes_received", (json_int_t)phy->received.bytes, "packets_corrupt",
+		(json_int_t)phy->corrupt_packets, "bad_pkeys", (json_int_t)port->bad_pkeys,
+		"bad_qkeys", (json_int_t)port->bad_qkeys, "direct_requests",
+		(json_int_t)port->direct_requests, "wire", wire_json(phy->wire));
 }
 
 static json_t *device_json(const struct device *device)
@@ -119,6 +120,8 @@ static void print_device(const struct device *device, FILE *output)
 				"    discarded %" PRIu64
 				" corrupt, %u with a wrong P_Key, %u with a wrong Q_Key\n",
 				phy->corrupt_packets, port->bad_pkeys, port->bad_qkeys);
+		if (phy->wire)
+			print_wire(phy->wire, output);
 	}
 }
 

@@ -10,11 +10,13 @@ struct cut {
 	const struct fabric_port *other;
 };
 
-void fabric_init(struct fabric *fabric, fabric_deliver *deliver)
+void fabric_init(struct fabric *fabric, fabric_deliver *deliver, fabric_export *export)
 {
 	list_init(&fabric->switches);
 	list_init(&fabric->in_flight);
+	list_init(&fabric->wires);
 	fabric->deliver = deliver;
+	fabric->export = export;
 }
 
 void fabric_cleanup(struct fabric *fabric)
@@ -131,6 +133,29 @@ int fabric_port_find_gid(const struct fabric_port *port, const union ibv_gid *gi
 	return -1;
 }
 
+void fabric_set_gid(struct fabric *fabric, struct fabric_port *port, uint32_t index,
+		    const union ibv_gid *gid)
+{
+	port->gids[index] = *gid;
+	fabric->gid_changes++;
+	list_for_each(struct fabric_port, other, &port->attached_to->ports, link)
+		other->last_outside = (union ibv_gid){ 0 };
+}
+
+bool fabric_is_outside(struct fabric_port *port, const union ibv_gid *address)
+{
+	if (!port->wire || gid_is_zero(address) || gid_is_multicast(address))
+		return false;
+	if (gid_equal(address, &port->last_outside))
+		return true;
+	list_for_each(const struct fabric_port, other, &port->attached_to->ports, link) {
+		if (other->roce && fabric_port_find_gid(other, address) >= 0)
+			return false;
+	}
+	port->last_outside = *address;
+	return true;
+}
+
 bool fabric_are_linked(const struct fabric_port *a, const struct fabric_port *b)
 {
 	return a->up && b->up && a->attached_to == b->attached_to && a->roce == b->roce &&
@@ -171,6 +196,13 @@ static void count(struct traffic *traffic, const struct packet *packet)
 	traffic->bytes += packet->payload.length;
 }
 
+static void enqueue(struct fabric *fabric, struct packet *packet)
+{
+	if (fabric->tap)
+		fabric->tap(fabric, packet);
+	list_append(&fabric->in_flight, &packet->link);
+}
+
 void fabric_send(struct fabric *fabric, const struct packet *packet)
 {
 	struct packet *copy = packet->sender->up && packet->payload.length <= packet->sender->mtu ?
@@ -180,9 +212,19 @@ void fabric_send(struct fabric *fabric, const struct packet *packet)
 	if (!copy)
 		return;
 	count(&copy->sender->sent, copy);
-	if (fabric->tap)
-		fabric->tap(fabric, copy);
-	list_append(&fabric->in_flight, &copy->link);
+	if (fabric_is_outside(copy->sender, &copy->envelope.dgid)) {
+		copy->crossing = TO_WIRE;
+		copy->source_port = ROCE_V2_PORT;
+	}
+	enqueue(fabric, copy);
+}
+
+void fabric_import(struct fabric *fabric, const struct packet *packet)
+{
+	struct packet *copy = packet_clone(packet);
+
+	if (copy)
+		enqueue(fabric, copy);
 }
 
 static void arrive(struct fabric *fabric, struct fabric_port *port, const struct packet *packet)
@@ -210,6 +252,8 @@ static void flood(struct fabric *fabric, const struct packet *packet)
 
 static struct fabric_port *destination_of(struct fabric *fabric, const struct packet *packet)
 {
+	if (packet->crossing != WITHIN_FABRIC)
+		return packet->recipient && packet->recipient->up ? packet->recipient : NULL;
 	if (!packet->recipient)
 		return fabric_resolve(fabric, packet->sender, &packet->envelope);
 	return fabric_are_linked(packet->sender, packet->recipient) ? packet->recipient : NULL;
@@ -224,6 +268,10 @@ static void carry(struct fabric *fabric, struct packet *packet)
 
 		if (fabric->meddler->intercept(fabric->meddler, packet, destination))
 			return;
+		if (packet->crossing == TO_WIRE && packet->sender->up) {
+			fabric->export(packet);
+			return;
+		}
 		arrive(fabric, destination, packet);
 	}
 	packet_free(packet);

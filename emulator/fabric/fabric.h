@@ -27,6 +27,8 @@ struct fabric_port {
 	uint64_t corrupt_packets; /* that arrived, and were discarded */
 	struct list cuts;
 	struct fabric_port *last_reached; /* spares RoCE a search for each packet */
+	union ibv_gid last_outside;	  /* the same for an address that no port has */
+	struct wire *wire;		  /* its way to other hosts, or NULL */
 	uint32_t mtu;			  /* in bytes */
 	uint16_t lid;			  /* 0 on RoCE */
 	bool roce;
@@ -35,6 +37,9 @@ struct fabric_port {
 
 /* The packet is the fabric's again afterwards. False for a multicast that nobody there wants. */
 typedef bool fabric_deliver(struct fabric_port *port, const struct packet *packet);
+
+/* Takes over a packet for another host. */
+typedef void fabric_export(struct packet *packet);
 
 struct fabric;
 
@@ -48,18 +53,21 @@ struct fabric_meddler {
 
 struct fabric {
 	struct fabric_meddler *meddler;
-	/* Sees each packet as it leaves its port, before any fault. May be NULL. */
+	/* Sees each packet as it leaves its port or the wire, before any fault. May be NULL. */
 	void (*tap)(struct fabric *fabric, struct packet *packet);
 	bool draining;
 	struct list switches;
 	struct list in_flight;
 	struct payload_pool payloads;
 	fabric_deliver *deliver;
+	fabric_export *export;
+	struct list wires;
+	uint64_t gid_changes;
 	struct fabric_port *by_lid[MAX_UNICAST_LID + 1];
 };
 
 /* @fabric is zeroed. */
-void fabric_init(struct fabric *fabric, fabric_deliver *deliver);
+void fabric_init(struct fabric *fabric, fabric_deliver *deliver, fabric_export *export);
 void fabric_cleanup(struct fabric *fabric);
 
 /* Makes the switch if it is new. False if memory ran out. */
@@ -76,6 +84,12 @@ void fabric_heal_all(struct fabric *fabric);
 /* False if another port has that LID. */
 bool fabric_set_lid(struct fabric *fabric, struct fabric_port *port, uint16_t lid);
 
+void fabric_set_gid(struct fabric *fabric, struct fabric_port *port, uint32_t index,
+		    const union ibv_gid *gid);
+
+/* Whether @port reaches @address over its wire: it has one, and no port of its switch is meant. */
+bool fabric_is_outside(struct fabric_port *port, const union ibv_gid *address);
+
 /* Whether packets can pass between the two now. */
 bool fabric_are_linked(const struct fabric_port *a, const struct fabric_port *b);
 
@@ -85,6 +99,9 @@ struct fabric_port *fabric_resolve(struct fabric *fabric, struct fabric_port *se
 
 /* Queues a copy of @packet. Nothing is delivered before fabric_drain(). */
 void fabric_send(struct fabric *fabric, const struct packet *packet);
+
+/* The same for a packet from the wire, which has its recipient. */
+void fabric_import(struct fabric *fabric, const struct packet *packet);
 
 /* Puts a packet that the meddler took back on its way. */
 static inline void fabric_resume(struct fabric *fabric, struct packet *packet)

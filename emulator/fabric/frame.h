@@ -21,13 +21,7 @@ struct frame {
 	uint8_t bytes[MAX_FRAME_SIZE];
 };
 
-/* The UDP port that spreads a RoCE packet's flow over paths. */
-uint16_t frame_flow_port(const struct packet *packet);
-
-/*
- * The payload is at most MAX_MTU bytes. On RoCE the ICRC covers @source_port, and an IPv4 header
- * with ID 0 and "don't fragment".
- */
-void frame_encode(struct frame *frame, const struct packet *packet, uint16_t source_port);
+/* The payload is at most MAX_MTU bytes. An IPv4 header gets ID 0 and "don't fragment". */
+void frame_encode(struct frame *frame, const struct packet *packet);
 
 #endif

@@ -9,6 +9,8 @@
 #include "emulator/fabric/payload.h"
 #include "emulator/shared/envelope.h"
 
+#define ROCE_V2_PORT 4791
+
 /* The top three bits of the BTH's opcode. */
 enum transport {
 	TRANSPORT_RC = 0x00,
@@ -96,14 +98,23 @@ struct tampering {
 	bool corrupt;
 };
 
+enum crossing {
+	WITHIN_FABRIC,
+	TO_WIRE,
+	FROM_WIRE, /* it has no sender here, and its src_qp is another host's */
+};
+
 struct packet {
 	struct list link;
 	struct fabric_port *sender;
-	struct fabric_port *recipient; /* of one copy of a multicast */
-	const char *program;	       /* that it is sent for, if any; outlives the packet */
-	uint64_t sent_at;	       /* known only under a tap */
+	struct fabric_port
+		*recipient;  /* of one copy of a multicast, or of a packet from the wire */
+	const char *program; /* that it is sent for, if any; outlives the packet */
+	uint64_t sent_at;    /* known only under a tap */
 	struct tampering tampering;
 	struct envelope envelope;
+	enum crossing crossing;
+	uint16_t source_port; /* of its UDP datagram, if it crosses the wire */
 
 	enum transport transport;
 	enum packet_op op;
@@ -138,6 +149,11 @@ static inline uint32_t psn_add(uint32_t psn, uint32_t count)
 static inline int32_t psn_diff(uint32_t a, uint32_t b)
 {
 	return (int32_t)((a - b) << 8) >> 8;
+}
+
+static inline uint32_t mtu_bytes(enum ibv_mtu mtu)
+{
+	return 128U << mtu;
 }
 
 static inline uint32_t packets_for(uint32_t length, uint32_t mtu)

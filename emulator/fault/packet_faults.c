@@ -63,10 +63,12 @@ static bool delay(struct rule *rule, struct packet *packet)
 	return true;
 }
 
+/* NULL if it is on another host. */
 static struct qp *requester_of(const struct hca *hca, const struct packet *packet)
 {
-	return qp_by_number(hca, (packet_traits(packet) & IS_RESPONSE) ? packet->dest_qp :
-									 packet->src_qp);
+	if (!(packet_traits(packet) & IS_RESPONSE))
+		return packet_source(hca, packet);
+	return packet->crossing == TO_WIRE ? NULL : qp_by_number(hca, packet->dest_qp);
 }
 
 /* Or its senders would wait out the time that the link would have taken. */
@@ -75,7 +77,7 @@ static void lift_limit(struct rule *rule)
 	const struct hca *hca = rule->faults->hca;
 
 	list_for_each(const struct packet, packet, &rule->kept, link) {
-		struct qp *sender = qp_by_number(hca, packet->src_qp);
+		struct qp *sender = packet_source(hca, packet);
 		struct qp *requester = requester_of(hca, packet);
 
 		if (sender && timer_is_running(&sender->pace_timer))
@@ -94,7 +96,7 @@ static bool limit_rate(struct rule *rule, struct packet *packet)
 {
 	const struct hca *hca = rule->faults->hca;
 	const double bits = (double)(packet->payload.length + HEADER_BYTES) * CHAR_BIT;
-	struct qp *sender = qp_by_number(hca, packet->src_qp);
+	struct qp *sender = packet_source(hca, packet);
 	struct qp *requester = requester_of(hca, packet);
 	const uint64_t now = clock_now();
 
@@ -145,7 +147,9 @@ static bool can_be_forced(const struct packet *packet, enum forced_answer answer
 {
 	const unsigned int traits = packet_traits(packet);
 
-	if (packet->dest_qp == MANAGEMENT_QPN || (traits & IS_RESPONSE))
+	/* Only a responder of this fabric can be made to answer so. */
+	if (packet->dest_qp == MANAGEMENT_QPN || (traits & IS_RESPONSE) ||
+	    packet->crossing == TO_WIRE)
 		return false;
 	if (answer == FORCED_RNR)
 		return traits & ((traits & IS_SEND) ? IS_FIRST : HAS_IMMEDIATE);
@@ -155,7 +159,7 @@ static bool can_be_forced(const struct packet *packet, enum forced_answer answer
 /* A responder answers in order, so its ACKs and NAKs wait behind the answers that are held. */
 static bool waits_behind_held(const struct rule *rule, const struct packet *packet)
 {
-	const struct qp *qp = qp_by_number(rule->faults->hca, packet->src_qp);
+	const struct qp *qp = packet_source(rule->faults->hca, packet);
 
 	return packet->op == PACKET_ACK && rule->kept_count && qp && qp->responder.slots_taken;
 }
@@ -164,9 +168,7 @@ static bool waits_behind_held(const struct rule *rule, const struct packet *pack
 static void leave_mark(const struct rule *rule, const struct packet *packet)
 {
 	const enum action_kind kind = rule->action.kind;
-	struct qp *qp = qp_by_number(rule->faults->hca, packet_traits(packet) & IS_RESPONSE ?
-								packet->dest_qp :
-								packet->src_qp);
+	struct qp *qp = requester_of(rule->faults->hca, packet);
 
 	if (qp && kind != ACTION_DUPLICATE && kind != ACTION_RATE && kind != ACTION_DO) {
 		qp->requester.struck_by = rule->lasting_name;
@@ -199,7 +201,8 @@ static bool apply(struct rule *rule, struct packet *packet, const struct subject
 
 static bool is_unwanted_multicast(const struct packet *packet, struct port *port)
 {
-	return packet->recipient && !(port && multicast_group_at(port, &packet->envelope));
+	return envelope_is_multicast(&packet->envelope) &&
+	       !(port && multicast_group_at(port, &packet->envelope));
 }
 
 bool packet_faults_intercept(struct fabric_meddler *meddler, struct packet *packet,

@@ -9,7 +9,7 @@
 static struct responder *responder_finished_by(const struct hca *hca, const struct packet *packet)
 {
 	const unsigned int traits = packet_traits(packet);
-	struct qp *qp = qp_by_number(hca, packet->src_qp);
+	struct qp *qp = packet_source(hca, packet);
 
 	return qp && (traits & IS_RESPONSE) && (traits & IS_LAST) &&
 			       (traits & (IS_READ | IS_ATOMIC)) ?

@@ -40,8 +40,7 @@ static bool has_work_under_way(const struct cq *cq)
 	const struct hca *hca = cq->object.context->hca;
 
 	list_for_each(struct qp, qp, &hca->runnable_qps, run_link) {
-		if (completes_on(qp, cq) ||
-		    completes_on(qp_by_number(hca, qp->attr.dest_qp_num), cq))
+		if (completes_on(qp, cq) || completes_on(qp_peer(qp), cq))
 			return true;
 	}
 	return false;

@@ -47,7 +47,7 @@ static bool is_free_for(const struct qp *qp, const struct qp *peer)
 
 int checker_describe_ends(struct qp *qp, struct ends_reply *reply)
 {
-	struct qp *peer = qp_by_number(qp->hca, qp->attr.dest_qp_num);
+	struct qp *peer = qp_peer(qp);
 
 	if (!peer || peer->transport != qp->transport || !is_free_for(qp, peer) ||
 	    !is_free_for(peer, qp))

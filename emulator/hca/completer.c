@@ -7,6 +7,7 @@
 #include "emulator/hca/qp_state.h"
 #include "emulator/hca/requester.h"
 #include "emulator/hca/send_queue.h"
+#include "emulator/hca/window.h"
 
 #define RNR_RETRY_FOREVER 7
 
@@ -27,6 +28,7 @@ static void set_stalled(struct qp *qp, bool stalled)
 static void note_progress(struct qp *qp, uint32_t psn)
 {
 	struct requester *requester = &qp->requester;
+	const uint32_t packets = (uint32_t)psn_diff(psn, requester->oldest_psn);
 
 	requester->oldest_psn = psn;
 	if (psn_diff(psn, requester->cursor_psn) > 0)
@@ -35,6 +37,7 @@ static void note_progress(struct qp *qp, uint32_t psn)
 	requester->rnr_retries_left = qp->attr.rnr_retry;
 	requester->retrying = false;
 	set_stalled(qp, false);
+	window_note_progress(qp, packets);
 	if (!requester->waiting_for_receiver)
 		requester_restart_timer(qp);
 	if (requester->cursor || qp->attr.sq_draining)
@@ -63,7 +66,7 @@ static bool acknowledge_before(struct qp *qp, uint32_t psn)
 	return true;
 }
 
-static void retry(struct qp *qp)
+static void retry(struct qp *qp, enum setback setback)
 {
 	struct requester *requester = &qp->requester;
 
@@ -75,6 +78,7 @@ static void retry(struct qp *qp)
 		qp_fail_send(qp, IBV_WC_RETRY_EXC_ERR);
 		return;
 	}
+	window_note_setback(qp, setback);
 	requester->retrying = true;
 	requester_rewind(qp);
 }
@@ -83,7 +87,7 @@ static void retry(struct qp *qp)
 static void retry_after_gap(struct qp *qp)
 {
 	if (!qp->requester.retrying && !qp->requester.waiting_for_receiver)
-		retry(qp);
+		retry(qp, SETBACK_GAP);
 }
 
 static void wait_for_receiver(struct qp *qp, uint8_t timer_code)
@@ -99,6 +103,7 @@ static void wait_for_receiver(struct qp *qp, uint8_t timer_code)
 	/* The peer has answered, so the path works. */
 	requester->retries_left = qp->attr.retry_cnt;
 	requester->waiting_for_receiver = true;
+	window_note_setback(qp, SETBACK_NO_RECEIVE);
 	timer_start(&qp->hca->timers, &requester->timer,
 		    hca_scale_time(qp->hca, rnr_delay_us[timer_code] * NS_PER_US));
 }
@@ -118,7 +123,7 @@ void completer_timer_expired(struct timer *timer)
 		timer_start(&qp->hca->timers, timer,
 			    (until > now ? until - now : 0) + requester_timeout(qp));
 	} else {
-		retry(qp);
+		retry(qp, SETBACK_SILENCE);
 	}
 }
 
@@ -166,9 +171,15 @@ static bool answers(const struct qp *qp, const struct work *work, const struct p
 	       packet->payload.length == (remaining < qp_mtu(qp) ? remaining : qp_mtu(qp));
 }
 
+/* Whether the answer to one piece of a read is now whole. */
+static bool ends_piece(const struct qp *qp)
+{
+	return qp_has_window(qp) && !(placement_length(&qp->requester.response) % WINDOW_PIECE);
+}
+
 static void take_response(struct qp *qp, const struct packet *packet)
 {
-	const struct work *work = oldest_work(qp);
+	struct work *work = oldest_work(qp);
 	uint32_t next_psn = psn_add(packet->psn, 1);
 	bool last = next_psn == work_end_psn(work);
 	enum copy_result result;
@@ -182,8 +193,12 @@ static void take_response(struct qp *qp, const struct packet *packet)
 		qp_fail_send(qp, IBV_WC_LOC_PROT_ERR);
 		return;
 	}
-	if (last)
+	if (last) {
 		send_queue_complete(qp, IBV_WC_SUCCESS);
+	} else if (work->answers_awaited && ends_piece(qp)) {
+		work->answers_awaited--;
+		qp->requester.reads_in_flight--;
+	}
 	note_progress(qp, next_psn);
 }
 

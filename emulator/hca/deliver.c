@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/deliver.h"
 
+#include "emulator/fabric/wire_send.h"
 #include "emulator/hca/completer.h"
 #include "emulator/hca/lane.h"
 #include "emulator/hca/migration.h"
@@ -37,13 +38,14 @@ static void offer(struct qp *qp, struct port *port, const struct packet *packet)
 	}
 }
 
-static void enter_in_ledger(struct port *port, const struct packet *packet)
+/* @to is NULL for the wire. */
+static void enter_in_ledger(struct hca *hca, const struct port *to, const struct packet *packet)
 {
-	struct ledger_entry entry = { packet_subject(packet, port), MEASURE_PACKETS, .count = 1 };
+	struct ledger_entry entry = { packet_subject(packet, to), MEASURE_PACKETS, .count = 1 };
 
 	/* Setting a connection up moves no data. */
 	entry.bytes = entry.subject.op == TRAFFIC_CM ? 0 : packet->payload.length;
-	ledger_add(port->device->hca, &entry);
+	ledger_add(hca, &entry);
 }
 
 static bool deliver_to_group(struct port *port, const struct packet *packet)
@@ -52,7 +54,7 @@ static bool deliver_to_group(struct port *port, const struct packet *packet)
 
 	if (!group || packet->dest_qp != MULTICAST_QPN)
 		return false;
-	enter_in_ledger(port, packet);
+	enter_in_ledger(port->device->hca, port, packet);
 	list_for_each(struct member, member, &group->members, group_link) {
 		if (!member->qp->blocks_loopback || member->qp->number != packet->src_qp)
 			offer(member->qp, port, packet);
@@ -68,11 +70,19 @@ bool deliver_packet(struct fabric_port *phy, const struct packet *packet)
 
 	if (envelope_is_multicast(&packet->envelope))
 		return deliver_to_group(port, packet);
-	enter_in_ledger(port, packet);
+	enter_in_ledger(hca, port, packet);
 	qp = qp_by_number(hca, packet->dest_qp);
 	if (qp)
 		offer(qp, port, packet);
 	else if (packet->dest_qp == MANAGEMENT_QPN)
 		hca->management->receive(hca->management, port, packet);
 	return true;
+}
+
+void deliver_to_wire(struct packet *packet)
+{
+	struct port *from = container_of(packet->sender, struct port, phy);
+
+	enter_in_ledger(from->device->hca, NULL, packet);
+	wire_send(from->phy.wire, packet);
 }

@@ -8,4 +8,7 @@
 /* The fabric's callback. */
 bool deliver_packet(struct fabric_port *phy, const struct packet *packet);
 
+/* A fabric_export. */
+void deliver_to_wire(struct packet *packet);
+
 #endif

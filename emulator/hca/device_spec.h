@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "emulator/fabric/prefix.h"
 #include "emulator/shared/capacity.h"
 
 struct port_spec {
@@ -21,7 +22,9 @@ struct device_spec {
 	char name[MAX_NAME_SIZE];
 	bool roce;
 	enum ibv_mtu mtu;
-	bool mtu_follows_netdev;
+	bool mtu_follows_netdev; /* or, with a wire, the interface that has the address */
+	bool wire;
+	struct prefix_list peers; /* that the wire may talk to; empty for all */
 	/* Limits and ids. node_guid is non-zero and unique; phys_port_cnt counts @ports. */
 	struct ibv_device_attr attr;
 	uint32_t max_inline_data;

@@ -5,6 +5,7 @@
 
 #include "emulator/hca/address.h"
 #include "emulator/hca/device.h"
+#include "emulator/hca/diagnose_wire.h"
 #include "emulator/hca/send_queue.h"
 #include "emulator/shared/wording.h"
 
@@ -17,6 +18,19 @@ struct problem qp_in_words(const struct qp *qp)
 
 	problem_set(&words, "QP 0x%x of process %d (%s)", qp->number, process->memory.identity.pid,
 		    process->name);
+	return words;
+}
+
+struct problem peer_in_words(const struct qp *qp)
+{
+	const struct qp *peer = qp_peer(qp);
+	struct problem words;
+
+	if (peer)
+		return qp_in_words(peer);
+	problem_set(&words, "QP 0x%x", qp->attr.dest_qp_num);
+	if (qp_peer_is_remote(qp))
+		problem_append(&words, " at %s", gid_as_address(&qp->attr.ah_attr.grh.dgid).text);
 	return words;
 }
 
@@ -188,17 +202,21 @@ static bool is_not_a_match(struct cause *cause, const struct qp *qp, const struc
 	return has_lost_gid(cause, peer, "the peer's");
 }
 
+static bool exceeds_port(struct cause *cause, const struct qp *qp, const struct port *port)
+{
+	return qp_mtu(qp) > port->phy.mtu && oldest_work(qp)->length > port->phy.mtu &&
+	       cause_set(cause, "port-mtu", "its path_mtu is %u, but %s passes only %u bytes",
+			 qp_mtu(qp), port_in_words(port).text, port->phy.mtu);
+}
+
 static bool disagrees(struct cause *cause, const struct qp *qp, const struct qp *peer)
 {
 	const struct port *narrower =
 		qp_port(qp)->mtu <= qp_port(peer)->mtu ? qp_port(qp) : qp_port(peer);
-	const struct work *work = oldest_work(qp);
 	const uint32_t expected = peer->responder.expected_psn;
 
-	if (qp_mtu(qp) > narrower->phy.mtu && work->length > narrower->phy.mtu)
-		return cause_set(cause, "port-mtu",
-				 "its path_mtu is %u, but %s passes only %u bytes", qp_mtu(qp),
-				 port_in_words(narrower).text, narrower->phy.mtu);
+	if (exceeds_port(cause, qp, narrower))
+		return true;
 	if (psn_diff(expected, qp->requester.oldest_psn) >= 0 &&
 	    psn_diff(expected, qp->requester.unsent_psn) <= 0)
 		return false;
@@ -211,11 +229,14 @@ static bool disagrees(struct cause *cause, const struct qp *qp, const struct qp 
 static bool finds_lasting_cause(struct cause *cause, const struct qp *qp)
 {
 	const uint32_t peer_number = qp->attr.dest_qp_num;
-	const struct qp *peer = qp_by_number(qp->hca, peer_number);
+	const struct qp *peer = qp_peer(qp);
 	const struct port *there = addressed_port(qp);
 
-	if (is_down(cause, qp_port(qp), "its own") || has_lost_gid(cause, qp, "its") ||
-	    has_no_way(cause, qp, there))
+	if (is_down(cause, qp_port(qp), "its own") || has_lost_gid(cause, qp, "its"))
+		return true;
+	if (qp_peer_is_remote(qp))
+		return exceeds_port(cause, qp, qp_port(qp)) || diagnose_wire(cause, qp);
+	if (has_no_way(cause, qp, there))
 		return true;
 	if (!peer)
 		return has_departed(cause, qp->hca, peer_number) ||
@@ -236,7 +257,14 @@ bool diagnose_obstacle(struct cause *cause, const struct qp *qp)
 
 void diagnose_silence(struct cause *cause, const struct qp *qp)
 {
-	if (!diagnose_obstacle(cause, qp))
+	if (diagnose_obstacle(cause, qp))
+		return;
+	if (qp_peer_is_remote(qp))
+		cause_set(
+			cause, "wire-silent",
+			"the peer, %s, does not answer, and nothing on this host is in the way; look at that QP's state, and at what its host and the network drop",
+			peer_in_words(qp).text);
+	else
 		cause_set(
 			cause, "retries-spent",
 			"nothing is in the way now, so the peer reached RTR, or the path came back, too late for a retry_cnt of %u and a timeout of %u",

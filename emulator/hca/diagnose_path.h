@@ -18,4 +18,7 @@ void remember_departure(const struct qp *qp);
 /* "QP 0x12 of process 4711 (name)" */
 struct problem qp_in_words(const struct qp *qp);
 
+/* The same for its peer, or "QP 0x12 at 192.0.2.2". */
+struct problem peer_in_words(const struct qp *qp);
+
 #endif

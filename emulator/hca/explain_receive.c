@@ -67,7 +67,7 @@ static void diagnose_prohibition(struct cause *cause, const struct qp *qp,
 static void diagnose_malformed(struct cause *cause, const struct qp *qp,
 			       const struct packet *packet)
 {
-	const struct qp *sender = qp_by_number(qp->hca, packet->src_qp);
+	const struct qp *sender = packet_source(qp->hca, packet);
 	const struct srq *srq = srq_by_number(qp->hca, packet->xrc_srq);
 
 	if (qp->xrc_domain &&
@@ -90,7 +90,7 @@ static void diagnose_malformed(struct cause *cause, const struct qp *qp,
 /* The packets so far show only that it is longer. The sender knows by how much. */
 static uint64_t message_length(const struct qp *qp, const struct packet *packet)
 {
-	const struct qp *sender = qp_by_number(qp->hca, packet->src_qp);
+	const struct qp *sender = packet_source(qp->hca, packet);
 
 	if (sender) {
 		list_for_each(const struct work, work, &sender->requester.works, link) {
@@ -166,6 +166,7 @@ void explain_failed_request(struct qp *qp, enum outcome outcome, const struct pa
 			    enum ibv_wc_status status)
 {
 	struct context *context = qp->object.context;
+	const bool is_remote = qp_peer_is_remote(qp);
 	struct cause cause = { 0 };
 
 	diagnose(&cause, qp, outcome, packet);
@@ -173,7 +174,8 @@ void explain_failed_request(struct qp *qp, enum outcome outcome, const struct pa
 		explain_receive(qp, &cause, status);
 	else
 		journal_explain(context, qp->number, &cause,
-				"refused a request of QP 0x%x, and is now in ERR",
-				qp->attr.dest_qp_num);
+				"refused a request of QP 0x%x%s%s, and is now in ERR",
+				qp->attr.dest_qp_num, is_remote ? " at " : "",
+				is_remote ? gid_as_address(&qp->attr.ah_attr.grh.dgid).text : "");
 	qp_note_failure(qp, cause.name, cause.why.text);
 }

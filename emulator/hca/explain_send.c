@@ -50,11 +50,9 @@ static void diagnose_no_receive(struct cause *cause, const struct qp *qp, const 
 		cause_set(cause, "fault-rule",
 			  "fault rule \"%s\" made the peer seem to have no receive",
 			  peer->responder.rnr_forced_by);
-	else if (peer)
-		cause_set(cause, "no-receive", "the peer, %s, had no receive posted%s",
-			  qp_in_words(peer).text, peer->srq ? " to its SRQ" : "");
 	else
-		cause_set(cause, "no-receive", "the peer had no receive posted");
+		cause_set(cause, "no-receive", "the peer, %s, had no receive posted%s",
+			  peer_in_words(qp).text, peer && peer->srq ? " to its SRQ" : "");
 	problem_append(&cause->why, "; rnr_retry is %u, and 7 would wait for ever",
 		       qp->attr.rnr_retry);
 }
@@ -82,10 +80,30 @@ static void quote_peer(struct cause *cause, const struct qp *qp, const struct qp
 			  qp->attr.dest_qp_num);
 }
 
+/* A NAK says no more than its kind. */
+static void interpret_nak(struct cause *cause, const struct qp *qp, const struct work *work,
+			  enum ibv_wc_status status)
+{
+	cause_set(cause, "wire-refused", "the peer, %s, refused it: ", peer_in_words(qp).text);
+	if (status == IBV_WC_REM_ACCESS_ERR)
+		problem_append(&cause->why,
+			       "rkey 0x%x does not give that right to %u byte%s at 0x%" PRIx64
+			       " there",
+			       work->wqe.rdma.rkey, work->length, plural(work->length),
+			       work->wqe.rdma.remote_address);
+	else if (status == IBV_WC_REM_INV_REQ_ERR)
+		problem_append(
+			&cause->why,
+			"its receive is too short, or its path_mtu, rights or read depth do not fit");
+	else
+		problem_append(&cause->why,
+			       "it has a fault of its own, such as a receive with a bad lkey");
+}
+
 static void diagnose(struct cause *cause, const struct qp *qp, const struct work *work,
 		     enum ibv_wc_status status)
 {
-	const struct qp *peer = qp_by_number(qp->hca, qp->attr.dest_qp_num);
+	const struct qp *peer = qp_peer(qp);
 	const struct buffer buffer =
 		work_buffer(qp, work, work_has_response(work) ? IBV_ACCESS_LOCAL_WRITE : 0);
 
@@ -119,7 +137,10 @@ static void diagnose(struct cause *cause, const struct qp *qp, const struct work
 		cause_set(cause, "hca-exhausted", "the HCA process ran out of memory");
 		break;
 	default:
-		quote_peer(cause, qp, peer);
+		if (qp_peer_is_remote(qp))
+			interpret_nak(cause, qp, work, status);
+		else
+			quote_peer(cause, qp, peer);
 	}
 }
 

@@ -119,6 +119,11 @@ int grant_route(struct qp *sender, const struct destination *destination, struct
 	struct packet probe;
 	struct lane *lane;
 
+	if (sender->type == IBV_QPT_UD ?
+		    qp_is_sending(sender) && fabric_is_outside(&qp_port(sender)->phy,
+							       &destination->address.grh.dgid) :
+		    qp_peer_is_remote(sender))
+		return EREMOTE;
 	if (!hca_goes_direct(sender->hca) || !is_ready_to_send(sender))
 		return EAGAIN;
 	if (sender->type == IBV_QPT_UD) {

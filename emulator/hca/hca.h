@@ -39,6 +39,7 @@ struct port {
 	bool flap_moves_gids;
 	union ibv_gid parked_gids[MAX_GIDS]; /* while such a flap has it down */
 	uint64_t direct_requests;
+	void *windows; /* a tree for tsearch(); see window.h */
 	enum ibv_mtu mtu;
 	uint32_t times_downed;
 	uint32_t bad_pkeys;
@@ -85,11 +86,6 @@ static inline const char *port_netdev_name(const struct port *port)
 	const char *name = port->device->spec.ports[port->number - 1].netdev;
 
 	return *name ? name : NULL;
-}
-
-static inline uint32_t mtu_bytes(enum ibv_mtu mtu)
-{
-	return 128U << mtu;
 }
 
 struct past_event {
@@ -222,6 +218,14 @@ static inline bool hca_goes_direct(const struct hca *hca)
 static inline uint64_t hca_scale_time(const struct hca *hca, uint64_t ns)
 {
 	return (uint64_t)((double)ns * hca->timer_scale);
+}
+
+/* Another host answers late for reasons that this fabric cannot see, whatever its scale. */
+static inline uint64_t timeout_for_wire(uint64_t ns)
+{
+	const uint64_t least = UINT64_C(4096) << 16;
+
+	return ns > least ? ns : least;
 }
 
 static inline struct port *port_after(const struct hca *hca, struct port *port)

@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "emulator/hca/secret.h"
+
 #define KEY_QUARANTINE 4096
 
 int keys_open(struct hca *hca)
@@ -39,25 +41,43 @@ void keys_close(struct hca *hca)
 	table_free(&hca->keys);
 }
 
-/* Entry 0 is never used, so that no key is zero whatever its tag. */
-static uint32_t number_of(uint32_t key)
+void keys_conceal(struct hca *hca)
 {
-	return (key >> KEY_TAG_BITS) - 1;
+	uint64_t secret;
+
+	/* No key may be zero whatever its tag, so 0 must stand for an entry that is never used. */
+	do {
+		secret = secret_number();
+	} while (key_decipher(secret, 0) < MAX_KEYS);
+	hca->key_entries->address = secret;
+}
+
+/* Entry 0 is never used either. */
+static uint32_t number_of(const struct hca *hca, uint32_t key)
+{
+	return key_index(hca->key_entries, key) - 1;
+}
+
+static struct key_entry *entry_of(const struct hca *hca, uint32_t key)
+{
+	return &hca->key_entries[key_index(hca->key_entries, key)];
 }
 
 bool key_alloc(struct hca *hca, struct object *owner, uint32_t *key)
 {
-	uint32_t number;
+	const uint64_t secret = hca->key_entries->address;
+	uint32_t number, tag;
 
 	if (!table_insert(&hca->keys, owner, MAX_KEYS - 1, &number))
 		return false;
-	*key = (number + 1) << KEY_TAG_BITS | (uint8_t)hca->keys.slots[number].uses;
+	tag = hca->keys.slots[number].uses + (secret ? (uint32_t)chance_mix(secret + number) : 0);
+	*key = key_encipher(secret, number + 1) << KEY_TAG_BITS | (uint8_t)tag;
 	return true;
 }
 
 void key_grant(struct hca *hca, uint32_t key, const struct key_entry *rights)
 {
-	struct key_entry *entry = &hca->key_entries[key >> KEY_TAG_BITS];
+	struct key_entry *entry = entry_of(hca, key);
 
 	entry->latest_key = key;
 	entry->access = rights->access;
@@ -71,7 +91,7 @@ void key_grant(struct hca *hca, uint32_t key, const struct key_entry *rights)
 
 void key_revoke(struct hca *hca, uint32_t key)
 {
-	atomic_store(&hca->key_entries[key >> KEY_TAG_BITS].key, 0);
+	atomic_store(&entry_of(hca, key)->key, 0);
 }
 
 void keys_revoke_process(struct hca *hca, uint32_t process_id)
@@ -84,11 +104,11 @@ void keys_revoke_process(struct hca *hca, uint32_t process_id)
 
 struct object *key_owner(const struct hca *hca, uint32_t key)
 {
-	return table_get(&hca->keys, number_of(key));
+	return table_get(&hca->keys, number_of(hca, key));
 }
 
 void key_free(struct hca *hca, uint32_t key)
 {
 	key_revoke(hca, key);
-	table_remove(&hca->keys, number_of(key));
+	table_remove(&hca->keys, number_of(hca, key));
 }

@@ -8,6 +8,9 @@
 int keys_open(struct hca *hca);
 void keys_close(struct hca *hca);
 
+/* Makes keys hard to guess. None exists yet. */
+void keys_conceal(struct hca *hca);
+
 /* A key that grants nothing yet. False if there are none left. */
 bool key_alloc(struct hca *hca, struct object *owner, uint32_t *key);
 

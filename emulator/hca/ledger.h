@@ -9,7 +9,7 @@
 #include "emulator/hca/subject.h"
 
 enum measure {
-	MEASURE_PACKETS,     /* that reached a port */
+	MEASURE_PACKETS,     /* that reached a port or a wire */
 	MEASURE_COMPLETIONS, /* the detail is their status */
 	MEASURE_EVENTS,	     /* the detail is their type */
 	MEASURE_EVENTS_READ,

@@ -242,6 +242,6 @@ void port_set_gid(struct port *port, uint32_t index, const union ibv_gid *gid)
 	if (gid_equal(&port->phy.gids[index], gid))
 		return;
 	stop_shortcuts(port);
-	port->phy.gids[index] = *gid;
+	fabric_set_gid(&port->device->hca->fabric, &port->phy, index, gid);
 	event_on_port(port, IBV_EVENT_GID_CHANGE);
 }

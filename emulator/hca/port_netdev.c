@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/port_netdev.h"
 
+#include "emulator/fabric/host_network.h"
 #include "emulator/hca/port.h"
-
-/* What the kernel sets aside in a frame: IPv6, UDP, BTH, XRC and atomic headers, and the ICRC. */
-#define ROCE_OVERHEAD (40 + 8 + 12 + 4 + 28 + 4)
 
 bool netdev_has_address(const struct netdev_state *netdev, const union ibv_gid *address)
 {
@@ -17,13 +15,8 @@ bool netdev_has_address(const struct netdev_state *netdev, const union ibv_gid *
 
 static void fit_mtu(struct port *port)
 {
-	enum ibv_mtu mtu = IBV_MTU_4096;
-
-	if (!port->device->spec.mtu_follows_netdev || !port->netdev.index)
-		return;
-	while (mtu > IBV_MTU_256 && mtu_bytes(mtu) + ROCE_OVERHEAD > port->netdev.mtu)
-		mtu--;
-	port_set_mtu(port, mtu);
+	if (port->device->spec.mtu_follows_netdev && port->netdev.index)
+		port_set_mtu(port, roce_mtu_within(port->netdev.mtu));
 }
 
 void port_adopt_netdev(struct port *port, const struct netdev_state *netdev)

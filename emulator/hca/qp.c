@@ -67,8 +67,11 @@ static enum traffic_op traffic_op_of(const struct packet *packet)
 
 struct subject packet_subject(const struct packet *packet, const struct port *to)
 {
-	const struct port *from = container_of(packet->sender, struct port, phy);
+	const struct port *from;
 
+	if (packet->crossing == FROM_WIRE)
+		return (struct subject){ .to = to, .op = traffic_op_of(packet) };
+	from = container_of(packet->sender, struct port, phy);
 	return (struct subject){
 		.device = from->device,
 		.to = to,

@@ -22,9 +22,23 @@ struct work {
 	uint32_t first_psn;
 	uint32_t packets;
 	enum ibv_wc_status error; /* found locally; reported once all earlier work is done */
-	bool awaits_response;
+	uint8_t answers_awaited;  /* several for a read in pieces */
 	struct send_wqe wqe;
 	struct ibv_sge sge[]; /* or inline bytes */
+};
+
+/* A requester's part in the send window to its peer's host; see window.h. */
+struct window_share {
+	struct window *window; /* NULL unless it sends over a wire */
+	struct list waiting_link;
+	struct timer silence_timer;
+	uint64_t charged;   /* in bytes */
+	uint64_t last_news; /* when it joined, or last made progress */
+	uint64_t timed_at;  /* when the packet before @timed_psn left; 0 if none is being timed */
+	uint32_t timed_psn;
+	uint8_t backoff;
+	bool probing; /* it has one packet out at most, until that is answered */
+	bool was_refused;
 };
 
 struct requester {
@@ -45,6 +59,7 @@ struct requester {
 
 	struct placement response;
 	struct timer timer;
+	struct window_share share;
 	uint64_t queued_until; /* its packets, or their answers, wait for a slow link */
 	const char *struck_by; /* the last fault rule to have struck its traffic */
 	uint32_t struck_psn;
@@ -190,6 +205,24 @@ static inline uint32_t qp_mtu(const struct qp *qp)
 	return qp->type == IBV_QPT_UD ? MAX_MTU : mtu_bytes(qp->attr.path_mtu);
 }
 
+/* Whether it is connected to a QP that it reaches over a wire. */
+static inline bool qp_peer_is_remote(const struct qp *qp)
+{
+	return qp->attr.ah_attr.is_global &&
+	       fabric_is_outside(&qp_port(qp)->phy, &qp->attr.ah_attr.grh.dgid);
+}
+
+/* Another host's QP numbers mean nothing here. So these two give NULL unless it is the fabric's. */
+static inline struct qp *qp_peer(const struct qp *qp)
+{
+	return qp_peer_is_remote(qp) ? NULL : qp_by_number(qp->hca, qp->attr.dest_qp_num);
+}
+
+static inline struct qp *packet_source(const struct hca *hca, const struct packet *packet)
+{
+	return packet->crossing == FROM_WIRE ? NULL : qp_by_number(hca, packet->src_qp);
+}
+
 /* Nothing is in flight. */
 static inline void requester_set_psn(struct requester *requester, uint32_t psn)
 {
@@ -217,7 +250,7 @@ static inline struct subject qp_subject(const struct qp *qp)
 	};
 }
 
-/* @to is NULL if it leads nowhere. */
+/* @to is NULL if it leads to no port. */
 struct subject packet_subject(const struct packet *packet, const struct port *to);
 
 /* A packet to the QP's peer, addressed but otherwise blank. */

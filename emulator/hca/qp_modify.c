@@ -8,6 +8,7 @@
 #include "emulator/hca/qp_transitions.h"
 #include "emulator/hca/refusal.h"
 #include "emulator/hca/srq.h"
+#include "emulator/hca/window.h"
 #include "emulator/shared/wording.h"
 
 #define MAX_TIMER_CODE 31
@@ -160,6 +161,8 @@ static void apply(struct qp *qp, const struct ibv_qp_attr *attr, uint32_t mask)
 			attr->path_mig_state == IBV_MIG_MIGRATED;
 
 	lanes_close_qp(qp);
+	if (mask & IBV_QP_AV)
+		window_leave(qp);
 	qp_device(qp)->responder_resources +=
 		attr->max_dest_rd_atomic - qp->attr.max_dest_rd_atomic;
 	qp->attr = *attr;

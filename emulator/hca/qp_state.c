@@ -10,6 +10,7 @@
 #include "emulator/hca/recv_queue.h"
 #include "emulator/hca/send_queue.h"
 #include "emulator/hca/straggler.h"
+#include "emulator/hca/window.h"
 #include "emulator/hca/witness.h"
 
 void qp_set_state(struct qp *qp, enum ibv_qp_state state)
@@ -40,6 +41,7 @@ static void stop_transport(struct qp *qp)
 	timer_stop(&qp->hca->timers, &qp->requester.timer);
 	qp->requester.waiting_for_receiver = false;
 	qp->requester.retrying = false;
+	window_leave(qp);
 	timer_stop(&qp->hca->timers, &qp->pace_timer);
 	list_remove(&qp->requester.late_link);
 

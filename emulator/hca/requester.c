@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/requester.h"
 
+#include "comp/clock.h"
+#include "emulator/fabric/wire.h"
 #include "emulator/hca/late_read.h"
 #include "emulator/hca/mw.h"
 #include "emulator/hca/qp_state.h"
 #include "emulator/hca/send_queue.h"
+#include "emulator/hca/window.h"
 
 /* Packets that may be unacknowledged before the next batch waits. */
 #define SEND_WINDOW 1024
@@ -13,7 +16,9 @@
 
 uint64_t requester_timeout(const struct qp *qp)
 {
-	return hca_scale_time(qp->hca, ACK_TIMEOUT_UNIT_NS << qp->attr.timeout);
+	const uint64_t timeout = hca_scale_time(qp->hca, ACK_TIMEOUT_UNIT_NS << qp->attr.timeout);
+
+	return qp_has_window(qp) ? timeout_for_wire(timeout) : timeout;
 }
 
 void requester_restart_timer(struct qp *qp)
@@ -26,17 +31,40 @@ void requester_restart_timer(struct qp *qp)
 		timer_stop(&qp->hca->timers, &requester->timer);
 }
 
-void requester_rewind(struct qp *qp)
+static void go_back(struct qp *qp)
 {
 	struct requester *requester = &qp->requester;
 
 	list_for_each(struct work, work, &requester->works, link)
-		work->awaits_response = false;
+		work->answers_awaited = 0;
 	requester->reads_in_flight = 0;
 	requester->cursor = oldest_work(qp);
 	requester->cursor_psn = requester->oldest_psn;
-	timer_stop(&qp->hca->timers, &requester->timer);
 	qp_schedule(qp);
+}
+
+void requester_rewind(struct qp *qp)
+{
+	go_back(qp);
+	timer_stop(&qp->hca->timers, &qp->requester.timer);
+}
+
+/* Long before the ACK timeout, and at no cost in retries, as ConnectX's adaptive timer does. */
+static void resend_early(struct timer *timer)
+{
+	struct qp *qp = container_of(timer, struct qp, requester.share.silence_timer);
+	const bool may_resend = qp->attr.timeout && qp->attr.retry_cnt;
+
+	/* Its packets still wait for a slow link. Its next turn restarts the timer. */
+	if (qp->requester.queued_until > clock_now() || qp_port(qp)->phy.wire->is_backed_up) {
+		qp_schedule(qp);
+		return;
+	}
+	window_note_setback(qp, SETBACK_SILENCE);
+	if (may_resend) {
+		qp->requester.retrying = true;
+		go_back(qp);
+	}
 }
 
 static bool must_wait(const struct qp *qp, const struct work *work)
@@ -55,8 +83,11 @@ static bool must_wait(const struct qp *qp, const struct work *work)
 		requester->reads_in_flight >= qp->attr.max_rd_atomic);
 }
 
-static void advance(struct requester *requester, uint32_t psn)
+static void advance(struct qp *qp, uint32_t psn)
 {
+	struct requester *requester = &qp->requester;
+
+	window_note_sending(qp, psn);
 	requester->cursor_psn = psn;
 	if (psn_diff(psn, requester->unsent_psn) > 0)
 		requester->unsent_psn = psn;
@@ -84,23 +115,35 @@ static struct packet request_packet(const struct qp *qp, const struct work *work
 
 static void await_answer(struct qp *qp, struct work *work)
 {
-	work->awaits_response = true;
+	work->answers_awaited++;
 	qp->requester.reads_in_flight++;
 }
 
-/* After a loss, a read asks for the rest only. */
+/*
+ * After a loss, a read asks for the rest only. A responder keeps no window, so over a wire it is
+ * asked for a piece at a time. The pieces are fixed, since it knows a repeated request by its
+ * range.
+ */
+static uint32_t length_to_ask(const struct qp *qp, const struct work *work, uint32_t offset)
+{
+	const uint32_t rest_of_piece = WINDOW_PIECE - offset % WINDOW_PIECE;
+
+	return qp_has_window(qp) && rest_of_piece < work->length - offset ? rest_of_piece :
+									    work->length - offset;
+}
+
 static void ask(struct qp *qp, struct work *work, uint32_t offset)
 {
 	struct packet packet = request_packet(qp, work);
 
 	packet.remote.addr += offset;
-	packet.remote.length -= offset;
+	packet.remote.length = length_to_ask(qp, work, offset);
 	packet.compare = work->wqe.rdma.compare_add;
 	packet.swap_add =
 		packet.op == PACKET_FETCH_ADD ? work->wqe.rdma.compare_add : work->wqe.rdma.swap;
 	fabric_send(&qp->hca->fabric, &packet);
 	await_answer(qp, work);
-	advance(&qp->requester, work_end_psn(work));
+	advance(qp, psn_add(packet.psn, packets_for(packet.remote.length, qp_mtu(qp))));
 }
 
 static enum copy_result gather(const struct qp *qp, const struct work *work, uint32_t offset,
@@ -133,9 +176,8 @@ static bool send_batch(struct qp *qp, struct work *work, uint32_t offset, uint32
 	if (result == COPY_DONE && work_needs_own_answer(work))
 		await_answer(qp, work);
 	if (result == COPY_DONE)
-		advance(&qp->requester,
-			qp_send_batch(qp, request_packet(qp, work), &work->kind->ops, &batch,
-				      offset, work->length));
+		advance(qp, qp_send_batch(qp, request_packet(qp, work), &work->kind->ops, &batch,
+					  offset, work->length));
 	else if (result == COPY_FAULT)
 		work->error = IBV_WC_LOC_PROT_ERR;
 	payload_release(&batch);
@@ -191,12 +233,13 @@ static bool transmit(struct qp *qp)
 
 	for (unsigned int i = 0; i < REQUESTS_PER_TURN; i++) {
 		struct work *work = next_work(qp);
+		const uint32_t room = work ? window_room(qp) : 0;
 		uint32_t offset, length;
 
-		if (!work)
+		if (!room)
 			return false;
 		offset = (uint32_t)psn_diff(qp->requester.cursor_psn, work->first_psn) * qp_mtu(qp);
-		length = batch_length(work->length - offset, qp_mtu(qp));
+		length = batch_length(work->length - offset, room, qp_mtu(qp));
 		if (bytes && bytes + length > PAYLOAD_BATCH)
 			break;
 		bytes += length;
@@ -214,6 +257,7 @@ void requester_run(struct qp *qp)
 {
 	if (!qp_is_sending(qp) || qp->requester.waiting_for_receiver)
 		return;
+	window_join(qp, resend_early);
 	if (transmit(qp))
 		qp_schedule(qp);
 	if (qp_is_sending(qp) && !timer_is_running(&qp->requester.timer))

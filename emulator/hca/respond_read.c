@@ -38,8 +38,8 @@ enum outcome respond_continue_read(struct qp *qp)
 	enum copy_result result;
 	struct payload batch;
 
-	if (!payload_alloc(&qp->hca->fabric.payloads, batch_length(length - offset, qp_mtu(qp)),
-			   &batch))
+	if (!payload_alloc(&qp->hca->fabric.payloads,
+			   batch_length(length - offset, PAYLOAD_BATCH, qp_mtu(qp)), &batch))
 		return OUTCOME_NO_MEMORY;
 	result = buffer_copy(&source, offset, batch.data, batch.length, COPY_FROM_REMOTE);
 	if (result == COPY_DONE) {

@@ -4,18 +4,35 @@
 #include <stdlib.h>
 
 #include "comp/clock.h"
+#include "emulator/fabric/wire_send.h"
 #include "emulator/hca/completer.h"
 #include "emulator/hca/deliver.h"
 #include "emulator/hca/device.h"
+#include "emulator/hca/diagnose_wire.h"
 #include "emulator/hca/keys.h"
 #include "emulator/hca/qp_state.h"
 #include "emulator/hca/real_device.h"
 #include "emulator/hca/requester.h"
 #include "emulator/hca/responder.h"
 #include "emulator/hca/straggler.h"
+#include "emulator/hca/window.h"
 
 #define QPN_QUARANTINE (1 << 16)
 #define ID_QUARANTINE 1024
+
+static int attach_wires(struct hca *hca)
+{
+	for_each_port(port, hca) {
+		const struct device_spec *spec = &port->device->spec;
+
+		if (spec->wire &&
+		    !wire_attach(&hca->fabric, &port->phy, &spec->peers, explain_unsent_packet))
+			return ENOMEM;
+	}
+	if (!list_is_empty(&hca->fabric.wires))
+		keys_conceal(hca);
+	return 0;
+}
 
 struct hca *hca_create(const struct device_spec *specs, size_t count)
 {
@@ -41,7 +58,7 @@ struct hca *hca_create(const struct device_spec *specs, size_t count)
 	hca->direct_allowed = true;
 	hca->timer_scale = 1;
 	hca->seed.value = (uint32_t)chance_mix(hca->started);
-	fabric_init(&hca->fabric, deliver_packet);
+	fabric_init(&hca->fabric, deliver_packet, deliver_to_wire);
 	ledger_init(&hca->ledger);
 
 	error = keys_open(hca);
@@ -55,6 +72,8 @@ struct hca *hca_create(const struct device_spec *specs, size_t count)
 	for (; !error && hca->device_count < count; hca->device_count++)
 		error = device_init(&hca->devices[hca->device_count], hca,
 				    &specs[hca->device_count]);
+	if (!error)
+		error = attach_wires(hca);
 	if (error) {
 		hca_destroy(hca);
 		errno = error;
@@ -65,6 +84,7 @@ struct hca *hca_create(const struct device_spec *specs, size_t count)
 
 void hca_destroy(struct hca *hca)
 {
+	wires_free(&hca->fabric);
 	fabric_cleanup(&hca->fabric);
 	ledger_free(&hca->ledger);
 	keys_close(hca);
@@ -108,16 +128,27 @@ static void fail_qps_of_failed_cqs(struct hca *hca)
 	}
 }
 
+/* A slow interface pushes back, as a card's would. */
+static bool wire_holds_back(const struct qp *qp)
+{
+	const struct wire *wire = qp_is_receiving(qp) ? qp_port(qp)->phy.wire : NULL;
+
+	return wire && wire->is_backed_up && (qp->type == IBV_QPT_UD || qp_peer_is_remote(qp));
+}
+
 static void give_turn(struct qp *qp)
 {
 	if (qp->attr.qp_state == IBV_QPS_ERR || qp->attr.qp_state == IBV_QPS_SQE)
 		qp_flush(qp);
+	if (wire_holds_back(qp))
+		qp_pace(qp, WIRE_FLUSH_INTERVAL_NS);
 	if (!timer_is_running(&qp->pace_timer)) {
 		responder_run(qp);
 		requester_run(qp);
 	}
 	fabric_drain(&qp->hca->fabric);
 	completer_end_turn(qp);
+	window_end_turn(qp);
 }
 
 void hca_run(struct hca *hca)

@@ -139,7 +139,7 @@ static void forget(struct qp *qp, struct work *work)
 		requester->cursor = list_next(&requester->works, work, link);
 		requester->cursor_psn = work_end_psn(work);
 	}
-	requester->reads_in_flight -= work->awaits_response;
+	requester->reads_in_flight -= work->answers_awaited;
 	list_remove(&work->link);
 	free(work);
 }

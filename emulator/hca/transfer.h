@@ -42,9 +42,9 @@ static inline uint32_t placement_length(const struct placement *placement)
 }
 
 /* How much of @remaining to move at once. The last two packets of a message stay together. */
-static inline uint32_t batch_length(uint32_t remaining, uint32_t mtu)
+static inline uint32_t batch_length(uint32_t remaining, uint32_t room, uint32_t mtu)
 {
-	return remaining <= PAYLOAD_BATCH + mtu ? remaining : PAYLOAD_BATCH;
+	return remaining <= room + mtu ? remaining : room;
 }
 
 #endif

@@ -14,6 +14,7 @@
 #include "emulator/hca/run.h"
 #include "emulator/server/netdev_watch.h"
 #include "emulator/server/requests.h"
+#include "emulator/server/wire_watch.h"
 #include "emulator/trace/trace.h"
 
 struct server {
@@ -95,16 +96,28 @@ static bool start_watching(struct server *server)
 	       (server->lifeline.fd < 0 || loop_watch(loop, &server->lifeline, EPOLLIN));
 }
 
-static int serve(struct service *service, struct problem *problem)
+static int serve(struct service *service, const struct server_options *options,
+		 struct problem *problem)
 {
 	struct netdev_watch netdevs;
+	struct wire_watch wires = { 0 };
 	int result = netdev_watch_start(&netdevs, service->hca, &service->loop, problem);
 
+	if (!result)
+		result = wire_watch_start(&wires, service->hca, &service->loop, problem);
+	if (!result)
+		options->on_ready(options);
 	while (!result && !service->stopping) {
 		loop_step(&service->loop, hca_next_work(service->hca));
 		hca_run(service->hca);
+		wire_watch_settle(&wires);
 		connections_release_replies(service);
 	}
+	list_for_each(struct connection, connection, &service->connections, link)
+		connection_close(connection);
+	close_cm_channels(service);
+	/* Only now, so that other hosts hear that their connections have ended. */
+	wire_watch_stop(&wires);
 	netdev_watch_stop(&netdevs);
 	return result;
 }
@@ -130,10 +143,7 @@ int server_run(const struct server_options *options, struct problem *problem)
 	if (start_watching(&server))
 		service->hca = hca_create(options->config->devices, options->config->device_count);
 	if (service->hca && faults_start(service->hca, control_perform) && cm_start(service->hca)) {
-		result = serve(service, problem);
-		list_for_each(struct connection, connection, &service->connections, link)
-			connection_close(connection);
-		close_cm_channels(service);
+		result = serve(service, options, problem);
 		traces_free(service->hca);
 		cm_stop(service->hca);
 	} else {

@@ -44,7 +44,7 @@ static struct iphdr ipv4_header(const struct envelope *envelope, uint32_t follow
 
 union grh_space envelope_network_header(const struct envelope *envelope, uint32_t following)
 {
-	if (envelope->roce && gid_is_ipv4(&envelope->dgid))
+	if (envelope_is_ipv4(envelope))
 		return (union grh_space){ .ipv4 = ipv4_header(envelope, following) };
 	return (union grh_space){
 		.grh = {
@@ -65,6 +65,17 @@ union grh_space envelope_grh(const struct envelope *envelope, uint32_t length, b
 			     (has_immediate ? sizeof(__be32) : 0) + round_up(length, 4) + ICRC_SIZE;
 
 	return envelope_network_header(envelope, following);
+}
+
+struct gid_text gid_as_address(const union ibv_gid *gid)
+{
+	struct gid_text address;
+
+	if (gid_is_ipv4(gid))
+		inet_ntop(AF_INET, &gid->raw[12], address.text, sizeof(address.text));
+	else
+		inet_ntop(AF_INET6, gid->raw, address.text, sizeof(address.text));
+	return address;
 }
 
 bool gid_parse(const char *text, union ibv_gid *gid)

@@ -66,9 +66,21 @@ static inline bool gid_is_multicast(const union ibv_gid *gid)
 	return gid->raw[0] == 0xff || (gid_is_ipv4(gid) && gid->raw[12] >> 4 == 0xe);
 }
 
+static inline bool gid_is_loopback(const union ibv_gid *gid)
+{
+	const union ibv_gid ipv6 = { .raw[15] = 1 };
+
+	return gid_is_ipv4(gid) ? gid->raw[12] == IN_LOOPBACKNET : gid_equal(gid, &ipv6);
+}
+
 static inline bool lid_is_multicast(uint16_t lid)
 {
 	return lid > MAX_UNICAST_LID && lid != PERMISSIVE_LID;
+}
+
+static inline bool envelope_is_ipv4(const struct envelope *envelope)
+{
+	return envelope->roce && gid_is_ipv4(&envelope->dgid);
 }
 
 static inline bool envelope_is_multicast(const struct envelope *envelope)
@@ -90,6 +102,13 @@ union grh_space envelope_network_header(const struct envelope *envelope, uint32_
 
 /* The header of a global datagram with @length bytes of payload. */
 union grh_space envelope_grh(const struct envelope *envelope, uint32_t length, bool has_immediate);
+
+struct gid_text {
+	char text[INET6_ADDRSTRLEN];
+};
+
+/* As an IPv4 address, if it is one. */
+struct gid_text gid_as_address(const union ibv_gid *gid);
 
 /* Reads an IPv4 or IPv6 address. */
 bool gid_parse(const char *text, union ibv_gid *gid);

@@ -5,6 +5,7 @@
 
 #include <infiniband/verbs.h>
 
+#include "emulator/shared/key_cipher.h"
 #include "emulator/shared/layout.h"
 
 #define KEY_TAG_BITS 8
@@ -44,9 +45,15 @@ struct key_target {
 	uint32_t access;
 };
 
+/* Entry 0 grants nothing, and its address is the cipher's secret. */
+static inline uint32_t key_index(const struct key_entry *table, uint32_t key)
+{
+	return key_decipher(table->address, key >> KEY_TAG_BITS);
+}
+
 static inline const struct key_entry *key_entry_of(const struct key_entry *table, uint32_t key)
 {
-	return &table[(key >> KEY_TAG_BITS) % MAX_KEYS];
+	return &table[key_index(table, key) % MAX_KEYS];
 }
 
 static inline enum key_verdict key_entry_check(const struct key_entry *entry, uint32_t domain,

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* A pcap file of what each port sent. */
+/* A pcap file of what each port sent, and what came to it over the wire. */
 #include <endian.h>
+#include <libdeflate.h>
 #include <pcap/pcap.h>
 #include <stdlib.h>
-#include <zlib.h>
 
 #include "comp/clock.h"
 #include "emulator/fabric/frame.h"
@@ -111,7 +111,7 @@ static void dump_as_erf(struct capture *capture, struct pcap_pkthdr header,
 	memcpy(record + start, frame->bytes, frame->length);
 	header.caplen = start + frame->length;
 	if (roce && header.len == frame->length) {
-		const __le32 fcs = htole32((uint32_t)crc32(0, frame->bytes, frame->length));
+		const __le32 fcs = htole32(libdeflate_crc32(0, frame->bytes, frame->length));
 
 		memcpy(record + start + frame->length, &fcs, sizeof(fcs));
 		header.caplen += sizeof(fcs);
@@ -146,7 +146,7 @@ static void capture_packet(struct capture *capture, const struct packet *packet)
 	/* The payload of a connection's set-up is all header. */
 	if (capture->headers_only && packet->dest_qp != MANAGEMENT_QPN)
 		shown.payload = stand_in_for(&packet->payload);
-	frame_encode(&frame, &shown, frame_flow_port(packet));
+	frame_encode(&frame, &shown);
 	header.caplen = frame.length;
 	header.len =
 		frame.length + (uint32_t)round_up(packet->payload.length - shown.payload.length, 4);

@@ -163,19 +163,19 @@ static void describe_end(char args[ARGS_SIZE], const struct packet *packet, uint
 static void show_message(struct timeline *timeline, const struct qp *qp,
 			 const struct packet *packet)
 {
-	const struct qp *sender = qp_by_number(timeline->hca, packet->src_qp);
+	const struct qp *sender = packet_source(timeline->hca, packet);
 	const struct work *work = sender ? work_that_sent(sender, packet->psn) : NULL;
 	const bool is_send = packet_traits(packet) & IS_SEND;
 	char from[ARGS_SIZE], to[ARGS_SIZE];
 
 	describe_end(from, packet, qp->number, work ? &work->wqe.wr_id : NULL);
-	describe_end(to, packet, packet->src_qp,
+	describe_end(to, packet, packet->src_qp ? packet->src_qp : qp->attr.dest_qp_num,
 		     packet_traits(packet) & (IS_SEND | HAS_IMMEDIATE) ?
 			     &qp->responder.receive.wr_id :
 			     NULL);
 	trace_event_arrow(
 		&timeline->writer,
-		&(struct slice){ track_for(timeline, packet->src_qp),
+		&(struct slice){ track_for(timeline, sender ? sender->number : 0),
 				 is_send ? "send out" : "write out", from, packet->sent_at },
 		&(struct slice){ track_of(qp), is_send ? "send in" : "write in", to, clock_now() });
 }

@@ -19,6 +19,7 @@ struct backoff {
 struct way {
 	struct route *route; /* NULL until the HCA grants one */
 	struct backoff asking;
+	bool is_remote; /* it leads to another host, and so has no route ever */
 };
 
 struct soft_qp {

@@ -188,7 +188,8 @@ static void ask(struct soft_qp *qp, const struct destination *destination, struc
 	struct route *route = calloc(1, sizeof(*route));
 	struct fd_bundle fds = { 0 };
 	struct reply reply;
-	bool usable = route && !context_call(qp->context, &request, &reply, &fds);
+	const int error = route ? context_call(qp->context, &request, &reply, &fds) : ENOMEM;
+	bool usable = !error;
 
 	if (usable) {
 		route->grant = reply.route;
@@ -200,6 +201,7 @@ static void ask(struct soft_qp *qp, const struct destination *destination, struc
 	way->route = usable ? route : NULL;
 	if (!usable)
 		free_route(route);
+	way->is_remote = error == EREMOTE;
 	note_outcome(&way->asking, usable);
 }
 
@@ -233,7 +235,7 @@ struct route *route_search(struct soft_qp *qp, const struct ibv_send_wr *wr)
 		way = to_soft_ah(wr->wr.ud.ah)->domain == qp->domain ? way_to(qp, &destination) :
 								       NULL;
 	}
-	if (!way || (!ring_is_drained(qp) && !drain_if_due(qp, way)))
+	if (!way || way->is_remote || (!ring_is_drained(qp) && !drain_if_due(qp, way)))
 		return NULL;
 	if (way->route && route_is_current(qp, way->route))
 		return way->route;

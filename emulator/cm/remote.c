@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/cm/remote.h"
+
+#include "emulator/fabric/host_network.h"
+#include "emulator/fabric/wire.h"
+
+static bool may_leave_from(const struct cm_id *id, const struct port *port)
+{
+	return port->phy.wire && port->phy.up &&
+	       (id->port ? port == id->port : port_is_on_node(port, id->channel->node));
+}
+
+/* Loopback addresses are hosts only to each other. Elsewhere they go on meaning this node. */
+static bool are_of_a_kind(const union ibv_gid *a, const union ibv_gid *b)
+{
+	return gid_is_ipv4(a) == gid_is_ipv4(b) && gid_is_loopback(a) == gid_is_loopback(b);
+}
+
+static struct way_out way_out_of(struct port *port, const struct cm_id *id,
+				 const union ibv_gid *preferred)
+{
+	const union ibv_gid *to = &id->destination.host;
+	struct way_out way = { .source = port_gid_for(port, &id->source, to) };
+
+	if (cm_address_is_any(&id->source) && fabric_port_find_gid(&port->phy, preferred) >= 0)
+		way.source = *preferred;
+	if (!wire_socket_at(port->phy.wire, &way.source) || !are_of_a_kind(&way.source, to))
+		return way;
+	way.error = wire_allows(port->phy.wire, to) ? host_route_to(to, &way.source).error : EACCES;
+	way.port = way.error ? NULL : port;
+	return way;
+}
+
+struct way_out way_out_for(const struct cm_id *id)
+{
+	struct way_out best = { 0 };
+	union ibv_gid preferred;
+
+	if (list_is_empty(&id->cm->hca->fabric.wires))
+		return best;
+	preferred = host_route_to(&id->destination.host, NULL).source;
+	for_each_port(port, id->cm->hca) {
+		const struct way_out way =
+			may_leave_from(id, port) ? way_out_of(port, id, &preferred) : best;
+
+		if (way.port && gid_equal(&way.source, &preferred))
+			return way;
+		if (!best.port && (way.port || way.error))
+			best = way;
+	}
+	return best;
+}
+
+enum ibv_mtu mtu_towards(struct port *port, const struct envelope *envelope)
+{
+	struct host_route route;
+
+	if (!fabric_is_outside(&port->phy, &envelope->dgid))
+		return port->mtu;
+	route = host_route_to(&envelope->dgid, &envelope->sgid);
+	return !route.error && roce_mtu_within(route.mtu) < port->mtu ? roce_mtu_within(route.mtu) :
+									port->mtu;
+}

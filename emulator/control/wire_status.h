@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* What a status report says of a port's wire. */
+#ifndef VSIM_CONTROL_WIRE_STATUS_H
+#define VSIM_CONTROL_WIRE_STATUS_H
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "emulator/fabric/wire.h"
+
+/* Null for NULL. */
+json_t *wire_json(const struct wire *wire);
+void print_wire(const struct wire *wire, FILE *output);
+
+#endif
