@@ -21,7 +21,8 @@ enum ibv_mtu roce_mtu_within(uint32_t link_mtu)
 
 union udp_address udp_address_of(const union ibv_gid *gid, uint16_t port)
 {
-	union udp_address address = { .ipv6 = { AF_INET6, htons(port) } };
+	union udp_address address = { .ipv6 = { .sin6_family = AF_INET6,
+						.sin6_port = htons(port) } };
 
 	if (gid_is_ipv4(gid)) {
 		address.ipv4.sin_family = AF_INET;

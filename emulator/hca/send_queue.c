@@ -96,7 +96,7 @@ int send_queue_fetch(struct qp *qp, struct work **result)
 {
 	struct requester *requester = &qp->requester;
 	uint32_t tail = load_acquire(&qp->header->send_tail);
-	const struct send_wqe *slot = send_ring_slot(&requester->ring, requester->fetched);
+	const struct send_wqe *slot;
 	struct send_wqe wqe;
 	struct work *work;
 	size_t extra = 0;
@@ -109,6 +109,7 @@ int send_queue_fetch(struct qp *qp, struct work **result)
 		return EPROTO;
 	if (!oldest_work(qp) && qp->type != IBV_QPT_UD)
 		lanes_prepare_to_send(qp);
+	slot = send_ring_slot(&requester->ring, requester->fetched);
 	wqe = *slot;
 	pin_copy();
 	well_formed = is_well_formed(qp, &wqe);
