@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: MIT
+#include "tests/fuzz/support/world.h"
+
+#include <sys/types.h>
+
+#include "comp/clock.h"
+#include "emulator/fabric/host_network.h"
+#include "emulator/hca/chance.h"
+
+#define ROUTE_MTU 1500
+
+int __real_clock_gettime(clockid_t clock, struct timespec *time);
+int __wrap_clock_gettime(clockid_t clock, struct timespec *time);
+ssize_t __wrap_getrandom(void *buffer, size_t length, unsigned int flags);
+int __wrap_getentropy(void *buffer, size_t length);
+struct host_route __wrap_host_route_to(const union ibv_gid *destination,
+				       const union ibv_gid *source);
+int __wrap_sendmmsg(int fd, struct mmsghdr *messages, unsigned int count, int flags);
+
+static uint64_t now;
+static uint64_t draws;
+
+void world_reset(void)
+{
+	now = NS_PER_S;
+	draws = 0;
+}
+
+void world_wait_until(uint64_t time)
+{
+	if (time > now)
+		now = time;
+}
+
+int __wrap_clock_gettime(clockid_t clock, struct timespec *time)
+{
+	if (clock != CLOCK_MONOTONIC)
+		return __real_clock_gettime(clock, time);
+	*time = clock_timespec(now);
+	return 0;
+}
+
+int __wrap_getentropy(void *buffer, size_t length)
+{
+	for (size_t i = 0; i < length; i++)
+		((uint8_t *)buffer)[i] = (uint8_t)chance_mix(++draws);
+	return 0;
+}
+
+ssize_t __wrap_getrandom(void *buffer, size_t length, unsigned int flags)
+{
+	(void)flags;
+	__wrap_getentropy(buffer, length);
+	return (ssize_t)length;
+}
+
+struct host_route __wrap_host_route_to(const union ibv_gid *destination,
+				       const union ibv_gid *source)
+{
+	(void)destination;
+	return (struct host_route){ .mtu = ROUTE_MTU,
+				    .source = source ? *source : (union ibv_gid){ 0 } };
+}
+
+int __wrap_sendmmsg(int fd, struct mmsghdr *messages, unsigned int count, int flags)
+{
+	(void)fd;
+	(void)messages;
+	(void)flags;
+	return (int)count;
+}
