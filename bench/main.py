@@ -60,7 +60,7 @@ def main() -> None:
     options = parse_options()
     rows = select_rows(options.rows or ["*"], options.rxe)
     if options.list:
-        print("\n".join(f"{row.name:18}{row.work}" for row in rows))
+        print("\n".join(f"{row.name:20}{row.work}" for row in rows))
         return
     if options.rxe:
         rxe.require_device()

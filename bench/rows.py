@@ -7,6 +7,7 @@ Counts make each measurement last a few tenths of a second.
 import memory
 import stock
 import timed
+import wire
 from memory import KIB, MIB
 from row import Peer, Pinning, Row, Target, Unit
 
@@ -49,6 +50,17 @@ def refused_bandwidth_row(verb: str) -> Row:
         lambda s: stock.perftest_rate(s, verb, MIB, 750, refused=True) * MIB,
         Peer("bare `pwrite`", lambda s: MIB / timed.bare_copy(s, "pwrite", MIB, 750)),
         Target("≥", 0.8),
+    )
+
+
+def wire_bandwidth_row(name: str, where: str, link: wire.Link) -> Row:
+    return Row(
+        name,
+        f"`ib_write_bw`, 64 KiB, between two fabrics {where}",
+        GIGABYTES_A_SECOND,
+        lambda s: wire.write_bandwidth(s, link, 64 * KIB, 10_000),
+        Peer("qperf `tcp_bw`", lambda s: wire.tcp_bandwidth(s, link, 64 * KIB)),
+        Target("≥", 0.5),
     )
 
 
@@ -147,6 +159,18 @@ ROWS = [
         lambda s: stock.perftest_latency(s, "send", 2000, path="packet"),
         Peer("bare relay", lambda s: timed.cheapest_relay(s, 2000) / 2),
         Target("≤", 1.5),
+    ),
+    wire_bandwidth_row("wire-write-bw", "on loopback", wire.loopback),
+    wire_bandwidth_row("wire-write-bw-veth", "across a veth pair with an MTU of 1500", wire.veth),
+    Row(
+        "wire-send-lat",
+        "`ib_send_lat`, 8 bytes, between two fabrics on loopback, one way",
+        MICROSECONDS,
+        lambda s: wire.send_latency(s, wire.loopback, 5000),
+        Peer("qperf `tcp_lat`", lambda s: wire.tcp_latency(s, wire.loopback)),
+        # TCP wakes one process with one packet. A send wakes two HCA processes, and its ACK is a
+        # second packet: twice the work, with the half again that packet-send-lat is allowed.
+        Target("≤", 3),
     ),
     Row(
         "idle-qps",

@@ -15,6 +15,7 @@ from launch import find_figure, free_tcp_port, installed, positive_figure, run, 
 
 LOOPBACK = "127.0.0.1"
 MICROSECOND = 1e-6
+WITHOUT_LIBRARY = ["env", "-u", "LD_PRELOAD"]
 
 
 def table_figure(output: str, headings: str, separator: str, column: str) -> float:
@@ -37,8 +38,8 @@ def run_emulated(setup: Setup, command: Command, path: str = "auto", refused: bo
 
 def run_peer(setup: Setup, server: Command, client: Command) -> str:
     """`verbsim pair` only starts and ends these programs: they do not load its library."""
-    bare = ["env", "-u", "LD_PRELOAD"]
-    return run_pair(setup, setup.verbsim("pair"), [*bare, *server], [*bare, *client])
+    server, client = [*WITHOUT_LIBRARY, *server], [*WITHOUT_LIBRARY, *client]
+    return run_pair(setup, setup.verbsim("pair"), server, client)
 
 
 def latency_command(setup: Setup, verb: str, count: int) -> Command:
@@ -102,10 +103,18 @@ def ucx_rate(setup: Setup, size: int, count: int) -> float:
     return ucx_figure(setup, "tag_bw", size, count, "overall_mr")
 
 
+def qperf_request(address: str, test: str, size: int) -> Command:
+    return [address, "--time", 1, "--msg_size", size, "--unify_units", test, "quit"]
+
+
+def tcp_bandwidth_in(output: str) -> float:
+    return find_figure(r"bw += +(\S+) bytes/sec", output)
+
+
 def tcp_bandwidth(setup: Setup, size: int) -> float:
     server = [installed("qperf"), "--listen_port", free_tcp_port()]
-    client = [*server, LOOPBACK, "--time", 1, "--msg_size", size, "--unify_units", "tcp_bw", "quit"]
-    return find_figure(r"bw += +(\S+) bytes/sec", run_peer(setup, server, client))
+    client = [*server, *qperf_request(LOOPBACK, "tcp_bw", size)]
+    return tcp_bandwidth_in(run_peer(setup, server, client))
 
 
 def mean_lifetime(command: Sequence[str], count: int, status: int) -> float:
