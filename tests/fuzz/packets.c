@@ -225,7 +225,7 @@ static void seed_answers(const char *name, enum qp_name qp)
 	     PACKET(qp, ACK, .syndrome = NAK_REMOTE_ACCESS));
 }
 
-/* The last request of each is one that no key allows. */
+/* The last packet of each is one that no key allows. */
 static void seed_trespasses(void)
 {
 	SEED("write-past-end", PACKET(RC_QP, WRITE_ONLY, .region = WRITABLE_REGION, .length = 9,
@@ -248,6 +248,8 @@ static void seed_trespasses(void)
 	     PACKET(RC_QP, WRITE_ONLY, .region = WINDOW, .length = 9));
 	SEED("deregistered", PACKET(RC_QP, WRITE_FIRST, .length = 300, .flags = NO_ACK),
 	     { DESTROY_REGION, .region = OPEN_REGION }, PACKET(RC_QP, WRITE_LAST, .length = 44));
+	SEED("answer-to-deregistered", { DESTROY_REGION, .region = INBOX },
+	     PACKET(RC_QP, READ_RESPONSE_FIRST, .psn = 3));
 	SEED("stranger", PACKET(RC_QP, WRITE_ONLY, .length = 9, .damage.mishaps = FROM_STRANGER));
 	SEED("bad-icrc", PACKET(RC_QP, WRITE_ONLY, .length = 9, .damage.mishaps = BAD_ICRC));
 }
@@ -275,6 +277,13 @@ void make_seeds(void)
 	     PACKET(WIDE_QP, READ_RESPONSE_ONLY, .length = LENGTH_UNIT));
 	SEED("full-window", { POST_SEND, SHARED_QP, IBV_WR_RDMA_WRITE, .length = 40000 },
 	     { POST_SEND, WIDE_QP, IBV_WR_SEND, .length = 9 }, PACKET(SHARED_QP, ACK, .psn = 40));
+	SEED("atomic-writes", PACKET(WIDE_QP, ATOMIC_WRITE, .length = 8),
+	     PACKET(WIDE_QP, ATOMIC_WRITE, .length = 8, .psn = -1),
+	     { POST_SEND, WIDE_QP, .op = WR_ATOMIC_WRITE }, PACKET(WIDE_QP, READ_RESPONSE_ONLY));
+	SEED("never-ready", PACKET(RC_QP, ACK, .syndrome = SYNDROME_RNR | 1),
+	     { WAIT, .operand = 0 }, PACKET(RC_QP, ACK, .syndrome = SYNDROME_RNR | 1),
+	     { WAIT, .operand = 0 }, PACKET(RC_QP, ACK, .syndrome = SYNDROME_RNR | 1),
+	     PACKET(XRC_SEND_QP, ACK, .syndrome = NAK_REMOTE_OPERATION));
 	SEED("silence", { MOVE_QP, RC_QP, .op = IBV_QPS_SQD }, { WAIT, .operand = 15 },
 	     { RECONNECT, .qp = RC_QP });
 }

@@ -9,6 +9,7 @@
 #include "tests/fuzz/support/target.h"
 
 #define SOURCE_PORT 0xc000
+#define HEADER_ROOM (2 * MAX_HEADERS_SIZE) /* also for packets that cannot exist */
 
 /* Returns the length, which leaves room for the ICRC. */
 static uint32_t encode(uint8_t *bytes, const struct packet *packet, struct damage damage)
@@ -68,8 +69,7 @@ static void hand_over(struct wire *wire, const struct envelope *envelope, const 
 void peer_send(const struct client *client, const struct packet *packet, struct damage damage)
 {
 	struct packet sent = { .envelope = envelope_for(client->fixture, damage) };
-	uint8_t *bytes =
-		calloc(1, MAX_HEADERS_SIZE + packet->payload.length + WORD_SIZE + ICRC_SIZE);
+	uint8_t *bytes = calloc(1, HEADER_ROOM + packet->payload.length + WORD_SIZE + ICRC_SIZE);
 	uint32_t length, icrc;
 	bool is_good;
 
