@@ -6,8 +6,10 @@ import json
 import os
 import pwd
 import shutil
+import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 import unittest
@@ -20,6 +22,7 @@ SANITIZER_RUNTIME = os.environ.get("VERBSIM_TEST_PRELOAD", "")
 # Seconds after which a wait counts as a hang. No passing test waits this long.
 PATIENCE = 60
 
+_OUTER_NETWORK = "VERBSIM_TEST_OUTER_NAMESPACE"
 _port_claims = []
 
 
@@ -58,6 +61,35 @@ def process_state(pid):
 
 def is_running(pid):
     return process_state(pid) not in (None, "Z", "X")
+
+
+@contextlib.contextmanager
+def stopped(pid):
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        wait_until(lambda: process_state(pid) == "T", f"process {pid} to stop")
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
+
+
+def _has_own_network():
+    here = os.readlink("/proc/self/ns/net")
+    return os.environ.get(_OUTER_NETWORK, here) != here
+
+
+def ip(*commands):
+    assert _has_own_network(), "run this file as a script"
+    subprocess.run(["ip", "-batch", "-"], input="\n".join(commands) + "\n", text=True, check=True)
+
+
+def main_in_own_network(*ip_commands):
+    """unittest.main() in a new network namespace, as the root of a new user namespace."""
+    if not _has_own_network():
+        os.environ[_OUTER_NETWORK] = os.readlink("/proc/self/ns/net")
+        os.execvp("unshare", ["unshare", "--map-root-user", "--net", sys.executable, *sys.argv])
+    ip("link set lo up", *ip_commands)
+    unittest.main()
 
 
 def environment(**variables):

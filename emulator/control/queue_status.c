@@ -102,12 +102,14 @@ static json_t *stall_json(const struct qp *qp)
 
 static json_t *qp_json(const struct qp *qp)
 {
-	return json_pack("{s:i, s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "qpn", qp->number, "type",
-			 qp_types[qp->type], "state", qp_state_names.names[qp->attr.qp_state],
-			 "port", number_or_null(qp->attr.port_num), "peer_qpn",
-			 number_or_null(qp->attr.dest_qp_num), "peer", peer_json(qp_peer(qp)),
-			 "sends", send_queue_json(qp), "receives", receive_queue_json(qp),
-			 "stalled", stall_json(qp));
+	return json_pack(
+		"{s:i, s:s, s:s, s:o, s:o, s:o, s:s?, s:o, s:o, s:o}", "qpn", qp->number, "type",
+		qp_types[qp->type], "state", qp_state_names.names[qp->attr.qp_state], "port",
+		number_or_null(qp->attr.port_num), "peer_qpn", number_or_null(qp->attr.dest_qp_num),
+		"peer", peer_json(qp_peer(qp)), "peer_address",
+		qp_peer_is_remote(qp) ? gid_as_address(&qp->attr.ah_attr.grh.dgid).text : NULL,
+		"sends", send_queue_json(qp), "receives", receive_queue_json(qp), "stalled",
+		stall_json(qp));
 }
 
 json_t *qps_json(const struct context *context)

@@ -9,6 +9,8 @@
 #include "comp/clock.h"
 #include "emulator/fabric/host_network.h"
 #include "emulator/shared/layout.h"
+#include "netinet/icmp6.h"
+#include "netinet/ip_icmp.h"
 
 /* The kernel cuts these down to net.core.rmem_max and wmem_max, and then doubles them. */
 #define RECEIVE_BUFFER (8 << 20)
@@ -33,6 +35,7 @@ static const struct socket_option options[] = {
 	{ AF_INET, IPPROTO_IP, IP_RECVERR, true },
 	{ AF_INET, IPPROTO_IP, IP_RECVTOS, true },
 	{ AF_INET, IPPROTO_IP, IP_RECVTTL, true },
+	{ AF_INET6, IPPROTO_UDP, UDP_NO_CHECK6_RX, true }, /* RoCEv2 senders leave it zero */
 	{ AF_INET6, IPPROTO_IPV6, IPV6_V6ONLY, true },
 	{ AF_INET6, IPPROTO_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_DO },
 	{ AF_INET6, IPPROTO_IPV6, IPV6_RECVERR, true },
@@ -151,6 +154,14 @@ static bool is_error_report(const struct cmsghdr *control)
 	       (control->cmsg_level == IPPROTO_IPV6 && control->cmsg_type == IPV6_RECVERR);
 }
 
+static int trouble_in(const struct sock_extended_err *report)
+{
+	const uint8_t ran_out =
+		report->ee_origin == SO_EE_ORIGIN_ICMP ? ICMP_TIME_EXCEEDED : ICMP6_TIME_EXCEEDED;
+
+	return report->ee_type == ran_out ? WIRE_OUT_OF_HOPS : (int)report->ee_errno;
+}
+
 bool wire_read_errors(struct wire *wire, const struct wire_socket *socket)
 {
 	bool from_network = false;
@@ -173,7 +184,7 @@ bool wire_read_errors(struct wire *wire, const struct wire_socket *socket)
 			if (!is_error_report(control) || report->ee_origin == SO_EE_ORIGIN_LOCAL)
 				continue;
 			from_network = true;
-			wire_note_trouble(wire, &address, (int)report->ee_errno);
+			wire_note_trouble(wire, &address, trouble_in(report));
 		}
 	}
 	return from_network;

@@ -3,10 +3,15 @@
 #ifndef VSIM_FABRIC_WIRE_H
 #define VSIM_FABRIC_WIRE_H
 
+#include <errno.h>
+
 #include "emulator/fabric/fabric.h"
 #include "emulator/fabric/prefix.h"
 
 #define WIRE_TROUBLES 64
+
+/* As an error. The kernel calls it EHOSTUNREACH, which would mislead. */
+#define WIRE_OUT_OF_HOPS ETIME
 
 struct wire_socket {
 	union ibv_gid address; /* zero while unused */

@@ -51,6 +51,11 @@ static bool was_turned_back(struct cause *cause, const union ibv_gid *address, i
 			cause, "wire-closed",
 			"nothing listens on UDP port %d of %s: its fabric has stopped, or lacks wire = on",
 			ROCE_V2_PORT, to.text);
+	if (error == WIRE_OUT_OF_HOPS)
+		return cause_set(
+			cause, "wire-route",
+			"packets to %s run out of hops at a router; raise the address's hop_limit",
+			to.text);
 	if (error == EPERM)
 		return cause_set(cause, "wire-route", "this host's firewall drops packets to %s",
 				 to.text);

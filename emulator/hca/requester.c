@@ -60,7 +60,7 @@ static void resend_early(struct timer *timer)
 		qp_schedule(qp);
 		return;
 	}
-	window_note_setback(qp, SETBACK_SILENCE);
+	window_note_setback(qp, may_resend ? SETBACK_SILENCE : SETBACK_WAIT);
 	if (may_resend) {
 		qp->requester.retrying = true;
 		go_back(qp);

@@ -249,10 +249,12 @@ void window_note_setback(struct qp *qp, enum setback setback)
 
 	if (!share->window)
 		return;
-	if (setback != SETBACK_NO_RECEIVE && !share->probing)
+	/* A peer that stays silent says nothing more about the path. */
+	if (setback == SETBACK_GAP || (setback == SETBACK_SILENCE && !share->probing))
 		cut(share->window);
-	share->backoff += setback == SETBACK_SILENCE && share->backoff < MOST_BACKOFF;
-	share->probing |= setback != SETBACK_GAP;
+	if (setback == SETBACK_SILENCE || setback == SETBACK_WAIT)
+		share->backoff += share->backoff < MOST_BACKOFF;
+	share->probing = setback != SETBACK_GAP;
 	share->timed_at = 0;
 	timer_stop(&qp->hca->timers, &share->silence_timer);
 	list_remove(&share->waiting_link);

@@ -37,6 +37,7 @@ void window_note_progress(struct qp *qp, uint32_t packets);
 enum setback {
 	SETBACK_GAP,
 	SETBACK_SILENCE,
+	SETBACK_WAIT, /* the same, for a QP that may not resend yet */
 	SETBACK_NO_RECEIVE,
 };
 

@@ -30,6 +30,7 @@ class Names(unittest.TestCase):
 
     def test_each_has_a_case(self):
         tried = names_in(HERE.glob("*.c"), rf'\b(?:{CHECKS})\([^;]*?{NAME},\s*(?:"|why)')
+        tried |= names_in((ROOT / "tests/wire").glob("*.py"), rf"\bassert_explains\(\s*{NAME}")
         self.assertEqual(self.given - tried, set())
 
     def test_the_manual_lists_exactly_these(self):

@@ -3,28 +3,14 @@
 
 import ipaddress
 import json
-import os
-import signal
 import socket
-import subprocess
-import sys
-import unittest
 from pathlib import Path
 
 import harness
+from harness import ip
 
-OUTER_NAMESPACE = "VERBSIM_TEST_OUTER_NAMESPACE"
 PORT = "/sys/class/infiniband/roce0/ports/1"
 DOWN, UP, GID = "PORT_ERR", "PORT_ACTIVE", "GID_CHANGE"
-
-
-def namespace():
-    return os.readlink("/proc/self/ns/net")
-
-
-def ip(*commands):
-    assert os.environ.get(OUTER_NAMESPACE, namespace()) != namespace(), "run this file as a script"
-    subprocess.run(["ip", "-batch", "-"], input="\n".join(commands) + "\n", text=True, check=True)
 
 
 def make_interface(name, address):
@@ -82,12 +68,8 @@ class NetdevTest(harness.TestCase):
         gids = enumerate(map(ipaddress.IPv6Address, texts), start=1)
         return {index: str(gid.ipv4_mapped or gid) for index, gid in gids if int(gid)}
 
-    def stop_hca(self):
-        pid = harness.status(self.fabric)["pid"]
-        os.kill(pid, signal.SIGSTOP)
-        self.addCleanup(os.kill, pid, signal.SIGCONT)
-        harness.wait_until(lambda: harness.process_state(pid) == "T")
-        return pid
+    def hca_stopped(self):
+        return harness.stopped(harness.status(self.fabric)["pid"])
 
     def test_port_starts_as_its_interface_is_with_no_event(self):
         ip("address add 2001:db8::1/64 dev eth0 nodad", "address add 192.0.2.7/24 dev eth0")
@@ -115,9 +97,8 @@ class NetdevTest(harness.TestCase):
 
     def test_shortest_outage_gives_both_events(self):
         self.start()
-        hca = self.stop_hca()
-        ip("link set eth0 down", "link set eth0 up")
-        os.kill(hca, signal.SIGCONT)
+        with self.hca_stopped():
+            ip("link set eth0 down", "link set eth0 up")
         self.assert_events(DOWN, UP)
 
     def test_port_is_up_only_if_commands_and_interface_agree(self):
@@ -192,11 +173,14 @@ class NetdevTest(harness.TestCase):
 
     def test_port_catches_up_after_an_overflow(self):
         self.start()
-        hca = self.stop_hca()
-        ip(*(f"link set eth0-peer mtu {1400 + i % 2}" for i in range(1000)))
-        self.assertGreater(dropped_notices(), 0)
-        ip("address flush dev eth0", "address add 198.51.100.1/24 dev eth0", "link set eth0 down")
-        os.kill(hca, signal.SIGCONT)
+        with self.hca_stopped():
+            ip(*(f"link set eth0-peer mtu {1400 + i % 2}" for i in range(1000)))
+            self.assertGreater(dropped_notices(), 0)
+            ip(
+                "address flush dev eth0",
+                "address add 198.51.100.1/24 dev eth0",
+                "link set eth0 down",
+            )
         self.assert_events(DOWN, GID, GID)
         self.assertEqual(self.addresses(), {1: "198.51.100.1"})
         ip("link set eth0 up")
@@ -227,8 +211,4 @@ class NetdevTest(harness.TestCase):
 
 
 if __name__ == "__main__":
-    if OUTER_NAMESPACE not in os.environ:
-        os.environ[OUTER_NAMESPACE] = namespace()
-        os.execvp("unshare", ["unshare", "--map-root-user", "--net", sys.executable, *sys.argv])
-    ip("link set lo up")
-    unittest.main()
+    harness.main_in_own_network()
