@@ -44,6 +44,14 @@ static void note_progress(struct qp *qp, uint32_t psn)
 		qp_schedule(qp);
 }
 
+static void complete_oldest(struct qp *qp)
+{
+	/* An answer may overtake the cursor, behind which more may wait in the ring. */
+	if (qp->requester.cursor)
+		qp_schedule(qp);
+	send_queue_complete(qp, IBV_WC_SUCCESS);
+}
+
 /*
  * The responder has executed everything before @psn. False if that covers a read or atomic whose
  * response never came.
@@ -60,7 +68,7 @@ static bool acknowledge_before(struct qp *qp, uint32_t psn)
 			note_progress(qp, psn);
 			break;
 		}
-		send_queue_complete(qp, IBV_WC_SUCCESS);
+		complete_oldest(qp);
 		note_progress(qp, end);
 	}
 	return true;
@@ -114,6 +122,8 @@ void completer_timer_expired(struct timer *timer)
 
 	if (qp->requester.waiting_for_receiver) {
 		qp->requester.waiting_for_receiver = false;
+		/* An answer during the wait has put the packets after it back in the window. */
+		window_note_setback(qp, SETBACK_NO_RECEIVE);
 		requester_rewind(qp);
 	} else if (qp->requester.queued_until) {
 		/* A card's timer starts when the packet has left. */
@@ -194,7 +204,7 @@ static void take_response(struct qp *qp, const struct packet *packet)
 		return;
 	}
 	if (last) {
-		send_queue_complete(qp, IBV_WC_SUCCESS);
+		complete_oldest(qp);
 	} else if (work->answers_awaited && ends_piece(qp)) {
 		work->answers_awaited--;
 		qp->requester.reads_in_flight--;

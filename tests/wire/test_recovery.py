@@ -99,6 +99,32 @@ class Recovery(WireTestCase):
         self.assertEqual(self.take_message(QPN, 8, expected=1), pattern(MTU, 7 * MTU))
         self.assertEqual(puppet.status(), SUCCESS)
 
+    def test_an_answer_during_an_rnr_wait_does_not_leave_the_window_full(self):
+        puppet = self.puppet().connect(timeout=0)
+        puppet.post(SEND, MTU)
+        puppet.post(SEND, 2 * PIECE)
+        self.far.receive()
+        self.far.send(roce.ACK, QPN, 0, aeth())
+        self.far.receive_until(lambda packet: packet.psn == PACKETS_A_PIECE * 3 // 2)
+        # As for two copies of one packet, when a receive is posted between them.
+        self.control("fault add gate hold to vsim0")
+        self.far.send(roce.ACK, QPN, 1, aeth(roce.RNR))
+        self.far.send(roce.ACK, QPN, 1, aeth())
+        self.await_count("packets_received", 3)
+        self.control("fault release gate")
+        self.take_message(QPN, 1 + 2 * PACKETS_A_PIECE, expected=2)
+        self.assertEqual((puppet.status(), puppet.status()), (SUCCESS, SUCCESS))
+
+    def test_a_request_posted_during_a_probe_follows_the_answer(self):
+        puppet = self.puppet().connect()
+        puppet.post(SEND, 3 * MTU)
+        self.assertEqual(len(self.first_flight()), 3)
+        puppet.post(SEND, 8)
+        self.port()
+        self.far.send(roce.ACK, QPN, 2, aeth())
+        self.assertEqual(self.take_message(QPN, 4, expected=3), pattern(0, 8))
+        self.assertEqual((puppet.status(), puppet.status()), (SUCCESS, SUCCESS))
+
     def answer_read(self, request, lose=None):
         address, _, length = struct.unpack("!QII", request.body)
         count = -(-length // MTU)
