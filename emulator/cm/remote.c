@@ -24,7 +24,8 @@ static struct way_out way_out_of(struct port *port, const struct cm_id *id,
 
 	if (cm_address_is_any(&id->source) && fabric_port_find_gid(&port->phy, preferred) >= 0)
 		way.source = *preferred;
-	if (!wire_socket_at(port->phy.wire, &way.source) || !are_of_a_kind(&way.source, to))
+	if (!fabric_is_outside(&port->phy, to) || !wire_socket_at(port->phy.wire, &way.source) ||
+	    !are_of_a_kind(&way.source, to))
 		return way;
 	way.error = wire_allows(port->phy.wire, to) ? host_route_to(to, &way.source).error : EACCES;
 	way.port = way.error ? NULL : port;

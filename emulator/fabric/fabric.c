@@ -142,6 +142,15 @@ void fabric_set_gid(struct fabric *fabric, struct fabric_port *port, uint32_t in
 		other->last_outside = (union ibv_gid){ 0 };
 }
 
+static bool has_or_will_have(const struct fabric_port *port, const union ibv_gid *address)
+{
+	for (int i = 0; i < MAX_GIDS; i++) {
+		if (gid_equal(&port->gids[i], address) || gid_equal(&port->parked_gids[i], address))
+			return true;
+	}
+	return false;
+}
+
 bool fabric_is_outside(struct fabric_port *port, const union ibv_gid *address)
 {
 	if (!port->wire || gid_is_zero(address) || gid_is_multicast(address))
@@ -149,7 +158,7 @@ bool fabric_is_outside(struct fabric_port *port, const union ibv_gid *address)
 	if (gid_equal(address, &port->last_outside))
 		return true;
 	list_for_each(const struct fabric_port, other, &port->attached_to->ports, link) {
-		if (other->roce && fabric_port_find_gid(other, address) >= 0)
+		if (other->roce && has_or_will_have(other, address))
 			return false;
 	}
 	port->last_outside = *address;

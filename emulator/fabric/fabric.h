@@ -22,6 +22,7 @@ struct fabric_port {
 	struct list link;
 	struct fabric_switch *attached_to;
 	union ibv_gid gids[MAX_GIDS];
+	union ibv_gid parked_gids[MAX_GIDS]; /* that a flap has taken away, and will bring back */
 	struct traffic sent;
 	struct traffic received;
 	uint64_t corrupt_packets; /* that arrived, and were discarded */

@@ -37,7 +37,6 @@ struct port {
 	uint64_t flap_up_ns;
 	uint64_t flaps_left;
 	bool flap_moves_gids;
-	union ibv_gid parked_gids[MAX_GIDS]; /* while such a flap has it down */
 	uint64_t direct_requests;
 	void *windows; /* a tree for tsearch(); see window.h */
 	enum ibv_mtu mtu;

@@ -66,7 +66,7 @@ static void park_gids(struct port *port)
 	for (uint32_t i = 1; i < MAX_GIDS; i++) {
 		if (gid_is_zero(&port->phy.gids[i]))
 			continue;
-		port->parked_gids[i] = port->phy.gids[i];
+		port->phy.parked_gids[i] = port->phy.gids[i];
 		port_set_gid(port, i, &none);
 	}
 }
@@ -77,15 +77,15 @@ static void restore_gids(struct port *port)
 	for (uint32_t old = 1; old < MAX_GIDS; old++) {
 		uint32_t index = old;
 
-		if (gid_is_zero(&port->parked_gids[old]))
+		if (gid_is_zero(&port->phy.parked_gids[old]))
 			continue;
 		do {
 			index = index % (MAX_GIDS - 1) + 1;
 		} while (index != old && !(gid_is_zero(&port->phy.gids[index]) &&
-					   gid_is_zero(&port->parked_gids[index])));
-		port_set_gid(port, index, &port->parked_gids[old]);
+					   gid_is_zero(&port->phy.parked_gids[index])));
+		port_set_gid(port, index, &port->phy.parked_gids[old]);
 	}
-	memset(port->parked_gids, 0, sizeof(port->parked_gids));
+	memset(port->phy.parked_gids, 0, sizeof(port->phy.parked_gids));
 }
 
 static void set_plugged(struct port *port, bool plugged)

@@ -33,8 +33,8 @@ static void remove_address(struct port *port, const union ibv_gid *address)
 	const union ibv_gid none = { 0 };
 
 	for (uint32_t i = 1; i < MAX_GIDS; i++) {
-		if (gid_equal(&port->parked_gids[i], address))
-			port->parked_gids[i] = none;
+		if (gid_equal(&port->phy.parked_gids[i], address))
+			port->phy.parked_gids[i] = none;
 		if (gid_equal(&port->phy.gids[i], address))
 			port_set_gid(port, i, &none);
 	}
@@ -43,7 +43,7 @@ static void remove_address(struct port *port, const union ibv_gid *address)
 static void add_address(struct port *port, const union ibv_gid *address)
 {
 	for (uint32_t i = 1; i < MAX_GIDS && fabric_port_find_gid(&port->phy, address) < 0; i++) {
-		if (gid_is_zero(&port->phy.gids[i]) && gid_is_zero(&port->parked_gids[i]))
+		if (gid_is_zero(&port->phy.gids[i]) && gid_is_zero(&port->phy.parked_gids[i]))
 			port_set_gid(port, i, address);
 	}
 }

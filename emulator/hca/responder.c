@@ -124,7 +124,7 @@ static enum outcome execute(struct qp *qp, const struct packet *packet)
 	outcome = respond_to_data(qp, packet);
 	if (outcome == OUTCOME_DONE && packet->op == PACKET_ATOMIC_WRITE)
 		respond_with_empty_read(qp, packet->psn);
-	else if (outcome == OUTCOME_DONE && packet->ack_request)
+	else if (outcome == OUTCOME_DONE && packet->ack_request && qp_is_reliable(qp))
 		acknowledge(qp, ACK_WITHOUT_CREDITS, packet->psn);
 	return outcome;
 }

@@ -67,12 +67,25 @@ class Leaving(WireTestCase):
         self.await_count("packets_sent", 4 * 4096)
         self.assertEqual(self.port()["wire"]["packets_unsent"], 0)
 
-    def test_local_peers_keep_the_direct_path(self):
+    def start_with_neighbour(self):
         config = self.write(
             "f.ini",
             self.config().read_text() + "[device vsim1]\nlink = roce\n" f"address = {THERE}\n",
         )
         self.fabric = self.start_fabric("--config", config)
+
+    def test_an_address_that_a_flap_has_taken_away_is_not_another_hosts(self):
+        self.start_with_neighbour()
+        puppet = self.puppet().connect(UD)
+        self.control("port flap vsim1/1 for 600s move-gid")
+        puppet.post(SEND, 8)
+        self.assertEqual(puppet.status(), SUCCESS)
+        self.assertEqual(self.port()["wire"]["packets_sent"], 0)
+        self.peer().send(roce.UD | roce.SEND_ONLY, puppet.qpn, 0, struct.pack("!II", QKEY, QPN))
+        self.await_count("not_allowed", 1)
+
+    def test_local_peers_keep_the_direct_path(self):
+        self.start_with_neighbour()
         server = f"ibv_rc_pingpong -g 1 -n 200 -p {harness.unused_tcp_port()}"
         client = f"{server} -d vsim1 127.0.0.1"
         harness.verbsim(
@@ -226,6 +239,14 @@ class Arriving(WireTestCase):
         self.write_word(self.peer(THIRD), puppet, 0)
         self.await_count("packets_received", 1)
         self.assert_untouched(puppet)
+
+    def test_uc_does_not_answer_though_rxe_asks(self):
+        self.start()
+        puppet = self.puppet().connect(UC)
+        puppet.ask("receive", 8)
+        self.peer().send(roce.UC | roce.SEND_ONLY, puppet.qpn, 0, b"arrived!", ack_request=True)
+        self.assertEqual(puppet.status(), SUCCESS)
+        self.assertEqual(self.port()["wire"]["packets_sent"], 0)
 
     def test_nobody_passes_for_a_port_of_the_fabric(self):
         self.start()
