@@ -29,15 +29,29 @@ void cm_ask_for_patience(struct cm_connection *connection)
 	connection_send(connection, &mad);
 }
 
+/* As on Linux, another host can neither reach a listener on loopback, nor seem to call from there.
+ */
+static bool misuses_loopback(const struct arrival *arrival, const struct caller *caller)
+{
+	const union ibv_gid *sender = &arrival->way_back.envelope.dgid;
+
+	return fabric_is_outside(&arrival->port->phy, sender) && !gid_is_loopback(sender) &&
+	       (gid_is_loopback(&caller->called.host) || gid_is_loopback(&caller->address.host));
+}
+
 static struct cm_id *find_listener(const struct arrival *arrival, struct caller *caller,
 				   enum reject_reason *reason)
 {
 	const uint64_t service = mad_get(&arrival->mad, MAD_SERVICE);
 	const bool has_header =
 		ip_header_read(mad_private(&arrival->mad), &caller->address, &caller->called);
-	struct cm_id *listener = cm_find_listener(arrival->cm, arrival->port, service,
-						  has_header ? &caller->called : NULL, reason);
+	struct cm_id *listener;
 
+	*reason = REJECT_INVALID_SERVICE;
+	if (has_header && misuses_loopback(arrival, caller))
+		return NULL;
+	listener = cm_find_listener(arrival->cm, arrival->port, service,
+				    has_header ? &caller->called : NULL, reason);
 	if (!listener)
 		return NULL;
 	if (listener->source.family == AF_IB) {

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Stock programs and rdma_cm between two fabrics."""
 
+import ipaddress
 import struct
 
 import harness
@@ -11,7 +12,7 @@ from wire_case import HERE, HERE6, THERE, THERE6, THIRD, WireTestCase
 
 CM_PORT = 7174
 REQ, REJ, REP, DREQ, DREP = 0x10, 0x12, 0x13, 0x15, 0x16
-INVALID_GID, INVALID_MTU = 12, 26
+INVALID_SERVICE, INVALID_GID, INVALID_MTU = 8, 12, 26
 
 
 class TwoFabrics(WireTestCase):
@@ -123,14 +124,15 @@ class ForeignManager(WireTestCase):
         mad = peer.receive().body[8:]
         return mad[17], mad[24:]
 
-    def request(self, peer, sender=THERE, mtu_code=3):
+    def request(self, peer, sender=THERE, receiver=HERE, mtu_code=3):
         def gid(address):
-            return bytes(10) + b"\xff\xff" + bytes(map(int, address.split(".")))
+            return ipaddress.ip_address(address if ":" in address else f"::ffff:{address}").packed
 
         ip_header = b"\0\x40\0\1" + bytes(12) + gid(THERE)[12:] + bytes(12) + gid(HERE)[12:]
         fields = {0: b"mine", 8: struct.pack("!Q", 0x0106 << 16 | CM_PORT), 16: b"own guid"}
         fields.update({32: b"\0\0\x11\1", 39: b"\1", 47: b"\xff", 48: b"\xff\xff"})
-        fields.update({50: bytes([mtu_code << 4]), 56: gid(sender), 72: gid(HERE), 140: ip_header})
+        fields.update({50: bytes([mtu_code << 4]), 56: gid(sender), 72: gid(receiver)})
+        fields[140] = ip_header
         self.send_mad(peer, REQ, fields)
         return self.next_mad(peer)
 
@@ -143,6 +145,11 @@ class ForeignManager(WireTestCase):
         for wrong, reason in (({"sender": THIRD}, INVALID_GID), ({"mtu_code": 4}, INVALID_MTU)):
             kind, body = self.request(peer, **wrong)
             self.assertEqual((kind, body[11]), (REJ, reason))
+
+    def test_another_host_cannot_call_a_loopback_address(self):
+        self.start_server(self.start(HERE6), f"rping -s -a {HERE}", CM_PORT)
+        kind, body = self.request(self.peer(THERE6, HERE6), THERE6, HERE6)
+        self.assertEqual((kind, body[11]), (REJ, INVALID_SERVICE))
 
     def test_only_its_peer_can_end_a_connection_and_a_reply_is_repeated_early(self):
         peer, stranger = self.peer(), self.peer(THIRD)
