@@ -167,7 +167,7 @@ static struct ibv_wc expect_on(const struct endpoint *endpoint, struct ibv_cq *c
 	return wc;
 }
 
-static enum ibv_wc_opcode completion_opcode(enum ibv_wr_opcode opcode)
+enum ibv_wc_opcode completion_opcode(enum ibv_wr_opcode opcode)
 {
 	switch (opcode) {
 	case IBV_WR_RDMA_WRITE:

@@ -37,6 +37,7 @@ struct work {
 bool is_send(enum ibv_wr_opcode opcode);
 bool is_atomic(enum ibv_wr_opcode opcode);
 bool consumes_receive(enum ibv_wr_opcode opcode);
+enum ibv_wc_opcode completion_opcode(enum ibv_wr_opcode opcode);
 /* Whether the local memory is written rather than read. */
 bool fetches(enum ibv_wr_opcode opcode);
 /* For any opcode but a send. */
