@@ -79,6 +79,19 @@ bool cm_hold_early(const struct arrival *arrival, void (*take)(const struct arri
 	return true;
 }
 
+bool cm_holds_copy_of(const struct arrival *arrival)
+{
+	list_for_each(const struct early_request, early, &arrival->cm->early_requests, link) {
+		const struct arrival *held = &early->arrival;
+
+		if (held->port == arrival->port &&
+		    gid_equal(&held->way_back.envelope.dgid, &arrival->way_back.envelope.dgid) &&
+		    !memcmp(held->mad.bytes, arrival->mad.bytes, MAD_SIZE))
+			return true;
+	}
+	return false;
+}
+
 void cm_drop_early(struct cm *cm)
 {
 	list_for_each(struct early_request, early, &cm->early_requests, link)

@@ -15,6 +15,9 @@
  */
 bool cm_hold_early(const struct arrival *arrival, void (*take)(const struct arrival *arrival));
 
+/* Whether it repeats a request that is held, which could else reach the listener twice. */
+bool cm_holds_copy_of(const struct arrival *arrival);
+
 void cm_drop_early(struct cm *cm);
 
 #endif

@@ -213,6 +213,8 @@ void cm_take_request(const struct arrival *arrival)
 			cm_ask_for_patience(known);
 		return;
 	}
+	if (cm_holds_copy_of(arrival))
+		return;
 	reason = judge(arrival, &caller);
 	listener = reason ? NULL : find_listener(arrival, &caller, &reason);
 	if (!listener) {

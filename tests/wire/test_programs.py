@@ -124,7 +124,7 @@ class ForeignManager(WireTestCase):
         mad = peer.receive().body[8:]
         return mad[17], mad[24:]
 
-    def request(self, peer, sender=THERE, receiver=HERE, mtu_code=3):
+    def request(self, peer, sender=THERE, receiver=HERE, mtu_code=3, copies=1):
         def gid(address):
             return ipaddress.ip_address(address if ":" in address else f"::ffff:{address}").packed
 
@@ -133,7 +133,8 @@ class ForeignManager(WireTestCase):
         fields.update({32: b"\0\0\x11\1", 39: b"\1", 47: b"\xff", 48: b"\xff\xff"})
         fields.update({50: bytes([mtu_code << 4]), 56: gid(sender), 72: gid(receiver)})
         fields[140] = ip_header
-        self.send_mad(peer, REQ, fields)
+        for _ in range(copies):
+            self.send_mad(peer, REQ, fields)
         return self.next_mad(peer)
 
     def setUp(self):
@@ -150,6 +151,13 @@ class ForeignManager(WireTestCase):
         self.start_server(self.start(HERE6), f"rping -s -a {HERE}", CM_PORT)
         kind, body = self.request(self.peer(THERE6, HERE6), THERE6, HERE6)
         self.assertEqual((kind, body[11]), (REJ, INVALID_SERVICE))
+
+    def test_a_repeated_request_waits_for_a_listener_only_once(self):
+        self.start(HERE6)
+        self.puppet(THERE6).ask("channel")
+        peer = self.peer(THERE6, HERE6)
+        self.assertEqual(self.request(peer, THERE6, HERE6, copies=2)[0], REJ)
+        self.assertEqual(self.port()["wire"]["packets_sent"], 1)
 
     def test_only_its_peer_can_end_a_connection_and_a_reply_is_repeated_early(self):
         peer, stranger = self.peer(), self.peer(THIRD)
