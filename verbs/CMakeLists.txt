@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c */*.c hook/*.S)
+file(GLOB sources CONFIGURE_DEPENDS */*.c hook/*.S)
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libverbsim.map)
 
 add_library(verbsim_lib SHARED ${sources})
@@ -6,8 +6,8 @@ set_target_properties(verbsim_lib PROPERTIES OUTPUT_NAME verbsim LINK_DEPENDS ${
 
 # A sanitizer's runtime calls these while it is still starting.
 file(GLOB path_hooks CONFIGURE_DEPENDS hook/path_*.c)
-set_source_files_properties(${path_hooks} sysfs/sieve.c hook/devices_mode.c
-                            hook/asan_options.c hook/dlsym.c hook/loaded_symbols.c
+set_source_files_properties(${path_hooks} sysfs/sieve.c process/devices_mode.c
+                            hook/asan_options.c hook/dlsym.c process/loaded_symbols.c
                             PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-fno-builtin;-fno-lto")
 
 # All of comp goes in, because it has public calls that the library itself never makes.

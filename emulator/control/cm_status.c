@@ -5,6 +5,7 @@
 #include "emulator/cm/cm.h"
 #include "emulator/control/lookup.h"
 #include "emulator/control/report.h"
+#include "emulator/hca/device_label.h"
 
 static const char *const id_states[] = {
 	[ID_IDLE] = "idle",

@@ -4,6 +4,7 @@
 #include "comp/clock.h"
 #include "emulator/control/lookup.h"
 #include "emulator/control/report.h"
+#include "emulator/hca/device_label.h"
 #include "emulator/hca/names.h"
 
 static const char *const subject_labels[] = {

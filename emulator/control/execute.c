@@ -12,9 +12,10 @@
 #include "emulator/hca/awkward.h"
 #include "emulator/hca/checker.h"
 #include "emulator/hca/device.h"
+#include "emulator/hca/device_label.h"
 #include "emulator/hca/grant.h"
+#include "emulator/hca/happening.h"
 #include "emulator/hca/lane.h"
-#include "emulator/hca/witness.h"
 
 static int change_setting(struct port *port, const struct command *command, struct problem *problem)
 {

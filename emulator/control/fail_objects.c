@@ -2,8 +2,10 @@
 #include "emulator/control/fail_objects.h"
 
 #include "emulator/control/lookup.h"
+#include "emulator/hca/cq.h"
 #include "emulator/hca/qp_state.h"
 #include "emulator/hca/srq.h"
+#include "emulator/hca/srq_end.h"
 
 static int fail_qps(struct hca *hca, const struct selector *selector, struct problem *problem)
 {

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "emulator/control/reach.h"
+#include "emulator/hca/device_label.h"
 #include "emulator/hca/real_device.h"
 
 #define MOST_NAMES_LISTED 8

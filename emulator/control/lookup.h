@@ -4,7 +4,7 @@
 #define VSIM_CONTROL_LOOKUP_H
 
 #include "emulator/control/command.h"
-#include "emulator/hca/device.h"
+#include "emulator/hca/device_label.h"
 #include "emulator/hca/qp.h"
 
 /* These give NULL or -1, with @problem. The device is found only if it has the port, if any. */

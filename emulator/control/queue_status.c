@@ -3,7 +3,8 @@
 
 #include "emulator/control/report.h"
 #include "emulator/control/stall.h"
-#include "emulator/hca/device.h"
+#include "emulator/hca/cq.h"
+#include "emulator/hca/device_label.h"
 #include "emulator/hca/names.h"
 #include "emulator/hca/srq.h"
 

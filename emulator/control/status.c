@@ -8,6 +8,7 @@
 #include "emulator/control/queue_status.h"
 #include "emulator/control/report.h"
 #include "emulator/control/wire_status.h"
+#include "emulator/hca/device_label.h"
 #include "emulator/trace/trace.h"
 
 static const char *const device_states[] = {

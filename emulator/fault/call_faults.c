@@ -195,7 +195,7 @@ int judge_call(struct faults *faults, struct context *context, const struct call
 		}
 	}
 	if (!request->counted)
-		ledger_add(faults->hca, &entry);
+		hca_record(faults->hca, &entry);
 	if (context) {
 		count_calls_of(context, request->call);
 		mark(faults, context, request->call);

@@ -3,6 +3,7 @@
 
 #include "emulator/hca/awkward.h"
 #include "emulator/hca/completion.h"
+#include "emulator/hca/cq.h"
 #include "emulator/hca/event.h"
 
 static struct list *rules_of(struct overseer *overseer)

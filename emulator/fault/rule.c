@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "emulator/hca/happening.h"
 #include "emulator/hca/lane.h"
-#include "emulator/hca/witness.h"
 
 struct rule *rule_add(struct faults *faults, const char *name, const char *text,
 		      const struct action *action, const struct selector *selector)

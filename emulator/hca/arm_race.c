@@ -3,6 +3,7 @@
 
 #include "comp/clock.h"
 #include "emulator/hca/completion.h"
+#include "emulator/hca/cq.h"
 #include "emulator/hca/late_read.h"
 
 #define PAUSE_NS (200 * NS_PER_US)

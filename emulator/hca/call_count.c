@@ -17,7 +17,7 @@ void count_calls_of(struct context *context, enum call_id call)
 		return;
 	entry.count = total - context->calls_counted[call];
 	context->calls_counted[call] = total;
-	ledger_add(context->hca, &entry);
+	hca_record(context->hca, &entry);
 }
 
 void count_calls(struct context *context)

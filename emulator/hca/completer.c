@@ -3,6 +3,7 @@
 
 #include "comp/clock.h"
 #include "emulator/hca/completion.h"
+#include "emulator/hca/event.h"
 #include "emulator/hca/migration.h"
 #include "emulator/hca/qp_state.h"
 #include "emulator/hca/requester.h"
@@ -245,6 +246,6 @@ void completer_end_turn(struct qp *qp)
 		qp->attr.sq_draining = false;
 		completions_land_qp(qp);
 		if (qp->attr.en_sqd_async_notify)
-			qp_raise(qp, IBV_EVENT_SQ_DRAINED);
+			event_on_qp(qp, IBV_EVENT_SQ_DRAINED);
 	}
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "comp/clock.h"
+#include "emulator/hca/cq.h"
 
 #define SHORTEST_DELAY_NS (50 * NS_PER_US)
 #define LONGEST_DELAY_NS (500 * NS_PER_US)
@@ -31,6 +32,15 @@ struct held_completion {
 	bool solicited;
 };
 
+static void push(const struct qp *qp, struct cq *cq, struct cqe *cqe, bool solicited)
+{
+	struct ledger_entry entry = { qp_subject(qp), MEASURE_COMPLETIONS, cqe->status, 1, 0 };
+
+	entry.subject.cq = cqe->queue == CQE_SEND ? CQ_SEND : CQ_RECV;
+	hca_record(qp->hca, &entry);
+	cq_push(cq, cqe, solicited);
+}
+
 static struct hca *hca_of(const struct cq *cq)
 {
 	return cq->object.context->hca;
@@ -53,7 +63,7 @@ static void land(struct cq *cq, struct held_completion *held)
 {
 	/* First, so that a program that sees it does not ask for it. */
 	end_hold(held);
-	qp_complete(held->queue->qp, cq, &held->cqe, held->solicited);
+	push(held->queue->qp, cq, &held->cqe, held->solicited);
 	cq->held.count--;
 	list_remove(&held->queue_link);
 	list_remove(&held->cq_link);
@@ -302,5 +312,5 @@ static bool hold_back(struct qp *qp, struct cq *cq, const struct cqe *cqe, bool 
 void completion_report(struct qp *qp, struct cq *cq, struct cqe *cqe, bool solicited)
 {
 	if (!hold_back(qp, cq, cqe, solicited))
-		qp_complete(qp, cq, cqe, solicited);
+		push(qp, cq, cqe, solicited);
 }

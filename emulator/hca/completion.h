@@ -6,6 +6,7 @@
 #ifndef VSIM_HCA_COMPLETION_H
 #define VSIM_HCA_COMPLETION_H
 
+#include "emulator/hca/cq.h"
 #include "emulator/hca/qp.h"
 
 void completion_report(struct qp *qp, struct cq *cq, struct cqe *cqe, bool solicited);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* An open device, and what all of its objects have in common. */
+/* An open device. */
 #ifndef VSIM_HCA_CONTEXT_H
 #define VSIM_HCA_CONTEXT_H
 
@@ -51,19 +51,6 @@ struct context {
 	bool closing;
 };
 
-/*
- * First in every object. A destroyed object keeps its handle and shared memory until the library
- * has cleared away its events and completions, and releases it.
- */
-struct object {
-	struct context *context;
-	struct block *block;
-	enum object_kind kind;
-	uint32_t handle;
-	uint32_t users; /* objects that depend on it */
-	bool destroyed;
-};
-
 /* Takes @async_token_fd, unless it fails. */
 int context_open(struct process *process, struct device *device, int async_token_fd,
 		 struct context **result);
@@ -73,20 +60,5 @@ void contexts_watch(struct hca *hca, uint32_t mask, uint32_t value);
 
 /* It has no objects left. */
 void context_free(struct context *context);
-
-/* A zeroed object of @size bytes with @shared_size in the arena. NULL at the device's limit. */
-void *object_create(struct context *context, enum object_kind kind, size_t size,
-		    uint64_t shared_size);
-
-/* NULL unless it is live. */
-void *object_find(const struct context *context, enum object_kind kind, uint32_t handle);
-
-void object_mark_destroyed(struct object *object);
-void object_free(struct object *object);
-
-static inline void *object_shared(const struct object *object)
-{
-	return arena_at(&object->context->arena, object->block);
-}
 
 #endif

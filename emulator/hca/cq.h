@@ -3,7 +3,7 @@
 #ifndef VSIM_HCA_CQ_H
 #define VSIM_HCA_CQ_H
 
-#include "emulator/hca/context.h"
+#include "emulator/hca/object.h"
 #include "emulator/shared/cq_notify.h"
 
 struct channel {

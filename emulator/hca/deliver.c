@@ -45,7 +45,7 @@ static void enter_in_ledger(struct hca *hca, const struct port *to, const struct
 
 	/* Setting a connection up moves no data. */
 	entry.bytes = entry.subject.op == TRAFFIC_CM ? 0 : packet->payload.length;
-	ledger_add(hca, &entry);
+	hca_record(hca, &entry);
 }
 
 static bool deliver_to_group(struct port *port, const struct packet *packet)

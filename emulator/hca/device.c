@@ -1,20 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/device.h"
 
-#include <stdio.h>
-
+#include "emulator/hca/cq.h"
 #include "emulator/hca/event.h"
 #include "emulator/hca/port.h"
 #include "emulator/hca/qp_state.h"
-
-struct device_label device_label(const struct device *device)
-{
-	struct device_label label;
-
-	snprintf(label.text, sizeof(label.text), "%s%s%s", device->spec.node,
-		 device->spec.node[0] ? ":" : "", device->spec.name);
-	return label;
-}
 
 int device_init(struct device *device, struct hca *hca, const struct device_spec *spec)
 {

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "emulator/hca/device.h"
+#include "emulator/hca/device_label.h"
 #include "emulator/hca/keys.h"
 #include "emulator/shared/wording.h"
 

@@ -4,7 +4,7 @@
 #include <arpa/inet.h>
 
 #include "emulator/hca/address.h"
-#include "emulator/hca/device.h"
+#include "emulator/hca/device_label.h"
 #include "emulator/hca/diagnose_wire.h"
 #include "emulator/hca/send_queue.h"
 #include "emulator/shared/wording.h"

@@ -6,7 +6,8 @@
 #include "comp/clock.h"
 #include "comp/token.h"
 #include "emulator/hca/event_count.h"
-#include "emulator/hca/witness.h"
+#include "emulator/hca/happening.h"
+#include "emulator/hca/qp.h"
 
 #define SHORTEST_GATHERING_NS (50 * NS_PER_MS)
 #define LONGEST_GATHERING_NS (100 * NS_PER_MS)
@@ -197,4 +198,12 @@ void event_on_object(const struct object *object, enum ibv_event_type type, uint
 						    .element = public_number,
 						    .pid = context->process->memory.identity.pid });
 	post(context, type, subject, object->handle, object);
+}
+
+void event_on_qp(const struct qp *qp, enum ibv_event_type event)
+{
+	if (!qp->xrc_domain)
+		event_on_object(&qp->object, event, qp->number);
+	list_for_each(struct qp, handle, &qp->xrc_handles, xrc_link)
+		event_on_object(&handle->object, event, qp->number);
 }

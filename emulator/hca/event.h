@@ -3,7 +3,7 @@
 #ifndef VSIM_HCA_EVENT_H
 #define VSIM_HCA_EVENT_H
 
-#include "emulator/hca/context.h"
+#include "emulator/hca/object.h"
 
 /* To every context of the device that still works. */
 void event_on_device(struct device *device, enum ibv_event_type type);
@@ -11,6 +11,9 @@ void event_on_port(struct port *port, enum ibv_event_type type);
 
 /* To its owner. The history knows the object by @public_number. */
 void event_on_object(const struct object *object, enum ibv_event_type type, uint32_t public_number);
+
+/* To every handle that it has. */
+void event_on_qp(const struct qp *qp, enum ibv_event_type event);
 
 /* Ends the holds of @holder, or with NULL the habit's. Each context gets its events as one burst.
  */

@@ -17,7 +17,7 @@ struct subject event_subject(const struct device *device, const struct context *
 
 void count_event(struct hca *hca, const struct subject *subject, enum ibv_event_type type)
 {
-	ledger_add(hca, &(struct ledger_entry){ *subject, MEASURE_EVENTS, type, 1, 0 });
+	hca_record(hca, &(struct ledger_entry){ *subject, MEASURE_EVENTS, type, 1, 0 });
 }
 
 void count_events_read(struct context *context)
@@ -31,7 +31,7 @@ void count_events_read(struct context *context)
 
 		pin_copy();
 		if (record.subject != SUBJECT_WITHDRAWN)
-			ledger_add(context->hca,
+			hca_record(context->hca,
 				   &(struct ledger_entry){
 					   event_subject(context->device, context, record.subject,
 							 record.element),

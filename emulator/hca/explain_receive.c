@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "emulator/hca/cq.h"
 #include "emulator/hca/diagnose_key.h"
 #include "emulator/hca/mw.h"
 #include "emulator/hca/recv_queue.h"

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/grant.h"
 
+#include "emulator/hca/cq.h"
 #include "emulator/hca/lane.h"
 #include "emulator/hca/srq.h"
 

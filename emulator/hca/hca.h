@@ -200,6 +200,15 @@ struct hca {
 	struct fabric fabric;
 };
 
+/* Enters it in the ledger, and tells whoever waits for such things. */
+static inline void hca_record(struct hca *hca, const struct ledger_entry *entry)
+{
+	if (!entry->count && !entry->bytes)
+		return;
+	ledger_add(&hca->ledger, entry);
+	hca->overseer->observe(hca->overseer, entry);
+}
+
 static inline bool hca_is_witnessed(const struct hca *hca)
 {
 	return !list_is_empty(&hca->witnesses);

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 
 #include "comp/clock.h"
-#include "emulator/hca/device.h"
+#include "emulator/hca/device_label.h"
+#include "emulator/hca/happening.h"
 #include "emulator/hca/utf8.h"
-#include "emulator/hca/witness.h"
 
 /* When thousands of QPs fail together, the first few say it all. */
 #define MOST_IN_A_BURST 20

@@ -3,7 +3,7 @@
 #ifndef VSIM_HCA_KEYS_H
 #define VSIM_HCA_KEYS_H
 
-#include "emulator/hca/context.h"
+#include "emulator/hca/object.h"
 
 int keys_open(struct hca *hca);
 void keys_close(struct hca *hca);

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "emulator/hca/cq.h"
 #include "emulator/hca/straggler.h"
 
 #define FEWEST_CELLS 128

@@ -31,7 +31,7 @@ static void carry(const struct qp *from, const struct qp *to, enum traffic_op op
 	received->bytes += bytes;
 	entry.subject.to = qp_port(to);
 	entry.subject.op = op;
-	ledger_add(from->hca, &entry);
+	hca_record(from->hca, &entry);
 }
 
 static void complete(const struct qp *qp, enum cq_role role, uint64_t count)
@@ -40,7 +40,7 @@ static void complete(const struct qp *qp, enum cq_role role, uint64_t count)
 				      0 };
 
 	entry.subject.cq = role;
-	ledger_add(qp->hca, &entry);
+	hca_record(qp->hca, &entry);
 }
 
 static void count_news(const struct lane *lane, enum lane_tally kind, struct tallied news)

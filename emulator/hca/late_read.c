@@ -2,6 +2,7 @@
 #include "emulator/hca/late_read.h"
 
 #include "comp/clock.h"
+#include "emulator/hca/cq.h"
 #include "emulator/hca/send_queue.h"
 #include "emulator/hca/thread_state.h"
 

@@ -3,14 +3,14 @@
 
 #include <search.h>
 #include <stdlib.h>
-
-#include "emulator/hca/qp.h"
+#include <string.h>
 
 /* Past this, QPs that are gone lose their own accounts. Totals stay right. */
 #define ACCOUNTS_BEFORE_FOLDING 65536
 
-void ledger_init(struct ledger *ledger)
+void ledger_init(struct ledger *ledger, ledger_qp_test *is_gone)
 {
+	ledger->is_gone = is_gone;
 	list_init(&ledger->accounts);
 	ledger->size_to_fold = ACCOUNTS_BEFORE_FOLDING;
 }
@@ -96,15 +96,13 @@ static void book(struct ledger *ledger, const struct ledger_entry *entry)
 	}
 }
 
-static void fold(struct hca *hca)
+static void fold(struct ledger *ledger)
 {
-	struct ledger *ledger = &hca->ledger;
-
 	memset(ledger->latest, 0, sizeof(ledger->latest));
 	list_for_each(struct account, account, &ledger->accounts, link) {
 		struct ledger_entry total = account->total;
 
-		if (total.subject.qp_num < FIRST_QPN || qp_by_number(hca, total.subject.qp_num))
+		if (!ledger->is_gone(ledger, total.subject.qp_num))
 			continue;
 		tdelete(account, &ledger->tree, compare_entries);
 		list_remove(&account->link);
@@ -116,12 +114,9 @@ static void fold(struct hca *hca)
 	ledger->size_to_fold = 2 * ledger->size + ACCOUNTS_BEFORE_FOLDING;
 }
 
-void ledger_add(struct hca *hca, const struct ledger_entry *entry)
+void ledger_add(struct ledger *ledger, const struct ledger_entry *entry)
 {
-	if (!entry->count && !entry->bytes)
-		return;
-	if (hca->ledger.size >= hca->ledger.size_to_fold)
-		fold(hca);
-	book(&hca->ledger, entry);
-	hca->overseer->observe(hca->overseer, entry);
+	if (ledger->size >= ledger->size_to_fold)
+		fold(ledger);
+	book(ledger, entry);
 }

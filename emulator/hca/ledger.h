@@ -30,7 +30,12 @@ struct account {
 	struct list link;
 };
 
+struct ledger;
+
+typedef bool ledger_qp_test(const struct ledger *ledger, uint32_t qp_num);
+
 struct ledger {
+	ledger_qp_test *is_gone;
 	struct list accounts;
 	struct account *latest[MEASURES][TRAFFIC_OPS]; /* most entries are like the one before */
 	void *tree;
@@ -39,14 +44,12 @@ struct ledger {
 	size_t size_to_fold;
 };
 
-struct hca;
-
-void ledger_init(struct ledger *ledger);
+void ledger_init(struct ledger *ledger, ledger_qp_test *is_gone);
 void ledger_free(struct ledger *ledger);
 
 /* A copy that lasts as long as the fabric, and is the same for equal names. NULL for no memory. */
 const char *ledger_keep_name(struct ledger *ledger, const char *name);
 
-void ledger_add(struct hca *hca, const struct ledger_entry *entry);
+void ledger_add(struct ledger *ledger, const struct ledger_entry *entry);
 
 #endif

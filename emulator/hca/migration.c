@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/migration.h"
 
+#include "emulator/hca/event.h"
 #include "emulator/hca/lane.h"
 
 void migration_switch(struct qp *qp)
@@ -17,7 +18,7 @@ void migration_switch(struct qp *qp)
 	attr->alt_port_num = 0;
 	attr->path_mig_state = IBV_MIG_MIGRATED;
 	qp->requester.retries_left = attr->retry_cnt;
-	qp_raise(qp, IBV_EVENT_PATH_MIG);
+	event_on_qp(qp, IBV_EVENT_PATH_MIG);
 }
 
 bool migration_follow(struct qp *qp, enum packet_verdict verdict)
@@ -33,7 +34,7 @@ bool migration_follow(struct qp *qp, enum packet_verdict verdict)
 	case PACKET_BAD_MIGRATION:
 		/* Once, and not for every packet and retry. */
 		if (!qp->migration_refused)
-			qp_raise(qp, IBV_EVENT_PATH_MIG_ERR);
+			event_on_qp(qp, IBV_EVENT_PATH_MIG_ERR);
 		qp->migration_refused = true;
 		return false;
 	default:

@@ -2,7 +2,7 @@
 #ifndef VSIM_HCA_PD_H
 #define VSIM_HCA_PD_H
 
-#include "emulator/hca/context.h"
+#include "emulator/hca/object.h"
 
 struct pd {
 	struct object object;

@@ -4,9 +4,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "emulator/hca/journal.h"
-#include "emulator/hca/mr.h"
-#include "emulator/hca/teardown.h"
 #include "emulator/hca/utf8.h"
 #include "emulator/shared/pid_namespace.h"
 
@@ -61,19 +58,10 @@ struct memory_identity process_identity_for(const struct process *process,
 	return identity;
 }
 
-void process_detach(struct process *process)
+void process_free(struct process *process)
 {
-	struct hca *hca = process->hca;
-
-	process->exited = true;
-	list_for_each(struct context, context, &process->contexts, process_link)
-		teardown_context(context);
-	/* What is left, a forked child registered on its parent's context. */
-	if (process->regions)
-		mr_orphan_all(process);
-	timer_stop(&hca->timers, &process->late_reads.timer);
-	journal_forget_process(process);
-	table_remove(&hca->processes, process->id);
+	timer_stop(&process->hca->timers, &process->late_reads.timer);
+	table_remove(&process->hca->processes, process->id);
 	close(process->memory.fd);
 	close(process->proc_fd);
 	free(process);

@@ -42,7 +42,7 @@ struct process *process_attach(struct hca *hca, const struct attach_request *req
 struct memory_identity process_identity_for(const struct process *process,
 					    const struct process *viewer);
 
-/* Frees all that the process owns. */
-void process_detach(struct process *process);
+/* It owns nothing any more. */
+void process_free(struct process *process);
 
 #endif

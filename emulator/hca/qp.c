@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "emulator/hca/address.h"
-#include "emulator/hca/event.h"
 
 static struct packet packet_to(const struct qp *qp, const struct ibv_ah_attr *address,
 			       uint32_t dest_qp, uint32_t psn)
@@ -82,28 +81,11 @@ struct subject packet_subject(const struct packet *packet, const struct port *to
 	};
 }
 
-void qp_complete(const struct qp *qp, struct cq *cq, struct cqe *cqe, bool solicited)
-{
-	struct ledger_entry entry = { qp_subject(qp), MEASURE_COMPLETIONS, cqe->status, 1, 0 };
-
-	entry.subject.cq = cqe->queue == CQE_SEND ? CQ_SEND : CQ_RECV;
-	ledger_add(qp->hca, &entry);
-	cq_push(cq, cqe, solicited);
-}
-
 void qp_note_failure(struct qp *qp, const char *name, const char *why)
 {
 	free(qp->failure);
 	qp->failure = why ? strdup(why) : NULL;
 	qp->failure_name = name;
-}
-
-void qp_raise(const struct qp *qp, enum ibv_event_type event)
-{
-	if (!qp->xrc_domain)
-		event_on_object(&qp->object, event, qp->number);
-	list_for_each(struct qp, handle, &qp->xrc_handles, xrc_link)
-		event_on_object(&handle->object, event, qp->number);
 }
 
 static bool pkeys_match(uint16_t a, uint16_t b)

@@ -3,7 +3,6 @@
 #ifndef VSIM_HCA_QP_H
 #define VSIM_HCA_QP_H
 
-#include "emulator/hca/cq.h"
 #include "emulator/hca/transfer.h"
 #include "emulator/shared/recv_ring.h"
 #include "emulator/shared/send_ring.h"
@@ -259,14 +258,8 @@ struct packet qp_packet(const struct qp *qp, enum packet_op op, uint32_t psn);
 /* The same for a datagram. */
 struct packet qp_datagram(const struct qp *qp, const struct destination *destination, uint32_t psn);
 
-/* Gives @cqe to @cq, and enters it in the ledger. */
-void qp_complete(const struct qp *qp, struct cq *cq, struct cqe *cqe, bool solicited);
-
 /* @why is copied, or is NULL to forget the failure. */
 void qp_note_failure(struct qp *qp, const char *name, const char *why);
-
-/* To every handle that it has. */
-void qp_raise(const struct qp *qp, enum ibv_event_type event);
 
 enum packet_verdict {
 	PACKET_WELCOME,

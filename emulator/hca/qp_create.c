@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "emulator/hca/completer.h"
+#include "emulator/hca/cq.h"
 #include "emulator/hca/diagnose_path.h"
 #include "emulator/hca/lane.h"
 #include "emulator/hca/multicast.h"

@@ -2,6 +2,7 @@
 #include "emulator/hca/qp_modify.h"
 
 #include "emulator/hca/address.h"
+#include "emulator/hca/cq.h"
 #include "emulator/hca/lane.h"
 #include "emulator/hca/migration.h"
 #include "emulator/hca/qp_state.h"

@@ -4,14 +4,15 @@
 #include <stdlib.h>
 
 #include "emulator/hca/completion.h"
+#include "emulator/hca/event.h"
 #include "emulator/hca/explain_send.h"
+#include "emulator/hca/happening.h"
 #include "emulator/hca/journal.h"
 #include "emulator/hca/lane.h"
 #include "emulator/hca/recv_queue.h"
 #include "emulator/hca/send_queue.h"
 #include "emulator/hca/straggler.h"
 #include "emulator/hca/window.h"
-#include "emulator/hca/witness.h"
 
 void qp_set_state(struct qp *qp, enum ibv_qp_state state)
 {
@@ -66,7 +67,7 @@ void qp_flush(struct qp *qp)
 	recv_queue_flush(qp);
 	if (qp->srq && !qp->xrc_domain && !qp->last_wqe_reported) {
 		qp->last_wqe_reported = true;
-		qp_raise(qp, IBV_EVENT_QP_LAST_WQE_REACHED);
+		event_on_qp(qp, IBV_EVENT_QP_LAST_WQE_REACHED);
 	}
 }
 
@@ -90,7 +91,7 @@ void qp_fail(struct qp *qp, enum ibv_event_type event)
 	if (qp->attr.qp_state == IBV_QPS_ERR)
 		return;
 	stop_in_error(qp);
-	qp_raise(qp, event);
+	event_on_qp(qp, event);
 	qp_flush(qp);
 }
 

@@ -3,9 +3,9 @@
 
 #include "emulator/hca/completion.h"
 #include "emulator/hca/event.h"
+#include "emulator/hca/happening.h"
 #include "emulator/hca/lane.h"
 #include "emulator/hca/srq.h"
-#include "emulator/hca/witness.h"
 
 /* A running poster keeps a reservation for a few dozen instructions. */
 #define PATIENT_ATTEMPTS 256

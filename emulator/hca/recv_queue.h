@@ -3,6 +3,7 @@
 #ifndef VSIM_HCA_RECV_QUEUE_H
 #define VSIM_HCA_RECV_QUEUE_H
 
+#include "emulator/hca/cq.h"
 #include "emulator/hca/qp.h"
 
 /* Makes sure that the responder holds a receive. False if none is posted. */

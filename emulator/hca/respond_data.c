@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Incoming sends and writes. */
+#include "emulator/hca/happening.h"
 #include "emulator/hca/mw.h"
 #include "emulator/hca/recv_queue.h"
 #include "emulator/hca/respond.h"
-#include "emulator/hca/witness.h"
 
 static enum outcome place(struct qp *qp, const struct buffer *buffer, const struct packet *packet,
 			  enum outcome fault)

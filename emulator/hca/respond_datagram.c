@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/explain_receive.h"
+#include "emulator/hca/happening.h"
 #include "emulator/hca/qp_state.h"
 #include "emulator/hca/recv_queue.h"
 #include "emulator/hca/respond.h"
-#include "emulator/hca/witness.h"
 
 /* Without a GRH the first 40 bytes are left as they are. */
 static enum copy_result place(const struct qp *qp, const struct packet *packet)

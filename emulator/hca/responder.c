@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/responder.h"
 
+#include "emulator/hca/event.h"
 #include "emulator/hca/explain_receive.h"
 #include "emulator/hca/lane.h"
 #include "emulator/hca/qp_state.h"
@@ -200,7 +201,7 @@ void responder_receive(struct qp *qp, const struct packet *packet)
 	struct packet *kept;
 
 	if (!responder->heard_from_peer && qp->attr.qp_state == IBV_QPS_RTR)
-		qp_raise(qp, IBV_EVENT_COMM_EST);
+		event_on_qp(qp, IBV_EVENT_COMM_EST);
 	responder->heard_from_peer = true;
 
 	if (!qp_is_reliable(qp)) {

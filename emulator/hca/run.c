@@ -6,6 +6,7 @@
 #include "comp/clock.h"
 #include "emulator/fabric/wire_send.h"
 #include "emulator/hca/completer.h"
+#include "emulator/hca/cq.h"
 #include "emulator/hca/deliver.h"
 #include "emulator/hca/device.h"
 #include "emulator/hca/diagnose_wire.h"
@@ -19,6 +20,12 @@
 
 #define QPN_QUARANTINE (1 << 16)
 #define ID_QUARANTINE 1024
+
+static bool qp_is_gone(const struct ledger *ledger, uint32_t number)
+{
+	return number >= FIRST_QPN &&
+	       !qp_by_number(container_of(ledger, const struct hca, ledger), number);
+}
 
 static int attach_wires(struct hca *hca)
 {
@@ -59,7 +66,7 @@ struct hca *hca_create(const struct device_spec *specs, size_t count)
 	hca->timer_scale = 1;
 	hca->seed.value = (uint32_t)chance_mix(hca->started);
 	fabric_init(&hca->fabric, deliver_packet, deliver_to_wire);
-	ledger_init(&hca->ledger);
+	ledger_init(&hca->ledger, qp_is_gone);
 
 	error = keys_open(hca);
 	if (error) {

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "emulator/hca/completion.h"
+#include "emulator/hca/happening.h"
 #include "emulator/hca/lane.h"
-#include "emulator/hca/witness.h"
 
 #define RELIABLE (1U << IBV_QPT_RC | 1U << IBV_QPT_XRC_SEND)
 #define CONNECTED (RELIABLE | 1U << IBV_QPT_UC)

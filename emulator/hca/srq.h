@@ -30,8 +30,4 @@ int srq_create(struct context *context, const struct srq_request *request, struc
 void srq_describe(const struct srq *srq, struct srq_reply *reply);
 int srq_modify(struct srq *srq, const struct modify_srq_request *request);
 
-/* Also tells its QPs. */
-void srq_fail(struct srq *srq);
-void srq_stop(struct object *object);
-
 #endif

@@ -2,6 +2,7 @@
 #include "emulator/hca/straggler.h"
 
 #include "comp/clock.h"
+#include "emulator/hca/cq.h"
 #include "emulator/hca/lane_count.h"
 #include "emulator/hca/thread_state.h"
 

@@ -6,10 +6,12 @@
 #include "emulator/hca/cq.h"
 #include "emulator/hca/event.h"
 #include "emulator/hca/event_count.h"
+#include "emulator/hca/journal.h"
 #include "emulator/hca/mr.h"
 #include "emulator/hca/mw.h"
 #include "emulator/hca/qp_create.h"
 #include "emulator/hca/srq.h"
+#include "emulator/hca/srq_end.h"
 #include "emulator/hca/straggler.h"
 
 struct lifecycle {
@@ -86,4 +88,16 @@ void teardown_context(struct context *context)
 	events_deliver_all(context);
 	stragglers_forget_context(context);
 	context_free(context);
+}
+
+void teardown_process(struct process *process)
+{
+	process->exited = true;
+	list_for_each(struct context, context, &process->contexts, process_link)
+		teardown_context(context);
+	/* What is left, a forked child registered on its parent's context. */
+	if (process->regions)
+		mr_orphan_all(process);
+	journal_forget_process(process);
+	process_free(process);
 }

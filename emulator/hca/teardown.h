@@ -1,13 +1,16 @@
 /* SPDX-License-Identifier: MIT */
-/* Destroying objects of any kind, and whole contexts. */
+/* Destroying objects of any kind, whole contexts and processes. */
 #ifndef VSIM_HCA_TEARDOWN_H
 #define VSIM_HCA_TEARDOWN_H
 
-#include "emulator/hca/context.h"
+#include "emulator/hca/object.h"
 
 /* ENOENT or EBUSY. An object with shared memory then waits for teardown_release(). */
 int teardown_destroy(struct context *context, uint32_t kind, uint32_t handle);
 void teardown_release(struct context *context, uint32_t kind, uint32_t handle);
 void teardown_context(struct context *context);
+
+/* Frees the process, and all that it owns. */
+void teardown_process(struct process *process);
 
 #endif

@@ -5,12 +5,6 @@
 #include "emulator/hca/context.h"
 #include "emulator/hca/grant.h"
 
-void witnesses_see(const struct hca *hca, const struct happening *happening)
-{
-	list_for_each(struct witness, witness, &hca->witnesses, link)
-		witness->see(witness, happening);
-}
-
 static void tap(struct fabric *fabric, struct packet *packet)
 {
 	packet->sent_at = clock_now();

@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "emulator/hca/context.h"
+#include "emulator/hca/object.h"
 
 struct xrc_domain {
 	struct list link;

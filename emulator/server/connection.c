@@ -9,6 +9,7 @@
 
 #include "emulator/hca/run.h"
 #include "emulator/hca/straggler.h"
+#include "emulator/hca/teardown.h"
 #include "emulator/server/requests.h"
 #include "emulator/trace/trace.h"
 
@@ -20,7 +21,7 @@ void connection_close(struct connection *connection)
 		script_finish(connection->script, NULL);
 	list_remove(&connection->script_link);
 	if (connection->process)
-		process_detach(connection->process);
+		teardown_process(connection->process);
 	traces_abandon(connection->service->hca, connection);
 	loop_unwatch(loop, &connection->doorbell);
 	loop_unwatch(loop, &connection->death);

@@ -1,54 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* A client's connection, and the request that it is making. */
+/* A client's connection: its requests, its replies and its end. */
 #ifndef VSIM_SERVER_CONNECTION_H
 #define VSIM_SERVER_CONNECTION_H
 
-#include "emulator/control/script.h"
-#include "emulator/hca/context.h"
-#include "emulator/server/loop.h"
-
-struct service {
-	struct loop loop;
-	struct hca *hca;
-	struct list connections;
-	struct list waiting;  /* connections with a reply held back */
-	struct list scripted; /* connections that wait for a command that takes time */
-	struct list cm_channels;
-	int cm_hangups; /* an epoll descriptor over those */
-	int view_folder;
-	bool stopping;
-};
-
-struct connection {
-	struct list link;
-	struct service *service;
-	struct watch socket;
-	struct watch doorbell;
-	struct watch death;	 /* a pidfd, since a forked child may keep the socket open */
-	struct process *process; /* NULL until it attaches */
-	bool awaits_exit;
-	struct script *script;
-	struct list script_link; /* while the client waits for the script to end */
-
-	/* A reply promises that the request is in force, which a straggler's copy would belie. */
-	struct list waiting_link;
-	uint64_t held_until;
-	uint64_t held_for; /* a context's serial, or EVERY_CONTEXT */
-	struct reply held_reply;
-	int held_file;
-};
-
-struct call {
-	struct connection *connection;
-	struct context *context;
-	uint64_t context_serial; /* outlasts the context */
-	const struct request *request;
-	const char *text;
-	struct fd_bundle received;
-	struct reply reply;
-	struct fd_bundle lent;
-	int file; /* sent with the reply, and then closed; -1 for none */
-};
+#include "emulator/server/call.h"
 
 /* Takes @fd. */
 void connection_open(struct service *service, int fd);

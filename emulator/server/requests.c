@@ -8,6 +8,7 @@
 #include "emulator/hca/address.h"
 #include "emulator/hca/arm_race.h"
 #include "emulator/hca/checker.h"
+#include "emulator/hca/cq.h"
 #include "emulator/hca/event_count.h"
 #include "emulator/hca/grant.h"
 #include "emulator/hca/journal.h"

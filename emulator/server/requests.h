@@ -3,7 +3,7 @@
 #ifndef VSIM_SERVER_REQUESTS_H
 #define VSIM_SERVER_REQUESTS_H
 
-#include "emulator/server/connection.h"
+#include "emulator/server/call.h"
 
 int request_serve(struct call *call);
 

@@ -12,6 +12,7 @@
 #include "emulator/control/execute.h"
 #include "emulator/fault/overseer.h"
 #include "emulator/hca/run.h"
+#include "emulator/server/connection.h"
 #include "emulator/server/netdev_watch.h"
 #include "emulator/server/requests.h"
 #include "emulator/server/wire_watch.h"

@@ -3,7 +3,7 @@
 #ifndef VSIM_TRACE_FORMAT_H
 #define VSIM_TRACE_FORMAT_H
 
-#include "emulator/hca/witness.h"
+#include "emulator/hca/happening.h"
 #include "emulator/shared/message.h"
 #include "emulator/trace/sink.h"
 

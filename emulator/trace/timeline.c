@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "comp/clock.h"
-#include "emulator/hca/device.h"
+#include "emulator/hca/device_label.h"
 #include "emulator/hca/names.h"
 #include "emulator/hca/send_queue.h"
 #include "emulator/hca/srq.h"

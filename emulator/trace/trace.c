@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "emulator/hca/witness.h"
 #include "emulator/trace/format.h"
 #include "emulator/trace/trace_event.h"
 

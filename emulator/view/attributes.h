@@ -4,7 +4,7 @@
 #ifndef VSIM_VIEW_ATTRIBUTES_H
 #define VSIM_VIEW_ATTRIBUTES_H
 
-#include "emulator/view/entries.h"
+#include "emulator/view/viewed.h"
 
 typedef void show_function(const struct viewed *subject, char text[VIEW_TEXT_SIZE]);
 

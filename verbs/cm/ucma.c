@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "emulator/shared/host_rdma.h"
@@ -12,9 +11,6 @@
 #include "verbs/cm/mixed_events.h"
 #include "verbs/cm/mixed_ids.h"
 #include "verbs/soft/link.h"
-
-#define MISC_MAJOR 10
-#define USUAL_MINOR 58
 
 /* Descriptor numbers are told apart up to here. Beyond it they share marks. */
 #define MARKED_DESCRIPTORS 4096
@@ -93,24 +89,6 @@ void ucma_note_copy(int original, int copy)
 		mixed_note_copy(original, copy);
 		*mark_of(copy) = true;
 	}
-}
-
-/* Where the kernel has such a device too, librdmacm asks it for the number, and compares. */
-dev_t ucma_device_number(void)
-{
-	int saved = errno;
-	int fd = (int)syscall(SYS_openat, AT_FDCWD, "/sys/class/misc/rdma_cm/dev",
-			      O_RDONLY | O_CLOEXEC);
-	char text[32] = "";
-	const char *colon;
-
-	if (fd >= 0) {
-		syscall(SYS_read, fd, text, sizeof(text) - 1);
-		syscall(SYS_close, fd);
-	}
-	errno = saved;
-	colon = strchr(text, ':');
-	return makedev(MISC_MAJOR, colon ? strtoul(colon + 1, NULL, 10) : USUAL_MINOR);
 }
 
 /*

@@ -14,9 +14,6 @@ int ucma_open(int flags, bool with_kernel);
 /* Whether @fd is one of its channels. It takes no lock and leaves errno alone. */
 bool ucma_owns(int fd);
 
-/* The device number that librdmacm expects of a channel. */
-dev_t ucma_device_number(void);
-
 /* After dup() or its like has returned @copy. */
 void ucma_note_copy(int original, int copy);
 

@@ -7,6 +7,7 @@
 #include "verbs/cm/mixed.h"
 #include "verbs/cm/ucma.h"
 #include "verbs/hook/libc.h"
+#include "verbs/sysfs/cm_device.h"
 #include "verbs/sysfs/sieve.h"
 
 EXPORT(ssize_t, write, int fd, const void *bytes, size_t count)

@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "verbs/hook/devices_mode.h"
 #include "verbs/hook/export.h"
+#include "verbs/process/devices_mode.h"
 
 EXPORT(void, ibv_free_device_list, struct ibv_device **list)
 {

@@ -6,19 +6,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "verbs/hook/loaded_symbols.h"
+#include "verbs/process/loaded_symbols.h"
 
-typedef void *dlsym_function(void *handle, const char *name);
 typedef void *dlvsym_function(void *handle, const char *name, const char *version);
-
-static dlsym_function *next_dlsym(void)
-{
-	static dlsym_function *_Atomic function;
-
-	if (!function)
-		function = next_symbol("dlsym");
-	return function;
-}
 
 static dlvsym_function *next_dlvsym(void)
 {
@@ -27,11 +17,6 @@ static dlvsym_function *next_dlvsym(void)
 	if (!function)
 		function = next_symbol("dlvsym");
 	return function;
-}
-
-void *real_dlsym(void *handle, const char *name)
-{
-	return next_dlsym()(handle, name);
 }
 
 static bool starts_with(const char *name, const char *prefix)
@@ -52,7 +37,7 @@ static void *replacement(void *handle, const char *name)
 {
 	if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || !names_a_verb(name))
 		return NULL;
-	return real_dlsym(handle, name) ? own_symbol(name) : NULL;
+	return next_dlsym()(handle, name) ? own_symbol(name) : NULL;
 }
 
 struct lookup_route route_dlsym(void *handle, const char *name)
@@ -65,7 +50,7 @@ struct lookup_route route_dlvsym(void *handle, const char *name, const char *ver
 	void *answer = replacement(handle, name);
 
 	/* Only the default version is replaced: older ones have other structure layouts. */
-	if (answer && real_dlsym(handle, name) != next_dlvsym()(handle, name, version))
+	if (answer && next_dlsym()(handle, name) != next_dlvsym()(handle, name, version))
 		answer = NULL;
 	return (struct lookup_route){ answer, next_dlvsym() };
 }

@@ -12,6 +12,4 @@ struct lookup_route {
 struct lookup_route route_dlsym(void *handle, const char *name);
 struct lookup_route route_dlvsym(void *handle, const char *name, const char *version);
 
-void *real_dlsym(void *handle, const char *name);
-
 #endif

@@ -4,7 +4,7 @@
 #define VSIM_HOOK_LIBC_H
 
 #include "verbs/hook/export.h"
-#include "verbs/hook/loaded_symbols.h"
+#include "verbs/process/loaded_symbols.h"
 
 /* The function that the hook @name stands in front of. Finding it takes no lock. */
 #define NEXT(name)                                    \

@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "verbs/cm/ucma.h"
-#include "verbs/hook/devices_mode.h"
 #include "verbs/hook/libc.h"
+#include "verbs/process/devices_mode.h"
 #include "verbs/sysfs/place.h"
 
 /* A uverbs device is there to be found. Verbs never go through it. */

@@ -7,7 +7,7 @@
 #include <infiniband/verbs.h>
 #include <stdbool.h>
 
-#include "verbs/hook/stock.h"
+#include "verbs/process/stock.h"
 
 /* While it is set, this thread's verbs are not the program's, and pass no gate. */
 extern _Thread_local __attribute__((tls_model("initial-exec"))) bool in_stock_library;

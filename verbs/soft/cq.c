@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "verbs/soft/cq.h"
 
-#include "verbs/soft/async.h"
 #include "verbs/soft/observer.h"
 #include "verbs/soft/pd.h"
 #include "verbs/soft/refusal.h"
+#include "verbs/soft/settle.h"
 
 static void adopt_ring(struct soft_cq *cq, const struct cq_reply *reply)
 {

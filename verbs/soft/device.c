@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "verbs/process/shown.h"
 #include "verbs/soft/link.h"
-#include "verbs/sysfs/shown.h"
 
 /* Only ever added to, since librdmacm tells devices apart by their addresses. */
 static _Atomic(struct soft_device *) known_devices;

@@ -3,7 +3,7 @@
 
 #include "comp/set.h"
 #include "emulator/shared/arena_map.h"
-#include "verbs/soft/async.h"
+#include "verbs/soft/async_read.h"
 #include "verbs/soft/channel.h"
 #include "verbs/soft/cq.h"
 #include "verbs/soft/cq_ex.h"

@@ -63,7 +63,4 @@ static inline struct soft_qp *to_soft_qp(const struct ibv_qp *qp)
 struct ibv_qp *soft_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *init);
 struct ibv_qp *soft_open_qp(struct ibv_context *context, struct ibv_qp_open_attr *attr);
 
-/* The HCA has stopped making them. */
-void qp_purge_completions(struct soft_qp *qp);
-
 #endif

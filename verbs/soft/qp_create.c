@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* The start and end of a QP's life. */
-#include "verbs/soft/async.h"
 #include "verbs/soft/cq.h"
 #include "verbs/soft/observer.h"
 #include "verbs/soft/pd.h"
+#include "verbs/soft/qp_modify.h"
 #include "verbs/soft/route.h"
+#include "verbs/soft/settle.h"
 #include "verbs/soft/srq.h"
 #include "verbs/soft/wr_builder.h"
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "verbs/soft/srq.h"
 
-#include "verbs/soft/async.h"
 #include "verbs/soft/cq.h"
 #include "verbs/soft/observer.h"
 #include "verbs/soft/pd.h"
+#include "verbs/soft/settle.h"
 
 #define XRC_PARTS (IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ)
 

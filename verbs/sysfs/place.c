@@ -11,7 +11,7 @@
 
 #include "emulator/shared/host_rdma.h"
 #include "emulator/shared/message.h"
-#include "verbs/cm/ucma.h"
+#include "verbs/sysfs/cm_device.h"
 
 #define PATIENCE_SECONDS 30
 #define DELETED_SUFFIX " (deleted)"

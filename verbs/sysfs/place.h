@@ -10,7 +10,7 @@
 #include <sys/types.h>
 
 #include "emulator/shared/view_message.h"
-#include "verbs/sysfs/shown.h"
+#include "verbs/process/shown.h"
 #include "verbs/sysfs/sieve.h"
 
 struct place {

@@ -12,6 +12,7 @@
 #include "emulator/fault/overseer.h"
 #include "emulator/hca/process.h"
 #include "emulator/hca/run.h"
+#include "emulator/hca/teardown.h"
 #include "tests/fuzz/support/guard.h"
 #include "tests/fuzz/support/target.h"
 #include "tests/fuzz/support/world.h"
@@ -85,7 +86,7 @@ void fixture_open(struct fixture *fixture, bool ipv6)
 
 void fixture_close(struct fixture *fixture)
 {
-	process_detach(fixture->process);
+	teardown_process(fixture->process);
 	fixture_run(fixture);
 	cm_stop(fixture->hca);
 	faults_stop(fixture->hca);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "verbs/hook/devices_mode.h"
+#include "verbs/process/devices_mode.h"
 
 #include <stdbool.h>
 #include <stdlib.h>

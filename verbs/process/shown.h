@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* What the choice of devices means for sysfs and /dev. Nothing here takes a lock or changes errno.
  */
-#ifndef VSIM_SYSFS_SHOWN_H
-#define VSIM_SYSFS_SHOWN_H
+#ifndef VSIM_PROCESS_SHOWN_H
+#define VSIM_PROCESS_SHOWN_H
 
 #include "emulator/shared/host_rdma.h"
-#include "verbs/hook/devices_mode.h"
+#include "verbs/process/devices_mode.h"
 
 static inline bool view_is_shown(void)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "verbs/hook/loaded_symbols.h"
+#include "verbs/process/loaded_symbols.h"
 
 #include <link.h>
 #include <stdbool.h>
@@ -101,4 +101,13 @@ void *next_symbol(const char *name)
 			earlier = address;
 	}
 	return earlier;
+}
+
+dlsym_function *next_dlsym(void)
+{
+	static dlsym_function *_Atomic function;
+
+	if (!function)
+		function = next_symbol("dlsym");
+	return function;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Modifying and querying a QP. */
-#include "verbs/soft/qp.h"
+#include "verbs/soft/qp_modify.h"
 
 #include "verbs/soft/cq.h"
 #include "verbs/soft/route.h"

@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-#include "verbs/hook/stock.h"
+#include "verbs/process/stock.h"
 
 #include <dlfcn.h>
 #include <string.h>
 
-#include "verbs/hook/dlsym.h"
-#include "verbs/hook/loaded_symbols.h"
+#include "verbs/process/loaded_symbols.h"
 
 /* A program's own librdmacm may have been renamed, and its ids are no use to another copy. */
 static const char *library_of(const char *name)
@@ -28,6 +27,6 @@ void *stock_address(struct stock_symbol *symbol)
 	/* This yields the program's own copy if it has one. Left open, it cannot be unloaded. */
 	library = dlopen(library_of(symbol->name), RTLD_LAZY);
 	if (library)
-		symbol->address = real_dlsym(library, symbol->name);
+		symbol->address = next_dlsym()(library, symbol->name);
 	return symbol->address;
 }

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* Async events. They wait in the context's ring, and become entries one at a time. */
-#ifndef VSIM_SOFT_ASYNC_H
-#define VSIM_SOFT_ASYNC_H
+/* Settling the events of an object that is being destroyed. */
+#ifndef VSIM_SOFT_SETTLE_H
+#define VSIM_SOFT_SETTLE_H
 
 #include "verbs/soft/context.h"
-
-void async_collect(struct comp_feed *feed, bool hung_up);
 
 /* Drops a destroyed object's unread events. Returns how many the program has read. */
 uint32_t async_withdraw(struct soft_context *context, enum event_subject subject, uint32_t handle,

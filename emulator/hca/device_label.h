@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* How messages name a device. */
+#ifndef VSIM_HCA_DEVICE_LABEL_H
+#define VSIM_HCA_DEVICE_LABEL_H
+
+#include "emulator/hca/hca.h"
+
+/* DEV, or NODE:DEV for one on a named node. */
+struct device_label {
+	char text[2 * MAX_NAME_SIZE];
+};
+
+struct device_label device_label(const struct device *device);
+
+#endif
