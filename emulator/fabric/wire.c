@@ -2,6 +2,8 @@
 #include "emulator/fabric/wire.h"
 
 #include <linux/errqueue.h>
+#include <netinet/icmp6.h>
+#include <netinet/ip_icmp.h>
 #include <netinet/udp.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -9,8 +11,6 @@
 #include "comp/clock.h"
 #include "emulator/fabric/host_network.h"
 #include "emulator/shared/layout.h"
-#include "netinet/icmp6.h"
-#include "netinet/ip_icmp.h"
 
 /* The kernel cuts these down to net.core.rmem_max and wmem_max, and then doubles them. */
 #define RECEIVE_BUFFER (8 << 20)
