@@ -183,9 +183,9 @@ static bool answers(const struct qp *qp, const struct work *work, const struct p
 }
 
 /* Whether the answer to one piece of a read is now whole. */
-static bool ends_piece(const struct qp *qp)
+static bool ends_piece(const struct qp *qp, const struct work *work)
 {
-	return qp_has_window(qp) && !(placement_length(&qp->requester.response) % WINDOW_PIECE);
+	return work->is_in_pieces && !(placement_length(&qp->requester.response) % WINDOW_PIECE);
 }
 
 static void take_response(struct qp *qp, const struct packet *packet)
@@ -206,7 +206,7 @@ static void take_response(struct qp *qp, const struct packet *packet)
 	}
 	if (last) {
 		complete_oldest(qp);
-	} else if (work->answers_awaited && ends_piece(qp)) {
+	} else if (work->answers_awaited && ends_piece(qp, work)) {
 		work->answers_awaited--;
 		qp->requester.reads_in_flight--;
 	}

@@ -53,7 +53,7 @@ void requester_rewind(struct qp *qp)
 static void resend_early(struct timer *timer)
 {
 	struct qp *qp = container_of(timer, struct qp, requester.share.silence_timer);
-	const bool may_resend = qp->attr.timeout && qp->attr.retry_cnt;
+	const bool may_resend = qp_may_resend_early(qp);
 
 	/* Its packets still wait for a slow link. Its next turn restarts the timer. */
 	if (qp->requester.queued_until > clock_now() || qp_port(qp)->phy.wire->is_backed_up) {
@@ -124,20 +124,22 @@ static void await_answer(struct qp *qp, struct work *work)
  * asked for a piece at a time. The pieces are fixed, since it knows a repeated request by its
  * range.
  */
-static uint32_t length_to_ask(const struct qp *qp, const struct work *work, uint32_t offset)
+static uint32_t length_to_ask(const struct work *work, uint32_t offset)
 {
 	const uint32_t rest_of_piece = WINDOW_PIECE - offset % WINDOW_PIECE;
 
-	return qp_has_window(qp) && rest_of_piece < work->length - offset ? rest_of_piece :
-									    work->length - offset;
+	return work->is_in_pieces && rest_of_piece < work->length - offset ? rest_of_piece :
+									     work->length - offset;
 }
 
 static void ask(struct qp *qp, struct work *work, uint32_t offset)
 {
 	struct packet packet = request_packet(qp, work);
 
+	if (!work_has_started(qp, work))
+		work->is_in_pieces = qp_has_window(qp);
 	packet.remote.addr += offset;
-	packet.remote.length = length_to_ask(qp, work, offset);
+	packet.remote.length = length_to_ask(work, offset);
 	packet.compare = work->wqe.rdma.compare_add;
 	packet.swap_add =
 		packet.op == PACKET_FETCH_ADD ? work->wqe.rdma.compare_add : work->wqe.rdma.swap;

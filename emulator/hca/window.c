@@ -224,6 +224,10 @@ void window_note_progress(struct qp *qp, uint32_t packets)
 		share->timed_at = 0;
 		share->backoff = 0;
 	}
+	/* The others keep theirs until a round trip has been timed, or a long one never would be.
+	 */
+	if (!qp_may_resend_early(qp))
+		share->backoff = 0;
 	share->probing = false;
 	grow(share->window, cost_of(qp, packets));
 	charge_until(qp, qp->requester.cursor_psn);

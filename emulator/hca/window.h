@@ -23,6 +23,11 @@ static inline bool qp_has_window(const struct qp *qp)
 	return qp->requester.share.window;
 }
 
+static inline bool qp_may_resend_early(const struct qp *qp)
+{
+	return qp->attr.timeout && qp->attr.retry_cnt;
+}
+
 /* The rest do nothing for a QP that has no window. */
 
 /* The bytes that it may send now, in whole packets. With 0, it gets a turn when there is room. */

@@ -84,6 +84,19 @@ class Leaving(WireTestCase):
         self.peer().send(roce.UD | roce.SEND_ONLY, puppet.qpn, 0, struct.pack("!II", QKEY, QPN))
         self.await_count("not_allowed", 1)
 
+    def test_a_peer_that_turns_out_to_be_local_gets_the_direct_path(self):
+        keys = f"[device other:vsim0]\nlink = roce\naddress = {THIRD}"
+        self.start(HERE, keys)
+        sender = self.puppet(THERE).connect(UC, peer=QPN + 1)
+        sender.post(WRITE, 8)
+        self.assertEqual(sender.status(), SUCCESS)
+        self.control(f"port set other:vsim0/1 gid 1 {THERE}")
+        receiver = self.puppet(HERE, node="other").connect(UC)
+        for _ in range(20):
+            sender.post(WRITE, 8, receiver.rkey)
+            self.assertEqual(sender.status(), SUCCESS)
+        self.assertGreater(self.port()["counters"]["direct_requests"], 10)
+
     def test_local_peers_keep_the_direct_path(self):
         self.start_with_neighbour()
         server = f"ibv_rc_pingpong -g 1 -n 200 -p {harness.unused_tcp_port()}"

@@ -79,10 +79,11 @@ class WireTestCase(harness.TestCase):
     def control(self, command):
         return harness.verbsim(*command.split(), "--fabric", self.fabric, check=True).stdout
 
-    def puppet(self, peer=THERE, fabric=None):
+    def puppet(self, peer=THERE, fabric=None, node=None):
         program = harness.VERBSIM.with_name("wire_puppet")
         gid = peer if ":" in peer else f"::ffff:{peer}"
-        words = ["run", "--quiet", "--fabric", fabric or self.fabric, "--", program, gid]
+        words = ["run", "--quiet", "--fabric", fabric or self.fabric]
+        words += [*(["--node", node] if node else []), "--", program, gid]
         return Puppet(self.spawn(*words, stdin=subprocess.PIPE))
 
     def peer(self, address=THERE, other=HERE, **options):

@@ -19,7 +19,7 @@ struct backoff {
 struct way {
 	struct route *route; /* NULL until the HCA grants one */
 	struct backoff asking;
-	bool is_remote; /* it leads to another host, and so has no route ever */
+	bool is_remote; /* it led to another host, so a route is not worth waiting for */
 };
 
 struct soft_qp {

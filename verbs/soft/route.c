@@ -235,7 +235,7 @@ struct route *route_search(struct soft_qp *qp, const struct ibv_send_wr *wr)
 		way = to_soft_ah(wr->wr.ud.ah)->domain == qp->domain ? way_to(qp, &destination) :
 								       NULL;
 	}
-	if (!way || way->is_remote || (!ring_is_drained(qp) && !drain_if_due(qp, way)))
+	if (!way || (!ring_is_drained(qp) && (way->is_remote || !drain_if_due(qp, way))))
 		return NULL;
 	if (way->route && route_is_current(qp, way->route))
 		return way->route;
