@@ -21,7 +21,8 @@ struct work {
 	uint32_t first_psn;
 	uint32_t packets;
 	enum ibv_wc_status error; /* found locally; reported once all earlier work is done */
-	uint8_t answers_awaited;  /* several for a read in pieces */
+	bool is_in_pieces;	  /* a read that began over a wire */
+	uint8_t answers_awaited;
 	struct send_wqe wqe;
 	struct ibv_sge sge[]; /* or inline bytes */
 };
