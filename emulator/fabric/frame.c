@@ -104,7 +104,7 @@ static void encode_headers(struct frame *frame, const struct packet *packet)
 		put_udp(at, source_port_of(packet), end - network_end);
 }
 
-static uint32_t invariant_crc(const struct frame *frame, const struct packet *packet)
+static uint32_t invariant_crc(struct frame *frame, const struct packet *packet)
 {
 	const struct udp_origin origin = { .port = source_port_of(packet) };
 	const uint32_t length =
@@ -113,8 +113,7 @@ static uint32_t invariant_crc(const struct frame *frame, const struct packet *pa
 	return icrc_finish(packet->envelope.global ?
 				   icrc_start_global(&packet->envelope, origin, length) :
 				   icrc_start_local(frame->bytes),
-			   frame->bytes + frame->transport, frame->payload - frame->transport,
-			   packet->payload.data, packet->payload.length);
+			   frame->bytes + frame->transport, length - ICRC_SIZE);
 }
 
 /* What @byte adds to the VCRC when @later bytes follow it. */

@@ -12,11 +12,13 @@
 #define CRC_ONE 0x80000000U
 #define CRC_BITS 32
 
+#define SMALL_IP_IDS 128
+
 /* From the IPv4 header's ID to the BTH. */
 #define ID_TO_BTH (sizeof(struct iphdr) - offsetof(struct iphdr, id) + sizeof(struct udphdr))
 
-uint32_t icrc_start_global(const struct envelope *envelope, struct udp_origin origin,
-			   uint32_t length)
+static uint32_t start_afresh(const struct envelope *envelope, struct udp_origin origin,
+			     uint32_t length)
 {
 	const uint32_t following = length + (envelope->roce ? sizeof(struct udphdr) : 0);
 	const struct udphdr udp = { .source = htobe16(origin.port),
@@ -44,6 +46,44 @@ uint32_t icrc_start_global(const struct envelope *envelope, struct udp_origin or
 	return libdeflate_crc32(0, masked, (size_t)(at - masked));
 }
 
+/* What a small IPv4 ID adds to a start. A CRC is linear, so that is the same for every packet. */
+static uint32_t share_of_ip_id(uint16_t ip_id)
+{
+	static uint32_t shares[SMALL_IP_IDS];
+
+	if (ip_id && !shares[ip_id]) {
+		const union ibv_gid any = gid_from_ipv4(INADDR_ANY);
+		const struct envelope ipv4 = { any, any, .global = true, .roce = true };
+
+		shares[ip_id] = start_afresh(&ipv4, (struct udp_origin){ 0, ip_id }, 0) ^
+				start_afresh(&ipv4, (struct udp_origin){ 0, 0 }, 0);
+	}
+	return shares[ip_id];
+}
+
+/* Packets come in runs that differ only in the ID, so the last start is worth keeping. */
+uint32_t icrc_start_global(const struct envelope *envelope, struct udp_origin origin,
+			   uint32_t length)
+{
+	static struct {
+		union ibv_gid sgid, dgid;
+		uint32_t length, start;
+		uint16_t port;
+	} last;
+
+	if (!envelope->roce || origin.ip_id >= SMALL_IP_IDS)
+		return start_afresh(envelope, origin, length);
+	if (length != last.length || origin.port != last.port ||
+	    !gid_equal(&envelope->sgid, &last.sgid) || !gid_equal(&envelope->dgid, &last.dgid)) {
+		last.sgid = envelope->sgid;
+		last.dgid = envelope->dgid;
+		last.length = length;
+		last.port = origin.port;
+		last.start = start_afresh(envelope, (struct udp_origin){ origin.port, 0 }, length);
+	}
+	return last.start ^ (envelope_is_ipv4(envelope) ? share_of_ip_id(origin.ip_id) : 0);
+}
+
 uint32_t icrc_start_local(const uint8_t lrh[LRH_SIZE])
 {
 	uint8_t masked[LRH_SIZE];
@@ -53,20 +93,15 @@ uint32_t icrc_start_local(const uint8_t lrh[LRH_SIZE])
 	return libdeflate_crc32(0, masked, LRH_SIZE);
 }
 
-uint32_t icrc_finish(uint32_t start, const uint8_t *headers, uint32_t size, const void *payload,
-		     uint32_t length)
+uint32_t icrc_finish(uint32_t start, uint8_t *bytes, uint32_t length)
 {
-	static const uint8_t zeroes[WORD_SIZE];
-	uint8_t masked[MAX_HEADERS_SIZE];
+	const uint8_t congestion = bytes[CONGESTION_BYTE];
 	uint32_t crc;
 
-	memcpy(masked, headers, size);
-	masked[CONGESTION_BYTE] = UINT8_MAX;
-	crc = libdeflate_crc32(start, masked, size);
-	if (!length)
-		return crc;
-	return libdeflate_crc32(libdeflate_crc32(crc, payload, length), zeroes,
-				padding_for(length));
+	bytes[CONGESTION_BYTE] = UINT8_MAX;
+	crc = libdeflate_crc32(start, bytes, length);
+	bytes[CONGESTION_BYTE] = congestion;
+	return crc;
 }
 
 uint8_t *icrc_put(uint8_t *at, uint32_t icrc)
@@ -116,18 +151,16 @@ static bool hidden_fields_explain(uint32_t difference, uint32_t covered)
 	return !(flags & ~IP_DF);
 }
 
-bool icrc_is_right(const struct envelope *envelope, uint16_t source_port, const uint8_t *bytes,
+bool icrc_is_right(const struct envelope *envelope, struct udp_origin origin, uint8_t *bytes,
 		   uint32_t length)
 {
 	const uint32_t covered = length - ICRC_SIZE;
-	const uint32_t start =
-		icrc_start_global(envelope, (struct udp_origin){ source_port, 0 }, length);
+	const uint32_t start = icrc_start_global(envelope, origin, length);
 	uint32_t difference;
 	__le32 given;
 
 	memcpy(&given, bytes + covered, sizeof(given));
-	difference = le32toh(given) ^
-		     icrc_finish(start, bytes, BTH_SIZE, bytes + BTH_SIZE, covered - BTH_SIZE);
+	difference = le32toh(given) ^ icrc_finish(start, bytes, covered);
 	return !difference ||
 	       (envelope_is_ipv4(envelope) && hidden_fields_explain(difference, covered));
 }

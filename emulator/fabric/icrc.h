@@ -21,9 +21,8 @@ uint32_t icrc_start_global(const struct envelope *envelope, struct udp_origin or
 			   uint32_t length);
 uint32_t icrc_start_local(const uint8_t lrh[LRH_SIZE]);
 
-/* Goes on over @size bytes of headers, and a payload with its padding. */
-uint32_t icrc_finish(uint32_t start, const uint8_t *headers, uint32_t size, const void *payload,
-		     uint32_t length);
+/* Goes on from the BTH to the end of the padding. It masks a byte there, and puts it back. */
+uint32_t icrc_finish(uint32_t start, uint8_t *bytes, uint32_t length);
 
 /* Returns the place after it. */
 uint8_t *icrc_put(uint8_t *at, uint32_t icrc);
@@ -31,9 +30,10 @@ uint8_t *icrc_put(uint8_t *at, uint32_t icrc);
 /*
  * Checks the payload of a UDP datagram: whole words, from a BTH to an ICRC, and at most
  * MAX_DATAGRAM_SIZE. A socket hides IPv4's ID and "don't fragment", so there the ICRC passes if
- * some value of the two explains it. That lets 1 in 32,768 damaged packets through.
+ * some value of the two explains it. That lets 1 in 32,768 damaged packets through. @origin's ID is
+ * a guess, which only saves time.
  */
-bool icrc_is_right(const struct envelope *envelope, uint16_t source_port, const uint8_t *bytes,
+bool icrc_is_right(const struct envelope *envelope, struct udp_origin origin, uint8_t *bytes,
 		   uint32_t length);
 
 #endif

@@ -4,7 +4,6 @@
 #include <netinet/udp.h>
 
 #include "emulator/fabric/host_network.h"
-#include "emulator/fabric/icrc.h"
 
 #define MESSAGES_A_CALL 16
 
@@ -17,8 +16,8 @@ struct message {
 };
 
 /* The counter for what is wrong with it, or NULL. */
-static uint64_t *check(struct wire *wire, struct packet *packet, const uint8_t *bytes,
-		       uint32_t length)
+static uint64_t *check(struct wire *wire, struct packet *packet, struct udp_origin origin,
+		       uint8_t *bytes, uint32_t length)
 {
 	const struct envelope *envelope = &packet->envelope;
 
@@ -27,19 +26,19 @@ static uint64_t *check(struct wire *wire, struct packet *packet, const uint8_t *
 		return &wire->counters.not_allowed;
 	if (length < ICRC_SIZE || !headers_decode(packet, bytes, length - ICRC_SIZE))
 		return &wire->counters.malformed;
-	if (!icrc_is_right(envelope, packet->source_port, bytes, length))
+	if (!icrc_is_right(envelope, origin, bytes, length))
 		return &wire->counters.bad_icrc;
 	return packet->payload.length > wire->port->mtu ? &wire->counters.oversize : NULL;
 }
 
-void wire_take(struct wire *wire, const struct envelope *envelope, uint16_t source_port,
-	       const uint8_t *bytes, uint32_t length)
+void wire_take(struct wire *wire, const struct envelope *envelope, struct udp_origin origin,
+	       uint8_t *bytes, uint32_t length)
 {
 	struct packet packet = { .recipient = wire->port,
 				 .envelope = *envelope,
 				 .crossing = FROM_WIRE,
-				 .source_port = source_port };
-	uint64_t *fault = check(wire, &packet, bytes, length);
+				 .source_port = origin.port };
+	uint64_t *fault = check(wire, &packet, origin, bytes, length);
 	const struct payload borrowed = packet.payload;
 
 	if (fault) {
@@ -91,22 +90,23 @@ static uint32_t read_controls(struct wire *wire, struct wire_socket *socket, str
 }
 
 static void take_message(struct wire *wire, struct wire_socket *socket, struct mmsghdr *header,
-			 const struct message *message)
+			 struct message *message)
 {
 	struct envelope envelope = { .sgid = udp_address_gid(&message->from),
 				     .dgid = socket->address,
 				     .global = true,
 				     .roce = true };
 	const uint32_t segment_size = read_controls(wire, socket, &header->msg_hdr, &envelope);
+	struct udp_origin origin = { udp_address_port(&message->from), 0 };
 	uint32_t done = 0;
 
 	do {
 		const uint32_t left = header->msg_len - done;
 		const uint32_t length = segment_size && segment_size < left ? segment_size : left;
 
-		wire_take(wire, &envelope, udp_address_port(&message->from), message->bytes + done,
-			  length);
+		wire_take(wire, &envelope, origin, message->bytes + done, length);
 		done += length;
+		origin.ip_id++;
 	} while (done < header->msg_len);
 }
 

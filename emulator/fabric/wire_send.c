@@ -17,7 +17,7 @@
 struct message {
 	const struct envelope *envelope;
 	uint32_t packets;
-	uint32_t bytes;
+	struct iovec whole;
 	uint16_t segment_size;
 	union udp_address to;
 	_Alignas(struct cmsghdr) char controls[3 * CMSG_SPACE(sizeof(int))];
@@ -26,12 +26,10 @@ struct message {
 struct call {
 	struct mmsghdr headers[PACKETS_A_CALL];
 	struct message messages[PACKETS_A_CALL];
-	struct iovec pieces[3 * PACKETS_A_CALL];
-	/* All but the payloads, which stay where they are. */
-	uint8_t framing[PACKETS_A_CALL * (MAX_HEADERS_SIZE + WORD_SIZE + ICRC_SIZE)];
-	uint8_t *framing_end;
-	struct iovec *pieces_end;
+	uint8_t *end;
 	unsigned int count;
+	/* Copying payloads here costs less than the kernel takes to gather small pieces. */
+	uint8_t bytes[PACKETS_A_CALL * MAX_DATAGRAM_SIZE];
 };
 
 static void add_control(struct msghdr *header, int level, int type, const void *value, size_t size)
@@ -54,11 +52,13 @@ static void start_message(struct call *call, const struct envelope *envelope, ui
 	const int level = ipv4 ? IPPROTO_IP : IPPROTO_IPV6;
 
 	*message = (struct message){ .envelope = envelope,
+				     .whole.iov_base = call->end,
 				     .segment_size = (uint16_t)size,
 				     .to = udp_address_of(&envelope->dgid, ROCE_V2_PORT) };
 	*header = (struct msghdr){ .msg_name = &message->to,
 				   .msg_namelen = sizeof(message->to),
-				   .msg_iov = call->pieces_end,
+				   .msg_iov = &message->whole,
+				   .msg_iovlen = 1,
 				   .msg_control = message->controls };
 	if (traffic_class)
 		add_control(header, level, ipv4 ? IP_TOS : IPV6_TCLASS, &traffic_class,
@@ -72,32 +72,19 @@ static bool can_join(const struct message *message, const struct envelope *envel
 {
 	const struct envelope *its = message->envelope;
 
-	return size <= message->segment_size && message->bytes + size <= MOST_MESSAGE_BYTES &&
-	       message->bytes == message->packets * message->segment_size &&
+	return size <= message->segment_size &&
+	       message->whole.iov_len + size <= MOST_MESSAGE_BYTES &&
+	       message->whole.iov_len == (size_t)message->packets * message->segment_size &&
 	       gid_equal(&its->dgid, &envelope->dgid) && its->hop_limit == envelope->hop_limit &&
 	       its->traffic_class == envelope->traffic_class;
-}
-
-static void add_piece(struct call *call, void *start, size_t length)
-{
-	struct msghdr *header = &call->headers[call->count - 1].msg_hdr;
-	struct iovec *last = header->msg_iovlen ? call->pieces_end - 1 : NULL;
-
-	if (last && (char *)last->iov_base + last->iov_len == start) {
-		last->iov_len += length;
-	} else if (length) {
-		*call->pieces_end++ = (struct iovec){ start, length };
-		header->msg_iovlen++;
-	}
 }
 
 static void add_packet(struct call *call, const struct packet *packet, bool may_segment)
 {
 	const struct payload *payload = &packet->payload;
-	uint8_t *headers = call->framing_end, *trailer = headers_encode(headers, packet);
-	const uint32_t headers_size = (uint32_t)(trailer - headers);
+	uint8_t *start = call->end, *at = headers_encode(start, packet);
 	const uint32_t padding = padding_for(payload->length);
-	const uint32_t size = headers_size + payload->length + padding + ICRC_SIZE;
+	const uint32_t size = (uint32_t)(at - start) + payload->length + padding + ICRC_SIZE;
 	struct message *message;
 	uint32_t icrc;
 
@@ -109,13 +96,12 @@ static void add_packet(struct call *call, const struct packet *packet, bool may_
 	icrc = icrc_start_global(&packet->envelope,
 				 (struct udp_origin){ ROCE_V2_PORT, (uint16_t)message->packets },
 				 size);
-	icrc = icrc_finish(icrc, headers, headers_size, payload->data, payload->length);
-	call->framing_end =
-		icrc_put(put_number(trailer, 0, padding), packet->tampering.corrupt ? ~icrc : icrc);
-	add_piece(call, headers, headers_size);
-	add_piece(call, payload->data, payload->length);
-	add_piece(call, trailer, padding + ICRC_SIZE);
-	message->bytes += size;
+	if (payload->length)
+		at = mempcpy(at, payload->data, payload->length);
+	at = put_number(at, 0, padding);
+	icrc = icrc_finish(icrc, start, size - ICRC_SIZE);
+	call->end = icrc_put(at, packet->tampering.corrupt ? ~icrc : icrc);
+	message->whole.iov_len += size;
 	if (++message->packets == 2)
 		add_control(&call->headers[call->count - 1].msg_hdr, IPPROTO_UDP, UDP_SEGMENT,
 			    &message->segment_size, sizeof(message->segment_size));
@@ -136,11 +122,10 @@ static void take_from_outbox(struct wire *wire, uint32_t count)
 /* Sends up to @most packets from the front of the outbox. Returns 0 if any left, or the error. */
 static int send_some(struct wire *wire, const struct wire_socket *socket, unsigned int most)
 {
-	struct call call;
+	static struct call call;
 	int sent;
 
-	call.framing_end = call.framing;
-	call.pieces_end = call.pieces;
+	call.end = call.bytes;
 	call.count = 0;
 	list_for_each(const struct packet, packet, &wire->outbox, link) {
 		if (!most-- || !gid_equal(&packet->envelope.sgid, &socket->address))

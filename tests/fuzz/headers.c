@@ -13,6 +13,8 @@
 #define SOURCE_PORT 0xc000
 #define CONGESTION_BYTE 4
 
+static const struct udp_origin guess = { SOURCE_PORT, 1 };
+
 static struct envelope envelope_between(const char *source, const char *destination)
 {
 	struct envelope envelope = { .global = true, .roce = true };
@@ -40,7 +42,8 @@ static bool same_packet(const struct packet *a, const struct packet *b)
 static void check_round_trip(const struct envelope *envelope, const uint8_t *bytes, uint32_t length)
 {
 	struct packet first = { .envelope = *envelope, .source_port = SOURCE_PORT }, second = { 0 };
-	const uint8_t *payload, *datagram;
+	const uint8_t *payload;
+	uint8_t *datagram;
 	struct frame frame;
 
 	if (!headers_decode(&first, bytes, length))
@@ -52,7 +55,7 @@ static void check_round_trip(const struct envelope *envelope, const uint8_t *byt
 	datagram = frame.bytes + frame.transport;
 	REQUIRE(frame.length - frame.transport == length + ICRC_SIZE);
 	REQUIRE(headers_decode(&second, datagram, length) && same_packet(&first, &second));
-	REQUIRE(icrc_is_right(envelope, SOURCE_PORT, datagram, length + ICRC_SIZE));
+	REQUIRE(icrc_is_right(envelope, guess, datagram, length + ICRC_SIZE));
 }
 
 /* Whatever the IPv4 ID, it passes. With no ID to hide behind, a flipped bit never does. */
@@ -64,12 +67,12 @@ static void check_icrc(const struct envelope *envelope, const uint8_t *bytes, ui
 	uint8_t *datagram = malloc(size);
 
 	REQUIRE(datagram);
-	icrc_put(mempcpy(datagram, bytes, length),
-		 icrc_finish(icrc_start_global(envelope, origin, size), bytes, BTH_SIZE,
-			     bytes + BTH_SIZE, length - BTH_SIZE));
-	REQUIRE(icrc_is_right(envelope, SOURCE_PORT, datagram, size));
+	memcpy(datagram, bytes, length);
+	icrc_put(datagram + length,
+		 icrc_finish(icrc_start_global(envelope, origin, size), datagram, length));
+	REQUIRE(icrc_is_right(envelope, guess, datagram, size));
 	datagram[place] ^= 1 << whim % 8;
-	if (!icrc_is_right(envelope, SOURCE_PORT, datagram, size))
+	if (!icrc_is_right(envelope, guess, datagram, size))
 		REQUIRE(place != CONGESTION_BYTE);
 	else
 		REQUIRE(place == CONGESTION_BYTE || envelope_is_ipv4(envelope));

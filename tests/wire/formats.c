@@ -15,6 +15,8 @@
 #define SOURCE_PORT 0xc123
 #define SHORTEST (BTH_SIZE + ICRC_SIZE)
 
+static const struct udp_origin wrong_guess = { SOURCE_PORT, 3 };
+
 static union ibv_gid gid_of(const char *text)
 {
 	union ibv_gid gid;
@@ -35,7 +37,7 @@ static void seal(uint8_t *bytes, uint32_t length, const struct envelope *envelop
 		icrc_start_global(envelope, (struct udp_origin){ SOURCE_PORT, ip_id }, length);
 
 	icrc_put(bytes + length - ICRC_SIZE,
-		 damage ^ icrc_finish(start, bytes, BTH_SIZE, bytes + BTH_SIZE, length - SHORTEST));
+		 damage ^ icrc_finish(start, bytes, length - ICRC_SIZE));
 }
 
 static void any_ipv4_id_passes_at_any_length(void **state)
@@ -45,7 +47,7 @@ static void any_ipv4_id_passes_at_any_length(void **state)
 
 	for (uint32_t length = SHORTEST; length <= MAX_DATAGRAM_SIZE; length += WORD_SIZE) {
 		seal(bytes, length, &envelope, (uint16_t)(length * 40503), 0);
-		assert_true(icrc_is_right(&envelope, SOURCE_PORT, bytes, length));
+		assert_true(icrc_is_right(&envelope, wrong_guess, bytes, length));
 	}
 }
 
@@ -57,7 +59,7 @@ static void an_inverted_icrc_fails_at_any_length(void **state)
 
 	for (uint32_t length = SHORTEST; length <= MAX_DATAGRAM_SIZE; length += WORD_SIZE) {
 		seal(bytes, length, &envelope, 7, UINT32_MAX);
-		assert_false(icrc_is_right(&envelope, SOURCE_PORT, bytes, length));
+		assert_false(icrc_is_right(&envelope, wrong_guess, bytes, length));
 	}
 }
 
@@ -69,7 +71,7 @@ static unsigned int damage_that_passes(const struct envelope *envelope, unsigned
 	srandom(1);
 	while (tries--) {
 		seal(bytes, sizeof(bytes), envelope, 0, (uint32_t)random() << 1 | 1);
-		passed += icrc_is_right(envelope, SOURCE_PORT, bytes, sizeof(bytes));
+		passed += icrc_is_right(envelope, wrong_guess, bytes, sizeof(bytes));
 	}
 	return passed;
 }

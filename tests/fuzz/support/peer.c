@@ -27,12 +27,12 @@ static uint32_t encode(uint8_t *bytes, const struct packet *packet, struct damag
 	return length;
 }
 
-static uint32_t icrc_of(const struct envelope *envelope, const uint8_t *bytes, uint32_t length)
+static uint32_t icrc_of(const struct envelope *envelope, uint8_t *bytes, uint32_t length)
 {
 	const uint32_t start =
 		icrc_start_global(envelope, (struct udp_origin){ SOURCE_PORT, 0 }, length);
 
-	return icrc_finish(start, bytes, BTH_SIZE, bytes + BTH_SIZE, length - BTH_SIZE - ICRC_SIZE);
+	return icrc_finish(start, bytes, length - ICRC_SIZE);
 }
 
 static struct envelope envelope_for(const struct fixture *fixture, struct damage damage)
@@ -56,12 +56,12 @@ static uint64_t count_dropped(const struct wire_counters *counters)
 	       counters->oversize;
 }
 
-static void hand_over(struct wire *wire, const struct envelope *envelope, const uint8_t *bytes,
+static void hand_over(struct wire *wire, const struct envelope *envelope, uint8_t *bytes,
 		      uint32_t length, bool is_good)
 {
 	const struct wire_counters before = wire->counters;
 
-	wire_take(wire, envelope, SOURCE_PORT, bytes, length);
+	wire_take(wire, envelope, (struct udp_origin){ SOURCE_PORT, 1 }, bytes, length);
 	REQUIRE(wire->counters.packets_received == before.packets_received + is_good);
 	REQUIRE(count_dropped(&wire->counters) == count_dropped(&before) + !is_good);
 }
