@@ -7,6 +7,9 @@
 #include "comp/clock.h"
 #include "comp/list.h"
 
+/* In a virtual machine, setting the alarm and taking its interrupt last longer than this. */
+#define SHORTEST_SLEEP_NS 4000
+
 static void alarm_rang(struct watch *watch)
 {
 	container_of(watch, struct loop, alarm)->alarm_time = UINT64_MAX;
@@ -48,22 +51,28 @@ void loop_unwatch(struct loop *loop, struct watch *watch)
 	}
 }
 
-/* Only ever brought forward: one wake-up too many is cheaper than a system call for each timer. */
-static void set_alarm(struct loop *loop, uint64_t deadline)
+/*
+ * Only ever brought forward: one wake-up too many is cheaper than a system call for each timer.
+ * False if @deadline is too near to sleep until.
+ */
+static bool set_alarm(struct loop *loop, uint64_t deadline)
 {
 	const struct itimerspec when = { .it_value = clock_timespec(deadline) };
 
 	if (deadline >= loop->alarm_time)
-		return;
+		return true;
+	if (deadline <= clock_now() + SHORTEST_SLEEP_NS)
+		return false;
 	timerfd_settime(loop->alarm.fd, TFD_TIMER_ABSTIME, &when, NULL);
 	loop->alarm_time = deadline;
+	return true;
 }
 
 void loop_step(struct loop *loop, uint64_t deadline)
 {
-	if (deadline)
-		set_alarm(loop, deadline);
-	loop->batch_size = epoll_wait(loop->epoll_fd, loop->batch, LOOP_BATCH, deadline ? -1 : 0);
+	const bool may_sleep = deadline && set_alarm(loop, deadline);
+
+	loop->batch_size = epoll_wait(loop->epoll_fd, loop->batch, LOOP_BATCH, may_sleep ? -1 : 0);
 	for (int i = 0; i < loop->batch_size; i++) {
 		struct watch *watch = loop->batch[i].data.ptr;
 
