@@ -1,6 +1,8 @@
 add_executable(without_process_vm without_process_vm.c)
-add_library(leftover_completions MODULE leftover_completions.c)
-set_target_properties(leftover_completions PROPERTIES C_VISIBILITY_PRESET default)
+foreach(preloaded fast_clock leftover_completions)
+  add_library(${preloaded} MODULE ${preloaded}.c)
+  set_target_properties(${preloaded} PROPERTIES C_VISIBILITY_PRESET default)
+endforeach()
 
 # stock_test(NAME FILE [CLASS...]): runs on each path, as it is and with process_vm_* refused.
 function(stock_test name)

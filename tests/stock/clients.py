@@ -220,7 +220,7 @@ class ClientTestCase(StockTestCase):
     run_options = RUN_OPTIONS
 
     def total(self, counter):
-        return sum(self.counter(device, counter) for device in (SERVER_DEVICE, CLIENT_DEVICE))
+        return sum(device["ports"][0]["counters"][counter] for device in self.status()["devices"])
 
     def run_after_ready_line(self, server, ready, client):
         process = self.start("run", *self.run_options, "--", "stdbuf", "-oL", *server)

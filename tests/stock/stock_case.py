@@ -87,6 +87,11 @@ class StockTestCase(harness.TestCase):
     def start_program(self, *command):
         return self.start("run", *RUN_OPTIONS, "--", *command)
 
+    def hurry_perftest(self):
+        """For a test that reads none of its figures, and gives it no duration or rate."""
+        clock = self.publish(harness.LIBRARY.with_name("libfast_clock.so"))
+        self.options["env"]["LD_PRELOAD"] = f"{harness.SANITIZER_RUNTIME} {clock}".strip()
+
     def run_pair(self, command, server_device, client_device):
         """Returns both sides' labelled output. `pair` fails if either side does."""
         command = f"{command} -p {harness.unused_tcp_port()}"

@@ -25,6 +25,8 @@ class TransferTestCase(StockTestCase):
         source, sink = self.client_device, SERVER_DEVICE
         if command.startswith("ib_read"):
             source, sink = sink, source
+        if command.startswith("ib_"):
+            self.hurry_perftest()
         output = self.run_pair(command, SERVER_DEVICE, self.client_device)
         self.assertGreaterEqual(self.counter(source, f"{unit}_sent"), least)
         self.assertGreaterEqual(self.counter(sink, f"{unit}_received"), least)

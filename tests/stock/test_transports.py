@@ -63,6 +63,7 @@ class Pingpongs(TransportTestCase):
 class Perftest(TransportTestCase):
     def perftest(self, command):
         messages = ITERATIONS if "_lat" in command else BURST
+        self.hurry_perftest()
         self.assertEqual(reported_sizes(self.exchange(f"{command} -F", messages)), [SIZE])
 
     def test_uc_send_lat(self):
