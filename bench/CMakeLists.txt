@@ -13,5 +13,6 @@ if(NOT VERBSIM_SANITIZE)
   add_test(NAME bench.every_row
            COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_every_row.py
                    ${PROJECT_BINARY_DIR})
-  set_tests_properties(bench.every_row PROPERTIES TIMEOUT 300 PROCESSORS 2 SKIP_RETURN_CODE 77)
+  set_tests_properties(bench.every_row PROPERTIES TIMEOUT 300 COST 30 PROCESSORS 2
+                       SKIP_RETURN_CODE 77)
 endif()

@@ -1,4 +1,6 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+# Look first for the one that scripts/packages.txt installs. A version manager's starts slowly.
+set(Python3_ROOT_DIR /usr CACHE PATH "Where to look first for the tests' Python")
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
 set(test_environment PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR} PYTHONDONTWRITEBYTECODE=1
@@ -14,6 +16,13 @@ if(VERBSIM_SANITIZE MATCHES address)
   list(APPEND test_environment VERBSIM_TEST_PRELOAD=${asan_runtime})
 endif()
 
+# CTest starts tests in falling order of COST, so that no long one is left to run alone at the end.
+# A race needs its rivals on two cores at once. It goes first, when nothing has to end for it.
+set(race_properties COST 40 RUN_SERIAL ON TIMEOUT 900)
+set(two_core_properties COST 30 PROCESSORS 2)
+set(long_properties COST 20)
+set(python_properties COST 10)
+
 # verbsim_test(NAME COMMAND...): use it instead of add_test(), or sanitizer reports go unseen.
 # Name a built program as $<TARGET_FILE:target>.
 function(verbsim_test name)
@@ -25,6 +34,7 @@ endfunction()
 function(verbsim_python_test name file)
   get_filename_component(file ${file} ABSOLUTE)
   verbsim_test(${name} ${Python3_EXECUTABLE} ${file} ${ARGN})
+  set_tests_properties(${name} PROPERTIES ${python_properties})
 endfunction()
 
 # verbsim_test_on_each_path(NAME PROGRAM [CONFIG FILE] [ENVIRONMENT NAME=VALUE] [PATHS PATH...]):

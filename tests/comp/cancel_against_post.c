@@ -51,7 +51,7 @@ static void be_the_rival(struct racer *racer)
 {
 	struct lane *lane = racer->lane;
 
-	for (int round = 0; round < RACE_ROUNDS / LANES; round++) {
+	for (int left = race_rounds() / LANES; left; left--) {
 		race_await(&lane->start);
 		if (lane->share != RIVAL_CANCELS)
 			post(racer);
@@ -78,7 +78,7 @@ static void be_the_waiter(struct racer *racer)
 {
 	struct lane *lane = racer->lane;
 
-	for (int round = 0; round < RACE_ROUNDS / LANES; round++) {
+	for (int left = race_rounds() / LANES; left; left--) {
 		struct vsim_comp_entry *entry;
 
 		lane->share = race_choose(racer, SHARES);

@@ -30,7 +30,7 @@ static int announce_and_take(struct vsim_comp_channel *channel, void *argument)
 
 static void open_and_wait(struct racer *racer)
 {
-	for (int round = 0; round < RACE_ROUNDS / LANES; round++) {
+	for (int left = race_rounds() / LANES; left; left--) {
 		struct vsim_comp_channel *channel = vsim_comp_channel_open();
 		struct racer *unannounced = racer;
 
@@ -44,7 +44,7 @@ static void close_each(struct racer *racer)
 {
 	struct lane *lane = racer->lane;
 
-	for (int round = 0; round < RACE_ROUNDS / LANES; round++) {
+	for (int left = race_rounds() / LANES; left; left--) {
 		race_await(&lane->entered);
 		race_dawdle(racer);
 		race_check(vsim_comp_channel_close(lane->channel) == 0);

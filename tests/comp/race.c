@@ -2,11 +2,14 @@
 #include "tests/comp/race.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
+#define DEFAULT_ROUNDS 100000
+#define FEWEST_ROUNDS 100 /* gives each lane some */
 #define MAX_RACERS 64
 #define DAWDLE_SCALES 8
 #define SHORTEST_DAWDLE_NS 32U
@@ -19,6 +22,23 @@ static uint64_t seed(void)
 	const char *text = getenv("VERBSIM_TEST_SEED");
 
 	return text ? strtoull(text, NULL, 0) : 1;
+}
+
+int race_rounds(void)
+{
+	const char *text = getenv("VERBSIM_TEST_ROUNDS");
+	char *rest;
+	long rounds;
+
+	if (!text)
+		return DEFAULT_ROUNDS;
+	rounds = strtol(text, &rest, 10);
+	if (*rest || rounds < FEWEST_ROUNDS || rounds > INT_MAX) {
+		fprintf(stderr, "VERBSIM_TEST_ROUNDS must be a number from %d to %d\n",
+			FEWEST_ROUNDS, INT_MAX);
+		_exit(EXIT_FAILURE);
+	}
+	return (int)rounds;
 }
 
 void race_fail(const char *file, int line, const char *expected)

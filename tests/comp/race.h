@@ -13,8 +13,6 @@
 
 #include "tests/comp/fixtures.h"
 
-#define RACE_ROUNDS 1000000
-
 /* One thread's part. It must use race_check(), since cmocka is not thread-safe. */
 struct racer {
 	void (*run)(struct racer *racer);
@@ -25,6 +23,9 @@ struct racer {
 
 #define race_check(condition) ((condition) ? (void)0 : race_fail(__FILE__, __LINE__, #condition))
 _Noreturn void race_fail(const char *file, int line, const char *expected);
+
+/* For the whole race: $VERBSIM_TEST_ROUNDS, which ci/soak sets, or else about a second's worth. */
+int race_rounds(void);
 
 void race_enter(void (*run)(struct racer *racer), void *lane);
 /* Waits for every racer. Fails if one stops making choices, as after a lost wake-up. */

@@ -15,7 +15,7 @@ struct lane {
 	struct vsim_comp_entry *entries[WAITERS];
 	sem_t *takers[WAITERS]; /* whoever got each entry sits out on this */
 	atomic_uint unserved;
-	int round;
+	int rounds_left;
 	bool is_last;
 };
 
@@ -46,7 +46,7 @@ static void begin_round(struct racer *racer)
 	struct lane *lane = racer->lane;
 	unsigned int posts = 1 + race_choose(racer, WAITERS);
 
-	lane->is_last = ++lane->round == RACE_ROUNDS / LANES;
+	lane->is_last = --lane->rounds_left == 0;
 	if (lane->is_last)
 		posts = WAITERS;
 	lane->unserved = posts;
@@ -96,6 +96,7 @@ static void several_waiters_lose_no_wakeup(void **state)
 	struct lane lanes[LANES] = { 0 };
 
 	for (struct lane *lane = lanes; lane < lanes + LANES; lane++) {
+		lane->rounds_left = race_rounds() / LANES;
 		lane->channel = channel_open();
 		lane->set = set_open();
 		add_member(lane->set, lane->channel, NULL);

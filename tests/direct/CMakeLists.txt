@@ -19,6 +19,8 @@ direct_test(random_traffic)
 direct_test(revocation)
 direct_test(scribbler)
 direct_test(threads)
+set_tests_properties(direct.interrupted_poster direct.many_qps direct.random_traffic
+                     PROPERTIES ${long_properties})
 set_tests_properties(direct.threads PROPERTIES LABELS threads)
 
 if(VERBSIM_SANITIZE)

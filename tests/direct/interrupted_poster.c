@@ -16,7 +16,17 @@
 #include "tests/verbs/support/work.h"
 
 #ifdef SANITIZED
+#include <sanitizer/asan_interface.h>
+
 #define STRIDE 499
+
+/* Each round forks, and so maps the whole quarantine again. This holds all that many rounds free.
+ */
+__attribute__((visibility("default"))) const char *__asan_default_options(void)
+{
+	/* This hides the default of the preloaded libverbsim.so, so it repeats that. */
+	return "quarantine_size_mb=8:verify_asan_link_order=0";
+}
 #else
 #define STRIDE 24
 #endif

@@ -6,6 +6,8 @@ foreach(suite arming batches many_cqs port_events injected_errors)
   verbsim_suite(${suite}.c events_test_support CONFIG fabric.ini)
 endforeach()
 verbsim_suite(unread_events.c events_test_support CONFIG fabric.ini PATHS auto)
+set_tests_properties(events.many_cqs.auto events.many_cqs.packet events.unread_events.auto
+                     PROPERTIES ${long_properties})
 
 foreach(suite verbs_channels reading cq_capacity dispatcher device_events)
   verbsim_suite(${suite}.c events_test_support CONFIG fabric.ini)
@@ -16,9 +18,9 @@ endforeach()
 verbsim_suite(arm_against_complete.c events_test_support CONFIG fabric.ini)
 verbsim_suite(destroy_cq_against_wait.c events_test_support CONFIG fabric.ini PATHS auto)
 set_tests_properties(events.arm_against_complete.auto events.destroy_cq_against_wait.auto
-                     PROPERTIES LABELS "threads;stress" PROCESSORS 2 TIMEOUT 900)
+                     PROPERTIES LABELS "threads;stress" ${race_properties})
 set_tests_properties(events.arm_against_complete.packet
-                     PROPERTIES LABELS stress PROCESSORS 2 TIMEOUT 900)
+                     PROPERTIES LABELS stress ${race_properties})
 
 verbsim_python_test(events.commands test_commands.py)
 

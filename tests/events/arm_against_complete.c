@@ -10,7 +10,6 @@
 #include "tests/events/completions.h"
 
 #define ROW 100
-#define SWEEPS (RACE_ROUNDS / ROW)
 #define MOMENT_NS 2000
 #define LONGEST_SPIN_NS 100000
 
@@ -83,7 +82,7 @@ static void complete_row(struct racer *racer)
 	struct lane *lane = racer->lane;
 
 	keep_to_side(0, PRODUCER);
-	for (int sweep = 0; sweep < SWEEPS; sweep++) {
+	for (int sweeps = race_rounds() / ROW; sweeps; sweeps--) {
 		struct ibv_wc unwanted[ROW];
 
 		race_await(&lane->start);
@@ -144,7 +143,7 @@ static void arm_row(struct racer *racer)
 	struct lane *lane = racer->lane;
 
 	keep_to_side(0, CONSUMER);
-	for (int sweep = 0; sweep < SWEEPS; sweep++) {
+	for (int sweeps = race_rounds() / ROW; sweeps; sweeps--) {
 		unsigned int owed = 0;
 
 		sem_post(&lane->start);

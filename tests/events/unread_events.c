@@ -7,6 +7,8 @@
 #include "emulator/shared/context_layout.h"
 #include "tests/events/completions.h"
 
+#define GATHERING_US 1000
+
 static size_t resident_bytes(json_int_t pid)
 {
 	char path[64], line[256], *after_total;
@@ -20,14 +22,20 @@ static size_t resident_bytes(json_int_t pid)
 	return strtoul(after_total, NULL, 10) * page_size();
 }
 
+/* A reader that blocks has the HCA wake it for each event, which takes most of the HCA's time. */
 static void read_events(struct ibv_context *context, int count)
 {
+	struct vsim_comp_channel *channel = vsim_async_event_channel(context);
+
 	while (count--) {
 		struct vsim_comp_entry *entry;
+		int error = vsim_comp_channel_poll(channel, 0, &entry);
 
-		assert_int_equal(vsim_comp_channel_poll(vsim_async_event_channel(context),
-							PATIENCE_US, &entry),
-				 0);
+		if (error == ETIMEDOUT) {
+			usleep(GATHERING_US);
+			error = vsim_comp_channel_poll(channel, PATIENCE_US, &entry);
+		}
+		assert_int_equal(error, 0);
 	}
 }
 

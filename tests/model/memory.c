@@ -142,6 +142,9 @@ void assert_arena_agrees(void)
 	static uint8_t found[ARENA_SIZE];
 	size_t at = 0;
 
+	if (memcmp(model.arena, model.expected, ARENA_SIZE) == 0)
+		return;
+	/* Receives that are not yet polled may have landed or not. */
 	memcpy(found, model.arena, ARENA_SIZE);
 	table_for_each(qp, model.qps)
 		for (uint32_t i = 0; i < qp->received.count; i++)
