@@ -39,6 +39,7 @@ struct window_share {
 	uint8_t backoff;
 	bool probing; /* it has one packet out at most, until that is answered */
 	bool was_refused;
+	bool has_backlog;
 };
 
 struct requester {

@@ -96,6 +96,19 @@ static void wake_waiting(const struct window *window)
 	}
 }
 
+/* While there is one, the program's polls sleep, and leave their CPU to the HCA processes. */
+static void set_backlog(struct qp *qp, bool has_backlog)
+{
+	struct window_share *share = &qp->requester.share;
+	struct context *context = qp->object.context;
+
+	if (share->has_backlog == has_backlog)
+		return;
+	share->has_backlog = has_backlog;
+	context->backlogged_qps += has_backlog ? 1 : -1;
+	store_relaxed(&context->header->has_wire_backlog, context->backlogged_qps);
+}
+
 void window_leave(struct qp *qp)
 {
 	struct window_share *share = &qp->requester.share;
@@ -107,6 +120,7 @@ void window_leave(struct qp *qp)
 	list_remove(&share->waiting_link);
 	window->in_flight -= share->charged;
 	share->window = NULL;
+	set_backlog(qp, false);
 	wake_waiting(window);
 	if (--window->users)
 		return;
@@ -275,6 +289,7 @@ void window_end_turn(struct qp *qp)
 	if (!share->was_refused)
 		list_remove(&share->waiting_link);
 	share->was_refused = false;
+	set_backlog(qp, !share->probing && (qp->requester.cursor || !list_is_empty(&qp->run_link)));
 	if (!timer_is_running(&share->silence_timer))
 		watch_for_silence(qp);
 	wake_waiting(share->window);

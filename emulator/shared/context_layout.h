@@ -59,6 +59,8 @@ struct context_header {
 	_Atomic uint32_t failed;
 	_Atomic uint32_t direct_allowed;
 	_Atomic uint32_t watch; /* enum program_watch */
+	_Atomic uint32_t
+		has_wire_backlog; /* some QP has more to send to another host than has left */
 	_Atomic uint32_t has_lanes;
 	_Atomic uint32_t event_reads_watched;
 	_Atomic uint32_t async_tail;

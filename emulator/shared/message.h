@@ -16,7 +16,7 @@
 #include "emulator/shared/view_message.h"
 
 /* Raise it with any change to this folder's layouts. */
-#define PROTOCOL_VERSION 15
+#define PROTOCOL_VERSION 16
 
 enum op {
 	/* From anybody. */

@@ -186,7 +186,7 @@ static void give_way(struct context_header *header)
 	if (load_relaxed(&header->watch) & WATCH_THREADS)
 		store_release(&header->idle_thread, gettid());
 	/* nanosleep() would make polling a cancellation point. */
-	if (is_contended(&poll_habits.contention, now))
+	if (load_relaxed(&header->has_wire_backlog) || is_contended(&poll_habits.contention, now))
 		syscall(SYS_nanosleep, &nap, NULL);
 	else
 		contention_yield(&poll_habits.contention, now);
