@@ -2,7 +2,7 @@
 /*
  * A poster is stopped within a direct request, its target revokes something, and the poster is then
  * resumed or killed. Each test stops around every atomic operation and system call, and at every
- * $DIRECT_TEST_STRIDE-th other instruction. A stride of 1 takes some minutes.
+ * $DIRECT_TEST_STRIDE-th other instruction. ci/soak sets a shorter stride; 1 takes minutes.
  */
 #include <string.h>
 
@@ -28,7 +28,7 @@ __attribute__((visibility("default"))) const char *__asan_default_options(void)
 	return "quarantine_size_mb=8:verify_asan_link_order=0";
 }
 #else
-#define STRIDE 24
+#define STRIDE 97
 #endif
 
 #define BUFFER_SIZE (20 * KIB)
