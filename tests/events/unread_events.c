@@ -39,6 +39,12 @@ static void read_events(struct ibv_context *context, int count)
 	}
 }
 
+/* An endless flap would outrun any reader that is held up, and cost it events too. */
+static void start_events(int count)
+{
+	run_control("port flap vsim0/2 for 1us every 2us times %d", count / 2);
+}
+
 /* Of the process's contexts, in the order of opening. */
 static json_int_t events_lost(size_t index)
 {
@@ -57,13 +63,17 @@ static void deaf_context_neither_stalls_nor_grows_the_hca_and_still_hears_the_en
 	struct ibv_context *deaf = pair.requester->context, *attentive = device_open(FIRST_DEVICE);
 	size_t size_when_full;
 
-	run_control("port flap vsim0/2 for 1us every 2us");
-	read_events(attentive, ASYNC_RING_DEPTH);
+	for (int half = 0; half < 2; half++) {
+		start_events(ASYNC_RING_DEPTH / 2);
+		read_events(attentive, ASYNC_RING_DEPTH / 2);
+	}
 	size_when_full = resident_bytes(hca);
+	start_events(surplus);
 	read_events(attentive, surplus);
 	/* Keeping them would take at least twice this. */
 	assert_in_range(resident_bytes(hca), 1,
 			size_when_full + surplus * sizeof(struct async_record) / 2);
+	start_events(surplus);
 	assert_transfer_works(pair, IBV_WR_SEND, 8);
 	assert_in_range(events_lost(0), surplus, INT64_MAX);
 	assert_int_equal(events_lost(2), 0);
