@@ -23,6 +23,7 @@ class Pinning(enum.Enum):
 
     APART = "ends {a} and {b}; HCA either"
     HCA_WITH_SERVER = "client {b}; server and HCA {a}"
+    TWO_HOSTS = "server and its HCA {a}; client and its HCA {b}"
     ONE_CORE = "ends and HCA {a}"
     ONE_PROCESS = "program {b}; HCA either"
     FREE = "all on {a} or {b}"
@@ -30,9 +31,8 @@ class Pinning(enum.Enum):
     def place(self, a: int, b: int) -> Placement:
         if self is Pinning.ONE_CORE:
             return Placement(server=a, client=a, hca=(a,))
-        return Placement(
-            server=a, client=b, hca=(a,) if self is Pinning.HCA_WITH_SERVER else (a, b)
-        )
+        beside_server = self in (Pinning.HCA_WITH_SERVER, Pinning.TWO_HOSTS)
+        return Placement(server=a, client=b, hca=(a,) if beside_server else (a, b))
 
 
 class Target(NamedTuple):

@@ -61,6 +61,7 @@ def wire_bandwidth_row(name: str, where: str, link: wire.Link) -> Row:
         lambda s: wire.write_bandwidth(s, link, 64 * KIB, 10_000),
         Peer("qperf `tcp_bw`", lambda s: wire.tcp_bandwidth(s, link, 64 * KIB)),
         Target("≥", 0.5),
+        Pinning.TWO_HOSTS,
     )
 
 
@@ -171,6 +172,7 @@ ROWS = [
         # TCP wakes one process with one packet. A send wakes two HCA processes, and its ACK is a
         # second packet: twice the work, with the half again that packet-send-lat is allowed.
         Target("≤", 3),
+        Pinning.TWO_HOSTS,
     ),
     Row(
         "idle-qps",

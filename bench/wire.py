@@ -11,7 +11,7 @@ from typing import Callable, ContextManager, Iterator, NamedTuple
 
 import stock
 from launch import BenchError, Command, Setup
-from launch import find_figure, installed, pinned, run, run_pair, started
+from launch import find_figure, installed, run, run_pair, started
 
 
 class Host(NamedTuple):
@@ -77,13 +77,12 @@ def configuration(folder: str, host: Host) -> Command:
 
 
 def run_perftest(setup: Setup, link: Link, command: Command) -> str:
-    """The server is on the fabric of `verbsim pair`, and the client starts another."""
+    """The server is on the fabric of `verbsim pair`, and the client starts another on its CPU."""
     command = [*command, "-x", 1]
     with link() as (server, client), tempfile.TemporaryDirectory(prefix="verbsim-bench-") as folder:
         first = [*entry_to(server.holder), *setup.verbsim("pair"), *configuration(folder, server)]
         second = [*move_to(client.holder), *setup.verbsim("run"), *configuration(folder, client)]
-        program = pinned([setup.cpus.client], [*command, server.address])
-        elsewhere = [*stock.WITHOUT_LIBRARY, *pinned(setup.cpus.hca, [*second, "--", *program])]
+        elsewhere = [*stock.WITHOUT_LIBRARY, *second, "--", *command, server.address]
         return run_pair(setup, first, command, elsewhere)
 
 
