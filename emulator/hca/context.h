@@ -33,8 +33,8 @@ struct context {
 	struct table lanes; /* that lead here */
 	struct list direct_link;
 	struct straggler stragglers[DIRECT_SLOTS];
-	uint32_t open_lanes;	 /* that start here */
-	uint32_t backlogged_qps; /* see window.c */
+	uint32_t open_lanes;   /* that start here */
+	uint64_t wire_backlog; /* see window.c */
 	uint64_t serial;
 	uint64_t secret;
 	uint64_t events_lost;

@@ -35,11 +35,13 @@ struct window_share {
 	uint64_t charged;   /* in bytes */
 	uint64_t last_news; /* when it joined, or last made progress */
 	uint64_t timed_at;  /* when the packet before @timed_psn left; 0 if none is being timed */
+	uint64_t backlog;   /* bytes that have yet to leave */
 	uint32_t timed_psn;
+	uint32_t probe_end; /* the PSN after it */
 	uint8_t backoff;
 	bool probing; /* it has one packet out at most, until that is answered */
 	bool was_refused;
-	bool has_backlog;
+	bool suspects_loss;
 };
 
 struct requester {

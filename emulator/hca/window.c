@@ -20,6 +20,9 @@
 
 #define MOST_WOKEN 32
 
+#define MOST_BYTES_A_NS 8
+#define LONGEST_NAP_NS (500 * NS_PER_US)
+
 struct window {
 	struct port *port;
 	union ibv_gid address;
@@ -96,17 +99,30 @@ static void wake_waiting(const struct window *window)
 	}
 }
 
-/* While there is one, the program's polls sleep, and leave their CPU to the HCA processes. */
-static void set_backlog(struct qp *qp, bool has_backlog)
+/* For that long the program's polls sleep, and leave their CPU to the HCA process. */
+static void set_backlog(struct qp *qp, uint64_t bytes)
 {
 	struct window_share *share = &qp->requester.share;
 	struct context *context = qp->object.context;
+	uint64_t ns;
 
-	if (share->has_backlog == has_backlog)
-		return;
-	share->has_backlog = has_backlog;
-	context->backlogged_qps += has_backlog ? 1 : -1;
-	store_relaxed(&context->header->has_wire_backlog, context->backlogged_qps);
+	context->wire_backlog += bytes - share->backlog;
+	share->backlog = bytes;
+	ns = (context->wire_backlog + MOST_BYTES_A_NS - 1) / MOST_BYTES_A_NS;
+	store_relaxed(&context->header->wire_busy_ns, ns < LONGEST_NAP_NS ? ns : LONGEST_NAP_NS);
+}
+
+/* A guess, which takes the requests in the ring to be like the one in hand. */
+static uint64_t bytes_unsent(const struct qp *qp)
+{
+	const struct requester *requester = &qp->requester;
+	const uint32_t in_ring = load_relaxed(&qp->header->send_tail) - requester->fetched;
+	const uint32_t fetched = (uint32_t)psn_diff(requester->next_psn, requester->cursor_psn);
+
+	if (!requester->cursor || requester->share.probing || in_ring > requester->ring.depth)
+		return 0;
+	return (uint64_t)(fetched - !!fetched) * qp_mtu(qp) +
+	       (uint64_t)in_ring * requester->cursor->length;
 }
 
 void window_leave(struct qp *qp)
@@ -120,7 +136,7 @@ void window_leave(struct qp *qp)
 	list_remove(&share->waiting_link);
 	window->in_flight -= share->charged;
 	share->window = NULL;
-	set_backlog(qp, false);
+	set_backlog(qp, 0);
 	wake_waiting(window);
 	if (--window->users)
 		return;
@@ -188,6 +204,8 @@ void window_note_sending(struct qp *qp, uint32_t psn)
 		share->timed_at = clock_now();
 		share->timed_psn = psn;
 	}
+	if (share->probing)
+		share->probe_end = psn;
 	charge_until(qp, psn);
 }
 
@@ -226,6 +244,18 @@ static void grow(struct window *window, uint64_t acknowledged)
 					 acknowledged * MAX_MTU / window->limit;
 }
 
+/* Losses within one round trip have one cause. */
+static void cut(struct window *window)
+{
+	const uint64_t now = clock_now();
+
+	if (now - window->last_cut < window->round_trip_ns)
+		return;
+	window->last_cut = now;
+	window->limit = window->limit / 2 > SMALLEST_LIMIT ? window->limit / 2 : SMALLEST_LIMIT;
+	window->cautious_from = window->limit;
+}
+
 void window_note_progress(struct qp *qp, uint32_t packets)
 {
 	struct window_share *share = &qp->requester.share;
@@ -242,23 +272,14 @@ void window_note_progress(struct qp *qp, uint32_t packets)
 	 */
 	if (!qp_may_resend_early(qp))
 		share->backoff = 0;
-	share->probing = false;
+	/* An answer that goes beyond the probe shows that the peer was only slow. */
+	if (share->suspects_loss && psn_diff(qp->requester.oldest_psn, share->probe_end) <= 0)
+		cut(share->window);
+	share->suspects_loss = share->probing = false;
 	grow(share->window, cost_of(qp, packets));
 	charge_until(qp, qp->requester.cursor_psn);
 	watch_for_silence(qp);
 	wake_waiting(share->window);
-}
-
-/* Losses within one round trip have one cause. */
-static void cut(struct window *window)
-{
-	const uint64_t now = clock_now();
-
-	if (now - window->last_cut < window->round_trip_ns)
-		return;
-	window->last_cut = now;
-	window->limit = window->limit / 2 > SMALLEST_LIMIT ? window->limit / 2 : SMALLEST_LIMIT;
-	window->cautious_from = window->limit;
 }
 
 void window_note_setback(struct qp *qp, enum setback setback)
@@ -267,9 +288,10 @@ void window_note_setback(struct qp *qp, enum setback setback)
 
 	if (!share->window)
 		return;
-	/* A peer that stays silent says nothing more about the path. */
-	if (setback == SETBACK_GAP || (setback == SETBACK_SILENCE && !share->probing))
+	if (setback == SETBACK_GAP)
 		cut(share->window);
+	share->suspects_loss = setback == SETBACK_SILENCE;
+	share->probe_end = qp->requester.oldest_psn;
 	if (setback == SETBACK_SILENCE || setback == SETBACK_WAIT)
 		share->backoff += share->backoff < MOST_BACKOFF;
 	share->probing = setback != SETBACK_GAP;
@@ -289,7 +311,7 @@ void window_end_turn(struct qp *qp)
 	if (!share->was_refused)
 		list_remove(&share->waiting_link);
 	share->was_refused = false;
-	set_backlog(qp, !share->probing && (qp->requester.cursor || !list_is_empty(&qp->run_link)));
+	set_backlog(qp, bytes_unsent(qp));
 	if (!timer_is_running(&share->silence_timer))
 		watch_for_silence(qp);
 	wake_waiting(share->window);

@@ -58,9 +58,8 @@ struct context_header {
 		unmapped_rkey; /* for it: the latest through which a peer found no memory */
 	_Atomic uint32_t failed;
 	_Atomic uint32_t direct_allowed;
-	_Atomic uint32_t watch; /* enum program_watch */
-	_Atomic uint32_t
-		has_wire_backlog; /* some QP has more to send to another host than has left */
+	_Atomic uint32_t watch;	       /* enum program_watch */
+	_Atomic uint32_t wire_busy_ns; /* the least time that its sends to other hosts still need */
 	_Atomic uint32_t has_lanes;
 	_Atomic uint32_t event_reads_watched;
 	_Atomic uint32_t async_tail;

@@ -65,6 +65,20 @@ class Recovery(WireTestCase):
         third = self.flight_without_resending(first)
         self.assertEqual((first, second, third), (64, 128, 64))
 
+    def test_silence_shrinks_the_window_only_if_packets_were_lost(self):
+        for lost, piece in ((False, 64), (True, 16)):
+            puppet = self.puppet().connect()
+            puppet.post(SEND, 1 << 20)
+            self.first_flight()
+            acknowledged = 1 if lost else PACKETS_A_PIECE
+            self.far.send(roce.ACK, puppet.qpn, acknowledged - 1, aeth())
+            packets = self.far.receive_until(lambda each: each.ack_request and each.psn)
+            self.assertEqual(packets[-1].psn + 1 - acknowledged, piece)
+            puppet.process.stdin.close()
+            puppet.process.wait()
+            self.port()
+            self.far.waiting()
+
     def test_qps_to_one_host_share_a_window_and_a_dead_one_leaves_it(self):
         puppet = self.puppet().connect(timeout=0, peer=0x50)
         puppet.post(WRITE, 1 << 20)

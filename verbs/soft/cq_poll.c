@@ -179,14 +179,15 @@ static void keep_pace(struct soft_cq *cq)
 
 static void give_way(struct context_header *header)
 {
-	/* The timer's slack, 50 microseconds by default, sets the real length. */
-	static const struct timespec nap = { .tv_nsec = NS_PER_US };
+	/* The timer's slack, 50 microseconds by default, adds to the length. */
+	const uint32_t busy_ns = load_relaxed(&header->wire_busy_ns);
+	const struct timespec nap = clock_timespec(NS_PER_US + busy_ns % NS_PER_MS);
 	uint64_t now = clock_now();
 
 	if (load_relaxed(&header->watch) & WATCH_THREADS)
 		store_release(&header->idle_thread, gettid());
 	/* nanosleep() would make polling a cancellation point. */
-	if (load_relaxed(&header->has_wire_backlog) || is_contended(&poll_habits.contention, now))
+	if (busy_ns || is_contended(&poll_habits.contention, now))
 		syscall(SYS_nanosleep, &nap, NULL);
 	else
 		contention_yield(&poll_habits.contention, now);
