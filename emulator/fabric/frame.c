@@ -110,10 +110,10 @@ static uint32_t invariant_crc(struct frame *frame, const struct packet *packet)
 	const uint32_t length =
 		frame->length - frame->transport - (packet->envelope.roce ? 0 : VCRC_SIZE);
 
-	return icrc_finish(packet->envelope.global ?
-				   icrc_start_global(&packet->envelope, origin, length) :
-				   icrc_start_local(frame->bytes),
-			   frame->bytes + frame->transport, length - ICRC_SIZE);
+	return icrc_continue(packet->envelope.global ?
+				     icrc_start_global(&packet->envelope, origin, length) :
+				     icrc_start_local(frame->bytes),
+			     frame->bytes + frame->transport, length - ICRC_SIZE);
 }
 
 /* What @byte adds to the VCRC when @later bytes follow it. */

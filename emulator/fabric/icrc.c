@@ -93,7 +93,7 @@ uint32_t icrc_start_local(const uint8_t lrh[LRH_SIZE])
 	return libdeflate_crc32(0, masked, LRH_SIZE);
 }
 
-uint32_t icrc_finish(uint32_t start, uint8_t *bytes, uint32_t length)
+uint32_t icrc_continue(uint32_t start, uint8_t *bytes, uint32_t length)
 {
 	const uint8_t congestion = bytes[CONGESTION_BYTE];
 	uint32_t crc;
@@ -160,7 +160,7 @@ bool icrc_is_right(const struct envelope *envelope, struct udp_origin origin, ui
 	__le32 given;
 
 	memcpy(&given, bytes + covered, sizeof(given));
-	difference = le32toh(given) ^ icrc_finish(start, bytes, covered);
+	difference = le32toh(given) ^ icrc_continue(start, bytes, covered);
 	return !difference ||
 	       (envelope_is_ipv4(envelope) && hidden_fields_explain(difference, covered));
 }

@@ -21,8 +21,8 @@ uint32_t icrc_start_global(const struct envelope *envelope, struct udp_origin or
 			   uint32_t length);
 uint32_t icrc_start_local(const uint8_t lrh[LRH_SIZE]);
 
-/* Goes on from the BTH to the end of the padding. It masks a byte there, and puts it back. */
-uint32_t icrc_finish(uint32_t start, uint8_t *bytes, uint32_t length);
+/* Goes on over @length bytes from the BTH. It masks a byte there, and puts it back. */
+uint32_t icrc_continue(uint32_t start, uint8_t *bytes, uint32_t length);
 
 /* Returns the place after it. */
 uint8_t *icrc_put(uint8_t *at, uint32_t icrc);

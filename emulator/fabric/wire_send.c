@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/fabric/wire_send.h"
 
+#include <libdeflate.h>
 #include <netinet/udp.h>
 
 #include "emulator/fabric/big_endian.h"
@@ -13,11 +14,14 @@
 #define MOST_IN_OUTBOX 4096
 #define MOST_TRIES 4
 
+/* Copying a payload up to this size costs less than the kernel takes to gather it. */
+#define LONGEST_COPIED 2048
+
 /* Packets with one envelope, which the kernel cuts apart. Only the last may be shorter. */
 struct message {
 	const struct envelope *envelope;
 	uint32_t packets;
-	struct iovec whole;
+	uint32_t bytes;
 	uint16_t segment_size;
 	union udp_address to;
 	_Alignas(struct cmsghdr) char controls[3 * CMSG_SPACE(sizeof(int))];
@@ -26,10 +30,11 @@ struct message {
 struct call {
 	struct mmsghdr headers[PACKETS_A_CALL];
 	struct message messages[PACKETS_A_CALL];
+	struct iovec pieces[3 * PACKETS_A_CALL];
+	struct iovec *pieces_end;
 	uint8_t *end;
 	unsigned int count;
-	/* Copying payloads here costs less than the kernel takes to gather small pieces. */
-	uint8_t bytes[PACKETS_A_CALL * MAX_DATAGRAM_SIZE];
+	uint8_t bytes[PACKETS_A_CALL * (MAX_HEADERS_SIZE + LONGEST_COPIED + ICRC_SIZE)];
 };
 
 static void add_control(struct msghdr *header, int level, int type, const void *value, size_t size)
@@ -52,13 +57,11 @@ static void start_message(struct call *call, const struct envelope *envelope, ui
 	const int level = ipv4 ? IPPROTO_IP : IPPROTO_IPV6;
 
 	*message = (struct message){ .envelope = envelope,
-				     .whole.iov_base = call->end,
 				     .segment_size = (uint16_t)size,
 				     .to = udp_address_of(&envelope->dgid, ROCE_V2_PORT) };
 	*header = (struct msghdr){ .msg_name = &message->to,
 				   .msg_namelen = sizeof(message->to),
-				   .msg_iov = &message->whole,
-				   .msg_iovlen = 1,
+				   .msg_iov = call->pieces_end,
 				   .msg_control = message->controls };
 	if (traffic_class)
 		add_control(header, level, ipv4 ? IP_TOS : IPV6_TCLASS, &traffic_class,
@@ -72,19 +75,48 @@ static bool can_join(const struct message *message, const struct envelope *envel
 {
 	const struct envelope *its = message->envelope;
 
-	return size <= message->segment_size &&
-	       message->whole.iov_len + size <= MOST_MESSAGE_BYTES &&
-	       message->whole.iov_len == (size_t)message->packets * message->segment_size &&
+	return size <= message->segment_size && message->bytes + size <= MOST_MESSAGE_BYTES &&
+	       message->bytes == message->packets * message->segment_size &&
 	       gid_equal(&its->dgid, &envelope->dgid) && its->hop_limit == envelope->hop_limit &&
 	       its->traffic_class == envelope->traffic_class;
+}
+
+static void add_piece(struct call *call, void *start, size_t length)
+{
+	struct msghdr *header = &call->headers[call->count - 1].msg_hdr;
+	struct iovec *last = header->msg_iovlen ? call->pieces_end - 1 : NULL;
+
+	if (last && (char *)last->iov_base + last->iov_len == start) {
+		last->iov_len += length;
+	} else {
+		*call->pieces_end++ = (struct iovec){ start, length };
+		header->msg_iovlen++;
+	}
+}
+
+/* Adds the headers, which lie at the call's end until @at, and the payload. Carries the ICRC on. */
+static uint32_t add_contents(struct call *call, uint8_t *at, const struct payload *payload,
+			     uint32_t icrc)
+{
+	const bool is_copied = payload->length <= LONGEST_COPIED;
+
+	if (is_copied && payload->length)
+		at = mempcpy(at, payload->data, payload->length);
+	icrc = icrc_continue(icrc, call->end, (uint32_t)(at - call->end));
+	add_piece(call, call->end, (size_t)(at - call->end));
+	call->end = at;
+	if (is_copied)
+		return icrc;
+	add_piece(call, payload->data, payload->length);
+	return libdeflate_crc32(icrc, payload->data, payload->length);
 }
 
 static void add_packet(struct call *call, const struct packet *packet, bool may_segment)
 {
 	const struct payload *payload = &packet->payload;
-	uint8_t *start = call->end, *at = headers_encode(start, packet);
+	uint8_t *at = headers_encode(call->end, packet);
 	const uint32_t padding = padding_for(payload->length);
-	const uint32_t size = (uint32_t)(at - start) + payload->length + padding + ICRC_SIZE;
+	const uint32_t size = (uint32_t)(at - call->end) + payload->length + padding + ICRC_SIZE;
 	struct message *message;
 	uint32_t icrc;
 
@@ -96,12 +128,12 @@ static void add_packet(struct call *call, const struct packet *packet, bool may_
 	icrc = icrc_start_global(&packet->envelope,
 				 (struct udp_origin){ ROCE_V2_PORT, (uint16_t)message->packets },
 				 size);
-	if (payload->length)
-		at = mempcpy(at, payload->data, payload->length);
-	at = put_number(at, 0, padding);
-	icrc = icrc_finish(icrc, start, size - ICRC_SIZE);
+	icrc = add_contents(call, at, payload, icrc);
+	at = put_number(call->end, 0, padding);
+	icrc = libdeflate_crc32(icrc, call->end, padding);
+	add_piece(call, call->end, padding + ICRC_SIZE);
 	call->end = icrc_put(at, packet->tampering.corrupt ? ~icrc : icrc);
-	message->whole.iov_len += size;
+	message->bytes += size;
 	if (++message->packets == 2)
 		add_control(&call->headers[call->count - 1].msg_hdr, IPPROTO_UDP, UDP_SEGMENT,
 			    &message->segment_size, sizeof(message->segment_size));
@@ -126,6 +158,7 @@ static int send_some(struct wire *wire, const struct wire_socket *socket, unsign
 	int sent;
 
 	call.end = call.bytes;
+	call.pieces_end = call.pieces;
 	call.count = 0;
 	list_for_each(const struct packet, packet, &wire->outbox, link) {
 		if (!most-- || !gid_equal(&packet->envelope.sgid, &socket->address))

@@ -69,7 +69,7 @@ static void check_icrc(const struct envelope *envelope, const uint8_t *bytes, ui
 	REQUIRE(datagram);
 	memcpy(datagram, bytes, length);
 	icrc_put(datagram + length,
-		 icrc_finish(icrc_start_global(envelope, origin, size), datagram, length));
+		 icrc_continue(icrc_start_global(envelope, origin, size), datagram, length));
 	REQUIRE(icrc_is_right(envelope, guess, datagram, size));
 	datagram[place] ^= 1 << whim % 8;
 	if (!icrc_is_right(envelope, guess, datagram, size))

@@ -37,7 +37,7 @@ static void seal(uint8_t *bytes, uint32_t length, const struct envelope *envelop
 		icrc_start_global(envelope, (struct udp_origin){ SOURCE_PORT, ip_id }, length);
 
 	icrc_put(bytes + length - ICRC_SIZE,
-		 damage ^ icrc_finish(start, bytes, length - ICRC_SIZE));
+		 damage ^ icrc_continue(start, bytes, length - ICRC_SIZE));
 }
 
 static void any_ipv4_id_passes_at_any_length(void **state)

@@ -22,15 +22,16 @@ class Leaving(WireTestCase):
         # The kernel then cuts a batch apart before the tap, and not after it.
         ip("link set lo gso_max_segs 1")
         self.addCleanup(ip, "link set lo gso_max_segs 65535")
-        for here, there in FAMILIES:
+        for (here, there), mtu in zip(FAMILIES * 2, (1024, 1024, 4096, 4096)):
             self.start(here)
-            self.peer(there, here)
-            puppet = self.puppet(there).connect(UC, hop_limit=9, traffic_class=0x68)
+            peer, length = self.peer(there, here), 21 * mtu - 3
+            puppet = self.puppet(there).connect(UC, mtu, hop_limit=9, traffic_class=0x68)
             size = 20 if here == HERE else 40
             with socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM) as tap:
                 tap.bind(("lo", 0x0800 if here == HERE else 0x86DD))
+                tap.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 20)
                 tap.settimeout(harness.PATIENCE)
-                puppet.post(WRITE, 20 * 1024 + 5, rkey=77)
+                puppet.post(WRITE, length, rkey=77)
                 frames = [tap.recv(65536) for _ in range(21)]
             for frame in frames:
                 header, udp, transport = frame[:size], frame[size : size + 8], frame[size + 8 : -4]
@@ -45,8 +46,10 @@ class Leaving(WireTestCase):
             packets = [roce.parse(frame[size + 8 :]) for frame in frames]
             self.assertEqual([each.psn for each in packets], list(range(21)))
             self.assertEqual(
-                b"".join(each.body for each in packets), reth(0, 77, 20485) + pattern(0, 20485)
+                b"".join(each.body for each in packets), reth(0, 77, length) + pattern(0, length)
             )
+            peer.socket.close()
+            self.control("stop")
 
     def test_a_full_socket_holds_the_sender_back_and_loses_nothing(self):
         ip("link add eth0 type veth peer name far0", "address add 192.0.2.1/24 dev eth0")

@@ -32,7 +32,7 @@ static uint32_t icrc_of(const struct envelope *envelope, uint8_t *bytes, uint32_
 	const uint32_t start =
 		icrc_start_global(envelope, (struct udp_origin){ SOURCE_PORT, 0 }, length);
 
-	return icrc_finish(start, bytes, length - ICRC_SIZE);
+	return icrc_continue(start, bytes, length - ICRC_SIZE);
 }
 
 static struct envelope envelope_for(const struct fixture *fixture, struct damage damage)
