@@ -8,15 +8,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "emulator/cm/manager.h"
-#include "emulator/control/execute.h"
-#include "emulator/fault/overseer.h"
 #include "emulator/hca/run.h"
 #include "emulator/server/connection.h"
 #include "emulator/server/netdev_watch.h"
-#include "emulator/server/requests.h"
+#include "emulator/server/service.h"
 #include "emulator/server/wire_watch.h"
-#include "emulator/trace/trace.h"
 
 struct server {
 	struct service service;
@@ -90,8 +86,7 @@ static bool start_watching(struct server *server)
 {
 	struct loop *loop = &server->service.loop;
 
-	return loop_open(loop) && server->service.cm_hangups >= 0 &&
-	       !fcntl(server->listener.fd, F_SETFL, O_NONBLOCK) &&
+	return !fcntl(server->listener.fd, F_SETFL, O_NONBLOCK) &&
 	       loop_watch(loop, &server->listener, EPOLLIN) &&
 	       loop_watch(loop, &server->signals, EPOLLIN) &&
 	       (server->lifeline.fd < 0 || loop_watch(loop, &server->lifeline, EPOLLIN));
@@ -114,9 +109,7 @@ static int serve(struct service *service, const struct server_options *options,
 		wire_watch_settle(&wires);
 		connections_release_replies(service);
 	}
-	list_for_each(struct connection, connection, &service->connections, link)
-		connection_close(connection);
-	close_cm_channels(service);
+	service_dismiss_clients(service);
 	/* Only now, so that other hosts hear that their connections have ended. */
 	wire_watch_stop(&wires);
 	netdev_watch_stop(&netdevs);
@@ -126,37 +119,21 @@ static int serve(struct service *service, const struct server_options *options,
 int server_run(const struct server_options *options, struct problem *problem)
 {
 	struct server server = {
-		.service.view_folder = options->view_folder,
-		.service.cm_hangups = epoll_create1(EPOLL_CLOEXEC),
 		.listener = { caller_came, options->listener },
 		.lifeline = { lifeline_ended, options->lifeline },
 		.signals = { signal_came, catch_signals() },
 		.spare_fd = fcntl(options->listener, F_DUPFD_CLOEXEC, 0),
 	};
 	struct service *service = &server.service;
-	int result = 0;
+	int result;
 
 	raise_descriptor_limit();
-	list_init(&service->connections);
-	list_init(&service->waiting);
-	list_init(&service->scripted);
-	list_init(&service->cm_channels);
-	if (start_watching(&server))
-		service->hca = hca_create(options->config->devices, options->config->device_count);
-	if (service->hca && faults_start(service->hca, control_perform) && cm_start(service->hca)) {
+	if (service_open(service, options->config, options->view_folder) && start_watching(&server))
 		result = serve(service, options, problem);
-		traces_free(service->hca);
-		cm_stop(service->hca);
-	} else {
+	else
 		result = problem_set(problem, "cannot start the HCA process: %s", strerror(errno));
-	}
-	if (service->hca) {
-		faults_stop(service->hca);
-		hca_destroy(service->hca);
-	}
 	close(server.spare_fd);
-	close(service->cm_hangups);
 	loop_unwatch(&service->loop, &server.signals);
-	loop_close(&service->loop);
+	service_close(service);
 	return result;
 }

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/server/service.h"
+
+#include <unistd.h>
+
+#include "emulator/cm/manager.h"
+#include "emulator/control/execute.h"
+#include "emulator/fault/overseer.h"
+#include "emulator/hca/run.h"
+#include "emulator/server/connection.h"
+#include "emulator/server/requests.h"
+#include "emulator/trace/trace.h"
+
+bool service_open(struct service *service, const struct config *config, int view_folder)
+{
+	*service = (struct service){ .view_folder = view_folder,
+				     .cm_hangups = epoll_create1(EPOLL_CLOEXEC) };
+	list_init(&service->connections);
+	list_init(&service->waiting);
+	list_init(&service->scripted);
+	list_init(&service->cm_channels);
+	if (loop_open(&service->loop) && service->cm_hangups >= 0)
+		service->hca = hca_create(config->devices, config->device_count);
+	return service->hca && faults_start(service->hca, control_perform) &&
+	       cm_start(service->hca);
+}
+
+void service_dismiss_clients(struct service *service)
+{
+	list_for_each(struct connection, connection, &service->connections, link)
+		connection_close(connection);
+	close_cm_channels(service);
+}
+
+void service_close(struct service *service)
+{
+	struct hca *hca = service->hca;
+
+	if (hca) {
+		traces_free(hca);
+		if (hca->management)
+			cm_stop(hca);
+		faults_stop(hca);
+		hca_destroy(hca);
+	}
+	close(service->cm_hangups);
+	loop_close(&service->loop);
+}
