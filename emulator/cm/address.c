@@ -266,8 +266,10 @@ struct port *local_port_with_address(const struct hca *hca, const char *node,
 
 bool binds_no_device(const struct port *port, const struct cm_address *address)
 {
-	return port->device->spec.node[0] && cm_address_is_localhost(address) &&
-	       !has_address(port, address);
+	const bool has_neighbours =
+		port->device->spec.node[0] || !list_is_empty(&port->device->hca->fabric.wires);
+
+	return has_neighbours && cm_address_is_localhost(address) && !has_address(port, address);
 }
 
 /* GID 0 is link-local, and so the last resort. */

@@ -68,7 +68,8 @@ struct port *local_port_with_address(const struct hca *hca, const char *node,
 
 /*
  * Whether a bind to @address leaves the device open, as the kernel's does for 127.0.0.1 and ::1.
- * It does on named nodes: given a device, libfabric would publish that address to the other nodes.
+ * It does on named nodes, and beside a wire: given a device, libfabric would publish that address
+ * to the other hosts.
  */
 bool binds_no_device(const struct port *port, const struct cm_address *address);
 

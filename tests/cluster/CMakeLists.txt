@@ -16,4 +16,4 @@ foreach(suite exchange routes)
   verbsim_python_test(cluster.${suite} test_${suite}.py)
 endforeach()
 # Four fabrics and their ranks keep two cores busy.
-set_tests_properties(cluster.exchange PROPERTIES PROCESSORS 2)
+set_tests_properties(cluster.exchange PROPERTIES ${two_core_properties})

@@ -70,6 +70,23 @@ class RoutesTest(harness.TestCase):
         receiver.control("fault del deaf")
         job.finish()
 
+    def test_middleware_finds_its_own_address_and_the_way(self):
+        server, client = pair = self.neighbours(IPV4[0], 1500)
+        for host in pair:
+            host.add_address(host.address)
+            host.start_fabric()
+        ucx = "env UCX_TLS=rc_verbs,ud_verbs ucx_perftest -t tag_bw -s 100000 -n 20 -w 2"
+        for line in ("fi_pingpong -p verbs -e msg -I 10 -S 100000 -c", ucx):
+            with self.subTest(line):
+                before = server.port()["counters"]["bytes_received"]
+                ends = [server.spawn(*line.split())]
+                harness.wait_until(lambda: server.run("ss", "-Hlt"), "the server to listen")
+                ends.append(client.spawn(*line.split(), server.address))
+                for end in reversed(ends):
+                    output = end.communicate(timeout=harness.PATIENCE)
+                    self.assertEqual(end.returncode, 0, output)
+                self.assertGreater(server.port()["counters"]["bytes_received"] - before, 10**6)
+
     def test_address_added_later_starts_to_work(self):
         pair = self.neighbours(IPV4[0], 1500)
         for host in pair:
