@@ -129,7 +129,8 @@ static void print_variable(FILE *output, bool as_prefix, const char *name)
 	const char *value = getenv(name);
 
 	fprintf(output, "%s %s=", as_prefix ? "" : "export", name);
-	print_shell_word(output, value ? value : "");
+	if (value && *value)
+		print_shell_word(output, value);
 	if (!as_prefix)
 		fputc('\n', output);
 }

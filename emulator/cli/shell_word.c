@@ -16,7 +16,7 @@ bool needs_quotes(const char *text)
 /* Plain values stay bare, so that $(verbsim env --prefix) works without eval. */
 void print_shell_word(FILE *output, const char *text)
 {
-	if (!needs_quotes(text)) {
+	if (*text && !needs_quotes(text)) {
 		fputs(text, output);
 		return;
 	}

@@ -218,6 +218,12 @@ class ChanceTest(ScenarioCase):
             again = harness.verbsim(*arguments, program=program, cwd=self.scratch)
             self.assert_outcome(again, 123, failure, repetition)
 
+    def test_the_printed_command_keeps_every_argument(self):
+        command = ["sh", "-c", '"$1" 5; exit 1', "", str(STREAM), "it's", ""]
+        result = self.run_scenario("fault add a duplicate 50%", *command)
+        words = shlex.split(result.stderr.partition("To repeat it: ")[2])
+        self.assertEqual(words[-len(command) :], command)
+
     def test_a_run_that_passed_or_used_no_chance_prints_none(self):
         self.assert_outcome(self.run_scenario("fault add a duplicate 50%", STREAM, 5), 0)
         result = self.run_scenario("fault add a duplicate\nexpect qps 3", STREAM, 5)
