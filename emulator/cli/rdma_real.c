@@ -4,29 +4,18 @@
 #include <errno.h>
 #include <limits.h>
 #include <spawn.h>
-#include <stdbool.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "emulator/cli/program_path.h"
 #include "emulator/cli/report.h"
 #include "emulator/cli/stand_in.h"
 
 /* Nested runs put several stand-ins on PATH, and none must start another. */
 static int find_program(char path[PATH_MAX], struct problem *problem)
 {
-	const char *list = getenv("PATH");
-	char *rest = strdupa(list ? list : ""), own[PATH_MAX] = "", target[PATH_MAX];
-
-	if (!realpath("/proc/self/exe", own))
-		return problem_from_errno(problem, "read /proc/self/exe");
-	for (const char *folder; (folder = strsep(&rest, ":"));) {
-		snprintf(path, PATH_MAX, "%s/" RDMA_STAND_IN, *folder ? folder : ".");
-		if (!is_stand_in_folder(folder) && !access(path, X_OK) && realpath(path, target) &&
-		    strcmp(target, own) != 0)
-			return 0;
-	}
+	if (program_find(RDMA_STAND_IN, is_stand_in, path))
+		return 0;
 	return problem_set(problem,
 			   "rdma: real devices need iproute2's rdma, which is not on PATH");
 }

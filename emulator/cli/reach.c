@@ -7,7 +7,6 @@
 #include <link.h>
 #include <stdbool.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
@@ -16,6 +15,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "emulator/cli/program_path.h"
 #include "emulator/cli/report.h"
 
 #define BLANKS " \t\n"
@@ -28,33 +28,7 @@ union head {
 	ElfW(Ehdr) elf;
 };
 
-static bool is_executable(const char *path)
-{
-	struct stat status;
-
-	return !stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK);
-}
-
-static bool find_program(const char *name, char path[PATH_MAX])
-{
-	const char *folders = getenv("PATH");
-
-	if (strchr(name, '/'))
-		return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX && is_executable(path);
-	while (folders) {
-		int length = (int)strcspn(folders, ":");
-
-		if (snprintf(path, PATH_MAX, "%.*s%s%s", length, folders, length ? "/" : "", name) <
-			    PATH_MAX &&
-		    is_executable(path))
-			return true;
-		folders = folders[length] ? folders + length + 1 : NULL;
-	}
-	return false;
-}
-
-/* The loader ignores LD_PRELOAD's paths in a program that gains privileges. NULL if it gains none.
- */
+/* The loader ignores LD_PRELOAD's paths in a program that gains privileges. NULL for none. */
 static const char *privilege_of(const char *path)
 {
 	struct statvfs mount;
@@ -123,11 +97,12 @@ void warn_if_out_of_reach(const char *program)
 	const char *obstacle = NULL;
 	char path[PATH_MAX];
 
-	if (!find_program(program, path))
+	if (!program_find(program, NULL, path))
 		return;
-	for (int i = 0; examine(path, &obstacle) && i < MAX_INTERPRETERS && is_executable(path);
-	     i++)
-		;
+	for (int i = 0; examine(path, &obstacle); i++) {
+		if (i == MAX_INTERPRETERS || !program_is_executable(path))
+			return;
+	}
 	if (obstacle)
 		report("warning: %s %s, so verbsim's library cannot be preloaded into it, "
 		       "and it will see no emulated device",

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "emulator/cli/report.h"
+#include "emulator/cli/program_path.h"
 #include "emulator/shared/view_message.h"
 
 #define FOLDER_PREFIX "/" VIEW_FOLDER "/bin"
@@ -20,8 +20,8 @@ int stand_in_folder_make(const char *fabric, char folder[PATH_MAX], struct probl
 
 	if (strchr(fabric, ':'))
 		return problem_set(problem, "PATH cannot hold the \":\" in %s", fabric);
-	if (!realpath("/proc/self/exe", program))
-		return problem_from_errno(problem, "read /proc/self/exe");
+	if (program_own_path(program, problem))
+		return -1;
 	if (snprintf(folder, PATH_MAX, "%s" FOLDER_PREFIX "-%08x", fabric,
 		     libdeflate_crc32(0, program, strlen(program))) >= PATH_MAX)
 		return problem_set(problem, "the fabric directory's path is too long");
@@ -32,7 +32,12 @@ int stand_in_folder_make(const char *fabric, char folder[PATH_MAX], struct probl
 	return 0;
 }
 
-bool is_stand_in_folder(const char *folder)
+bool is_stand_in(const char *path)
 {
-	return strstr(folder, FOLDER_PREFIX);
+	char own[PATH_MAX], target[PATH_MAX];
+	struct problem ignored;
+
+	/* What cannot be told from this program might start it again and again. */
+	return strstr(path, FOLDER_PREFIX) || program_own_path(own, &ignored) ||
+	       !realpath(path, target) || !strcmp(target, own);
 }

@@ -16,6 +16,7 @@
 /* Makes this program's in the @fabric directory, unless it is there. Returns 0, or -1. */
 int stand_in_folder_make(const char *fabric, char folder[PATH_MAX], struct problem *problem);
 
-bool is_stand_in_folder(const char *folder);
+/* Whether the program at @path is this one, or is in such a folder. */
+bool is_stand_in(const char *path);
 
 #endif

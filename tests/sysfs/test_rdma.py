@@ -107,6 +107,12 @@ class RealDevices(ViewTestCase):
         result = self.run_real("rdma", "link", "show", "-j", path=str(self.scratch))
         self.assertEqual((result.returncode, result.stdout), (3, "real link show -j\n"))
 
+    def test_a_folder_of_that_name_is_passed_over(self):
+        self.write("rdma", "#!/bin/sh\necho real").chmod(0o755)
+        (self.scratch / "first/rdma").mkdir(parents=True)
+        result = self.run_real("rdma", "link", path=f"{self.scratch}/first:{self.scratch}")
+        self.assertEqual((result.returncode, result.stdout), (0, "real\n"), result.stderr)
+
     def test_its_absence_is_explained(self):
         result = self.run_real("rdma", "link", path=str(self.scratch))
         self.assertEqual(result.returncode, 1)
