@@ -1,23 +1,26 @@
 // SPDX-License-Identifier: MIT
 /*
- * inih splits keys from values. It is fed one tidied line at a time, because it would join an
+ * inih finds the keys. It is fed one tidied line at a time, and no value, because it would join an
  * indented key to the one before, miss empty sections, and cut long titles and lines silently.
  */
 #include "emulator/control/config_file.h"
 
 #include <ini.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "emulator/control/config_values.h"
 #include "emulator/control/text_file.h"
 
-#define INIH_LINE_OVERHEAD 3 /* its buffer must also have room for CR, LF and NUL */
+#define MAX_LINE_LENGTH 4095
+#define INIH_SEPARATORS "=:"
 
 struct reader {
 	const struct config_file_ops *ops;
 	void *context;
 	struct text_file file;
+	const char *value;
 	unsigned int failed_line;
 	struct problem cause;
 };
@@ -50,11 +53,14 @@ static int prepare_line(struct reader *reader, char *buffer, size_t size)
 		return read_section(reader, line);
 
 	length = strlen(line);
-	if (length > size - INIH_LINE_OVERHEAD)
+	if (length > MAX_LINE_LENGTH)
 		return problem_set(&reader->cause,
-				   "the key and its value have %zu bytes, and the most is %zu",
-				   length, size - INIH_LINE_OVERHEAD);
-	memcpy(buffer, line, length + 1);
+				   "the key and its value have %zu bytes, and the most is %d",
+				   length, MAX_LINE_LENGTH);
+	length = strcspn(line, INIH_SEPARATORS);
+	length += line[length] != '\0';
+	snprintf(buffer, size, "%.*s", (int)length, line);
+	reader->value = config_trim(line + length);
 	return 0;
 }
 
@@ -76,7 +82,9 @@ static int accept_key(void *user, const char *section, const char *name, const c
 	struct reader *reader = user;
 
 	(void)section;
-	if (reader->ops->key(reader->context, name, value, reader->file.line, &reader->cause))
+	(void)value;
+	if (reader->ops->key(reader->context, name, reader->value, reader->file.line,
+			     &reader->cause))
 		reader->failed_line = reader->file.line;
 	return true;
 }

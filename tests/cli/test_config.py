@@ -135,7 +135,7 @@ class MistakeTest(ConfigTestCase):
             ("switch = a,", "name is missing"),
             ("switch = rail#1", '"rail#1"'),
             ("switch = " + ",".join("abcdefghi"), "at most 8 ports"),
-            ("switch = " + ",".join(["s" * 60] * 4), "the most is 197"),
+            ("switch = " + "s" * 4087, "4096 bytes, and the most is 4095"),
             ("mtu = 1024\0", "NUL"),
             ("mtu =\u00a01024", "no-break space"),
         ):
