@@ -7,6 +7,7 @@
 #include "emulator/cli/check_summary.h"
 #include "emulator/cli/deadline.h"
 #include "emulator/cli/environment.h"
+#include "emulator/cli/outlet.h"
 #include "emulator/cli/reach.h"
 #include "emulator/cli/report.h"
 #include "emulator/cli/shell_word.h"
@@ -55,8 +56,10 @@ static int conclude(struct run *run, int status)
 int run_on_fabric(const struct options *options, int (*conduct)(struct run *run))
 {
 	struct run run = { .options = options, .recording.connection = -1 };
+	struct outlet output = { 0 }, errors = { 0 };
 	struct problem problem;
 	int status;
+	bool written;
 
 	if (scenario_load(&run.scenario, options, &problem) ||
 	    session_open(&run.session, options, HCA_ENDS_WITH_US, &problem)) {
@@ -69,7 +72,9 @@ int run_on_fabric(const struct options *options, int (*conduct)(struct run *run)
 	    session_set_up(&run.session, options, &problem) ||
 	    scenario_start(&run.scenario, run.session.directory, &problem) ||
 	    environment_enter(&run.session, &problem) ||
-	    supervisor_init(&run.supervisor, options->timeout_ns, &problem)) {
+	    supervisor_init(&run.supervisor, options->timeout_ns, &problem) ||
+	    outlet_open(&output, &stdout, &run.supervisor, &problem) ||
+	    outlet_open(&errors, &stderr, &run.supervisor, &problem)) {
 		status = report_failure(EXIT_OWN_FAILURE, &problem);
 	} else {
 		warn_if_out_of_reach(options->command.words[0]);
@@ -83,8 +88,16 @@ int run_on_fabric(const struct options *options, int (*conduct)(struct run *run)
 	if (!recording_finish(&run.recording, run.session.directory) && !status)
 		status = EXIT_OWN_FAILURE;
 	if (!session_close(&run.session) && !status)
-		return EXIT_OWN_FAILURE;
-	return status;
+		status = EXIT_OWN_FAILURE;
+	written = !fflush(stdout) && !ferror(stdout);
+	if (!outlet_close(&output)) {
+		report("some output is lost, because nothing read it");
+		written = false;
+	} else if (!written && !status) {
+		report("cannot write to standard output");
+	}
+	written = outlet_close(&errors) && written;
+	return written || status ? status : EXIT_OWN_FAILURE;
 }
 
 int run_report_timeout(const struct run *run)

@@ -157,6 +157,27 @@ bool supervisor_wait(struct supervisor *supervisor, const struct pollfd *extra, 
 	return true;
 }
 
+static bool was_told_to_end(const struct supervisor *supervisor)
+{
+	const sigset_t *received = &supervisor->received;
+
+	return sigismember(received, SIGHUP) || sigismember(received, SIGINT) ||
+	       sigismember(received, SIGQUIT) || sigismember(received, SIGTERM);
+}
+
+bool supervisor_await_room(struct supervisor *supervisor, int fd, int grace_ms)
+{
+	struct pollfd fds[] = { { fd, POLLOUT, 0 }, { supervisor->signals, POLLIN, 0 } };
+
+	while (!deadline_has_passed(supervisor->deadline) && !was_told_to_end(supervisor)) {
+		poll(fds, 2, deadline_left(supervisor->deadline));
+		if (fds[0].revents)
+			return true;
+		take_signals(supervisor);
+	}
+	return poll(fds, 1, grace_ms) > 0;
+}
+
 static bool was_cut_short(const struct supervisor *supervisor)
 {
 	const sigset_t *received = &supervisor->received;
@@ -168,8 +189,7 @@ static bool was_cut_short(const struct supervisor *supervisor)
 				     sigismember(received, WTERMSIG(job->wait_status))))
 			return true;
 	}
-	return sigismember(received, SIGHUP) || sigismember(received, SIGINT) ||
-	       sigismember(received, SIGQUIT) || sigismember(received, SIGTERM);
+	return was_told_to_end(supervisor);
 }
 
 void supervisor_finish(struct supervisor *supervisor)

@@ -35,6 +35,12 @@ const struct job *supervisor_start(struct supervisor *supervisor, const char *co
 bool supervisor_wait(struct supervisor *supervisor, const struct pollfd *extra, size_t extra_count,
 		     int64_t wake_time);
 
+/*
+ * Waits until @fd takes output, and passes signals on meanwhile. Once the run has timed out or been
+ * told to end, it returns false if that takes more than @grace_ms.
+ */
+bool supervisor_await_room(struct supervisor *supervisor, int fd, int grace_ms);
+
 /* Ends every descendant, unless all the commands came to their own end. */
 void supervisor_finish(struct supervisor *supervisor);
 

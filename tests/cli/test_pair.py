@@ -2,6 +2,7 @@
 """verbsim pair."""
 
 import shlex
+import select
 import socket
 import subprocess
 import unittest
@@ -117,6 +118,19 @@ class PairTest(CliTestCase):
         pair.terminate()
         self.assert_ends_with(pair, 143)
         self.assertFalse(any(map(is_running, pids)))
+
+    def test_unread_output_does_not_delay_the_time_out(self):
+        for errors in (subprocess.PIPE, subprocess.STDOUT):
+            pair = self.spawn("pair", "--timeout=200ms", "--", "yes", stderr=errors)
+            self.assertEqual(pair.wait(harness.PATIENCE), 124)
+
+    def test_unread_output_does_not_delay_a_signal(self):
+        pair = self.spawn("pair", "--", "yes")
+        with open(f"/proc/{pair.pid}/fd/1", "wb") as pipe:
+            harness.wait_until(lambda: not select.select([], [pipe], [], 0)[1], "a full pipe")
+        pair.terminate()
+        self.assertEqual(pair.wait(harness.PATIENCE), 143)
+        self.assertIn("some output is lost, because nothing read it", pair.stderr.read())
 
     def test_closed_output_ends_the_pair(self):
         pair = self.spawn("pair", "--client", "yes", *self.serve())
