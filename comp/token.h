@@ -8,6 +8,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -20,6 +21,15 @@ static inline void token_give_many(int fd, uint64_t count)
 static inline void token_give(int fd)
 {
 	token_give_many(fd, 1);
+}
+
+/* Any process that shares @fd can fill its counter and clear O_NONBLOCK, so set that again. */
+static inline void token_give_shared(int fd, uint64_t count)
+{
+	const int on = 1;
+
+	syscall(SYS_ioctl, fd, FIONBIO, &on);
+	token_give_many(fd, count);
 }
 
 static inline bool token_take(int fd)

@@ -34,7 +34,7 @@ static void write_record(struct context *context, struct async_record record)
 static void announce(struct context *context, uint32_t count)
 {
 	store_release(&context->header->async_tail, context->async_tail);
-	token_give_many(context->async_token_fd, count);
+	token_give_shared(context->async_token_fd, count);
 }
 
 static void forget(struct context *context, struct held_event *held)

@@ -56,7 +56,7 @@ void cq_repeat_wakeup(const struct cq_bell *bell)
 	if (!bell->channel)
 		return;
 	pending_set_add(&bell->channel->fired_cqs, bell->cq_handle);
-	token_give(bell->token_fd);
+	token_give_shared(bell->token_fd, 1);
 }
 
 void cq_fire(const struct cq_bell *bell)
