@@ -19,6 +19,9 @@
 /* Tells the view's folder from a namesake of the user's, at every moment that it exists. */
 #define VIEW_MARK S_ISVTX
 
+/* Leaves room below PATH_MAX for the paths in the view. */
+#define LONGEST_TMPDIR 3800
+
 static int refuse(const char *path, const char *action, struct problem *problem)
 {
 	problem_set(problem, "cannot %s the fabric directory %s: %s", action, path,
@@ -80,14 +83,36 @@ static int lock(struct fabric_directory *directory, const char *path, struct pro
 	return error;
 }
 
-static void mark_as_made(const char *path)
+/* Unmarked, it would stay for ever, so it goes again if that fails. */
+static bool mark_as_made(const char *path)
 {
 	int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	bool marked = folder >= 0 && !mknodat(folder, MADE_MARK, S_IFREG | S_IRUSR | S_IWUSR, 0);
+	int error = errno;
 
-	if (folder < 0)
-		return;
-	mknodat(folder, MADE_MARK, S_IFREG | S_IRUSR | S_IWUSR, 0);
-	close(folder);
+	if (folder >= 0)
+		close(folder);
+	if (!marked)
+		rmdir(path);
+	errno = error;
+	return marked;
+}
+
+static int make_temporary(char path[PATH_MAX], struct problem *problem)
+{
+	const char *parent = getenv("TMPDIR");
+
+	if (!parent || !*parent)
+		parent = P_tmpdir;
+	snprintf(path, PATH_MAX, "%s/verbsim-XXXXXX", parent);
+	if (strlen(parent) > LONGEST_TMPDIR)
+		errno = ENAMETOOLONG;
+	else if (mkdtemp(path) && mark_as_made(path))
+		return 0;
+	return problem_set(
+		problem,
+		"cannot make the fabric directory %s: %s; name another place with $TMPDIR or --fabric",
+		path, strerror(errno));
 }
 
 static bool remove_socket(const struct fabric_directory *directory)
@@ -126,18 +151,10 @@ int fabric_directory_claim(struct fabric_directory *directory, const char *path,
 	int error;
 
 	if (!path) {
-		const char *parent = getenv("TMPDIR");
-
-		if (!parent || !*parent)
-			parent = P_tmpdir;
-		snprintf(temporary, sizeof(temporary), "%s/verbsim-XXXXXX", parent);
+		if (make_temporary(temporary, problem))
+			return EINVAL;
 		path = temporary;
-		if (!mkdtemp(temporary))
-			return refuse(path, "make", problem);
-		mark_as_made(path);
-	} else if (!mkdir(path, S_IRWXU)) {
-		mark_as_made(path);
-	} else if (errno != EEXIST) {
+	} else if (mkdir(path, S_IRWXU) ? errno != EEXIST : !mark_as_made(path)) {
 		return refuse(path, "make", problem);
 	}
 

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -37,6 +38,16 @@ static void prepare_signals(void)
 		sigaddset(&blocked, ending[i]);
 	sigprocmask(SIG_SETMASK, &blocked, NULL);
 	signal(SIGPIPE, SIG_IGN);
+}
+
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 static int open_fabric(struct fabric_directory *directory, const char *path, int *listener,
@@ -81,6 +92,7 @@ static int serve(int channel, const char *path, const struct config *config,
 	if (path)
 		path = strdupa(path); /* detach() overwrites argv */
 	prepare_signals();
+	raise_descriptor_limit();
 	server.channel = detach("verbsim-hca", channel, lifetime == HCA_ENDS_WITH_US);
 	server.options.lifeline = lifetime == HCA_ENDS_WITH_US ? server.channel : -1;
 

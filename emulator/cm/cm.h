@@ -72,6 +72,8 @@ struct cm_id {
 	struct cm_channel *channel;
 	struct list channel_link;
 	struct list events;
+	struct cm_event
+		*spare_event; /* for when memory has run out, or a program would wait for ever */
 	struct list memberships;
 	uint64_t user_id; /* 0 for a request that has not been accepted, which gets no events */
 	uint32_t handle;

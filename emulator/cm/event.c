@@ -15,9 +15,20 @@ static void enqueue(struct cm_channel *channel, struct cm_event *event)
 		channel->tokens++;
 }
 
+static struct cm_event *allocate_for(struct cm_id *id)
+{
+	struct cm_event *event = malloc(sizeof(*event));
+
+	if (!event) {
+		event = id->spare_event;
+		id->spare_event = NULL;
+	}
+	return event ? memset(event, 0, sizeof(*event)) : NULL;
+}
+
 struct cm_event *cm_event_raise(struct cm_id *id, enum rdma_cm_event_type type, int status)
 {
-	struct cm_event *event = id->user_id ? calloc(1, sizeof(*event)) : NULL;
+	struct cm_event *event = id->user_id ? allocate_for(id) : NULL;
 
 	if (!event)
 		return NULL;
@@ -50,7 +61,10 @@ void cm_event_drop(struct cm_event *event)
 	event->id->channel->pending--;
 	list_remove(&event->channel_link);
 	list_remove(&event->id_link);
-	free(event);
+	if (event->id->spare_event)
+		free(event);
+	else
+		event->id->spare_event = event;
 }
 
 void cm_event_add_terms(struct cm_event *event, const struct cm_connection *connection)

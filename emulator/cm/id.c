@@ -18,12 +18,14 @@ struct cm_id *cm_id_create(struct cm_channel *channel, uint16_t space, enum ibv_
 	*id = (struct cm_id){
 		.cm = channel->cm,
 		.channel = channel,
+		.spare_event = malloc(sizeof(struct cm_event)),
 		.space = space,
 		.qp_type = qp_type,
 		.ack_timeout = -1,
 		.family_only = -1,
 	};
-	if (!table_insert(&channel->cm->ids, id, MAX_CM_IDS, &id->handle)) {
+	if (!id->spare_event || !table_insert(&channel->cm->ids, id, MAX_CM_IDS, &id->handle)) {
+		free(id->spare_event);
 		free(id);
 		return NULL;
 	}
@@ -51,6 +53,7 @@ static void free_id(struct cm_id *id)
 		cm_leave(membership);
 	list_remove(&id->channel_link);
 	table_remove(&id->cm->ids, id->handle);
+	free(id->spare_event);
 	free(id);
 }
 

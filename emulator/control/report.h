@@ -33,15 +33,9 @@ json_t *cm_ids_json(const struct hca *hca);
 void print_cm_ids(const struct hca *hca, FILE *output);
 
 /* Prints and frees @document, which is NULL if memory ran out. */
-static inline int report_json(json_t *document, FILE *output, struct problem *problem)
-{
-	int failed = !document ||
-		     json_dumpf(document, output,
-				JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
+int report_json(json_t *document, FILE *output, struct problem *problem);
 
-	json_decref(document);
-	fputc('\n', output);
-	return failed ? problem_set(problem, "the HCA process ran out of memory") : 0;
-}
+/* From now on, report_json() also refuses a document that lacks a part for want of memory. */
+void report_watch_memory(void);
 
 #endif

@@ -96,11 +96,11 @@ static json_t *status_json(const struct hca *hca)
 		json_array_append_new(devices, device_json(&hca->devices[i]));
 	table_for_each(struct process, process, &hca->processes)
 		json_array_append_new(processes, process_json(process));
-	return json_pack("{s:i, s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "pid", getpid(), "path",
-			 hca->direct_allowed ? "auto" : "packet", "awkward",
-			 habits_describe(hca->habits), "devices", devices, "processes", processes,
-			 "cm_ids", cm_ids_json(hca), "rules", rules_json(hca), "traces",
-			 traces_json(hca));
+	return json_pack(
+		"{s:i, s:I, s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "pid", getpid(), "counts_kept",
+		(json_int_t)hca->ledger.size, "path", hca->direct_allowed ? "auto" : "packet",
+		"awkward", habits_describe(hca->habits), "devices", devices, "processes", processes,
+		"cm_ids", cm_ids_json(hca), "rules", rules_json(hca), "traces", traces_json(hca));
 }
 
 static void print_device(const struct device *device, FILE *output)

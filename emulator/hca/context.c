@@ -33,6 +33,7 @@ int context_open(struct process *process, struct device *device, int async_token
 	context->process = process;
 	context->header = (void *)context->arena.base;
 	context->async_token_fd = async_token_fd;
+	context->lifeline_fd = -1;
 	context->header->serial = context->serial = ++hca->next_serial;
 	store_relaxed(&context->header->direct_allowed, hca_goes_direct(hca));
 	context->header->findings = hca->check.findings;
@@ -70,5 +71,7 @@ void context_free(struct context *context)
 	list_remove(&context->process_link);
 	arena_close(&context->arena);
 	close(context->async_token_fd);
+	if (context->lifeline_fd >= 0)
+		close(context->lifeline_fd);
 	free(context);
 }

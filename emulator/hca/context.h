@@ -48,6 +48,7 @@ struct context {
 	uint32_t async_tail;
 	uint32_t async_counted; /* of those that were read */
 	int async_token_fd;
+	int lifeline_fd; /* only held open, or -1 */
 	bool failed;
 	bool closing;
 };

@@ -24,7 +24,8 @@ static int reply_with_output(struct call *call,
 	if (!output)
 		return ENOMEM;
 	outcome = print(call, output, &problem);
-	if (fclose(output))
+	error = ferror(output);
+	if (fclose(output) || error || !text)
 		error = ENOMEM;
 	else if (outcome == EINVAL)
 		error = reply_with_refusal(call, &problem);

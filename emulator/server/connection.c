@@ -199,12 +199,20 @@ static void message_came(struct watch *watch)
 	fd_bundle_close(&call.received);
 }
 
+void connection_refuse(int fd, int error)
+{
+	const struct reply refusal = { .error = error };
+
+	endpoint_send(fd, &refusal, sizeof(refusal), NULL);
+	close(fd);
+}
+
 void connection_open(struct service *service, int fd)
 {
 	struct connection *connection = malloc(sizeof(*connection));
 
 	if (!connection) {
-		close(fd);
+		connection_refuse(fd, ENOMEM);
 		return;
 	}
 	*connection = (struct connection){

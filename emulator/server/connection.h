@@ -7,6 +7,8 @@
 
 /* Takes @fd. */
 void connection_open(struct service *service, int fd);
+/* Answers the first request in advance, and closes @fd. */
+void connection_refuse(int fd, int error);
 void connection_close(struct connection *connection);
 
 /* Sends the held replies whose time has come. */

@@ -69,6 +69,7 @@ static int open_device(struct call *call)
 	if (error)
 		return error;
 	fd_bundle_take(&call->received, 0);
+	context->lifeline_fd = fd_bundle_take(&call->received, 1);
 	if (call->request->length < context->arena.limit)
 		context->arena.limit = call->request->length;
 	watch_calls_of(faults_of(process->hca), context);

@@ -3,16 +3,17 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "emulator/control/report.h"
 #include "emulator/hca/run.h"
 #include "emulator/server/connection.h"
 #include "emulator/server/netdev_watch.h"
 #include "emulator/server/service.h"
 #include "emulator/server/wire_watch.h"
+#include "emulator/shared/shortage.h"
 
 struct server {
 	struct service service;
@@ -36,14 +37,10 @@ static void caller_came(struct watch *watch)
 		connection_open(&server->service, fd);
 	} else if (errno == EMFILE || errno == ENFILE) {
 		/* Left in the queue, the caller would hang and this loop would spin. */
-		const struct reply refusal = { .error = EMFILE };
-
 		close(server->spare_fd);
 		fd = take_caller(server);
-		if (fd >= 0) {
-			endpoint_send(fd, &refusal, sizeof(refusal), NULL);
-			close(fd);
-		}
+		if (fd >= 0)
+			connection_refuse(fd, EMFILE);
 		server->spare_fd = fcntl(watch->fd, F_DUPFD_CLOEXEC, 0);
 	}
 }
@@ -70,16 +67,6 @@ static int catch_signals(void)
 	sigaddset(&stopping, SIGHUP);
 	sigprocmask(SIG_BLOCK, &stopping, NULL);
 	return signalfd(-1, &stopping, SFD_CLOEXEC);
-}
-
-static void raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit))
-		return;
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 static bool start_watching(struct server *server)
@@ -127,9 +114,12 @@ int server_run(const struct server_options *options, struct problem *problem)
 	struct service *service = &server.service;
 	int result;
 
-	raise_descriptor_limit();
+	report_watch_memory();
 	if (service_open(service, options->config, options->view_folder) && start_watching(&server))
 		result = serve(service, options, problem);
+	else if (is_shortage(errno))
+		result = problem_set(problem, "cannot start: the HCA process %s",
+				     shortage_words(errno));
 	else
 		result = problem_set(problem, "cannot start the HCA process: %s", strerror(errno));
 	close(server.spare_fd);

@@ -7,6 +7,9 @@ int message_await(int socket, struct reply *reply, struct fd_bundle *fds)
 {
 	ssize_t received = endpoint_receive(socket, reply, sizeof(*reply), fds);
 
+	/* An HCA that turns a caller away leaves the request unread, but has said why. */
+	if (received < 0 && errno == ECONNRESET)
+		received = endpoint_receive(socket, reply, sizeof(*reply), fds);
 	if (received <= 0)
 		return received && errno == EAGAIN ? EAGAIN : EIO;
 	return received == sizeof(*reply) ? reply->error : EPROTO;
@@ -23,8 +26,8 @@ int message_call(int socket, struct request *request, size_t length, struct repl
 	request->version = PROTOCOL_VERSION;
 	error = endpoint_send(socket, request, length, fds);
 	fds->count = 0;
-	if (error)
-		return error == EPIPE || error == ECONNRESET || error == ENOTCONN ? EIO : error;
+	if (error && error != EPIPE && error != ECONNRESET)
+		return error == ENOTCONN ? EIO : error;
 	error = message_await(socket, reply, fds);
 	fd_bundle_close(&unwanted);
 	return error;

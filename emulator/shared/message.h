@@ -16,7 +16,7 @@
 #include "emulator/shared/view_message.h"
 
 /* Raise it with any change to this folder's layouts. */
-#define PROTOCOL_VERSION 16
+#define PROTOCOL_VERSION 17
 
 enum op {
 	/* From anybody. */
@@ -37,7 +37,7 @@ enum op {
 	OP_ATTACH, /* brings memory, /proc/self and maybe a pidfd; the reply, doorbell and keys */
 
 	/* From an attached process. */
-	OP_OPEN_DEVICE, /* brings the async channel's tokens; the reply, the arena */
+	OP_OPEN_DEVICE, /* brings what OP_CREATE_CHANNEL does; the reply, the arena */
 	OP_CM_OPEN,	/* the handle says if real devices show too; the reply brings the channel */
 	OP_CM_COMMAND,
 

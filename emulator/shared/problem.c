@@ -3,7 +3,10 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+#define KEPT_END 300
 
 void make_printable(char *text)
 {
@@ -18,8 +21,21 @@ void make_printable(char *text)
 __attribute__((format(printf, 3, 0))) static void write_at(struct problem *problem, size_t start,
 							   const char *format, va_list args)
 {
-	vsnprintf(problem->text + start, sizeof(problem->text) - start, format, args);
-	make_printable(problem->text + start);
+	char *const end = problem->text + sizeof(problem->text) - 1, *whole;
+	va_list again;
+	int length;
+
+	va_copy(again, args);
+	length = vsnprintf(problem->text + start, sizeof(problem->text) - start, format, args);
+	/* The cause comes last, so a text that is too long loses its middle. */
+	if (start + (size_t)length >= sizeof(problem->text) && length > KEPT_END &&
+	    vasprintf(&whole, format, again) == length) {
+		snprintf(end - KEPT_END - strlen("..."), KEPT_END + sizeof("..."), "...%s",
+			 whole + length - KEPT_END);
+		free(whole);
+	}
+	va_end(again);
+	make_printable(problem->text);
 }
 
 int problem_set(struct problem *problem, const char *format, ...)

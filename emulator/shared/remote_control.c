@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "emulator/shared/shortage.h"
+
 #define PATIENCE_SECONDS 30
 #define DRAINING_LOOK_MS 2
 
@@ -82,14 +84,19 @@ static int converse(const char *directory, int fd, struct command_request *messa
 		    struct problem *problem)
 {
 	size_t length = sizeof(message->request) + strlen(message->text);
-	int error = message_call(fd, &message->request, length, reply, &fds);
+	int error;
 
+	reply->error = 0;
+	error = message_call(fd, &message->request, length, reply, &fds);
 	if (error == EINPROGRESS)
 		error = await_end(fd, reply, &fds);
 	if (fds.count && (error ? error == ENODATA && message->request.op == OP_VERDICT : !!output))
 		copy_file(fds.fd[0], output);
 	else if ((error == EINVAL || error == ENODATA) && fds.count)
 		read_problem(fds.fd[0], problem);
+	else if (is_shortage(reply->error))
+		problem_set(problem, "cannot use the fabric in %s: its HCA process %s", directory,
+			    shortage_words(error));
 	else if (error)
 		error = explain(error, directory, problem);
 	else if (output)

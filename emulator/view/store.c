@@ -102,10 +102,11 @@ int store_fill(int at, const char *path, const char *content)
 	return error;
 }
 
+/* It allocates nothing, so that a fabric that ends for want of memory leaves nothing behind. */
 void store_remove(int at, const char *path)
 {
-	const struct dirent *entry;
-	DIR *listing;
+	struct dirent64 batch[4];
+	ssize_t size;
 	int fd;
 
 	if (!unlinkat(at, path, 0) || errno != EISDIR)
@@ -113,15 +114,15 @@ void store_remove(int at, const char *path)
 	fd = openat(at, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	if (fd < 0)
 		return;
-	listing = fdopendir(fd);
-	if (!listing) {
-		close(fd);
-		return;
+	while ((size = getdents64(fd, batch, sizeof(batch))) > 0) {
+		for (ssize_t offset = 0; offset < size;) {
+			const struct dirent64 *entry = (void *)((char *)batch + offset);
+
+			if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+				store_remove(fd, entry->d_name);
+			offset += entry->d_reclen;
+		}
 	}
-	while ((entry = readdir(listing))) {
-		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-			store_remove(fd, entry->d_name);
-	}
-	closedir(listing);
+	close(fd);
 	unlinkat(at, path, AT_REMOVEDIR);
 }

@@ -28,7 +28,7 @@ int emulated_cm_open(bool beside_real_devices)
 	error = link_call(&request, &reply, &fds);
 	fd = fd_bundle_take(&fds, 0);
 	if (fd < 0)
-		errno = error ? error : EMFILE;
+		errno = error ? error : link_blame_process(EMFILE);
 	return fd;
 }
 

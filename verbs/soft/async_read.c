@@ -81,7 +81,7 @@ void async_collect(struct comp_feed *feed, bool hung_up)
 	}
 	if (!hung_up)
 		return;
-	link_known_broken = true;
+	context_lose_lifeline(context);
 	if (!context->fatal_delivered)
 		deliver(context, &context->port_events[0][IBV_EVENT_DEVICE_FATAL],
 			(struct ibv_async_event){ .event_type = IBV_EVENT_DEVICE_FATAL });

@@ -69,7 +69,7 @@ static void collect(struct comp_feed *feed, bool hung_up)
 	for (; fired; fired = fired->next_fired)
 		queue_firings(fired);
 	if (hung_up)
-		store_release(&to_soft_context(channel->channel.context)->header->failed, true);
+		context_lose_lifeline(to_soft_context(channel->channel.context));
 }
 
 static int create_in_hca(struct soft_context *context, struct soft_channel *channel, int lifeline)

@@ -102,3 +102,11 @@ void context_ring(const struct soft_context *context, uint32_t qp_handle)
 	if (!atomic_exchange(&header->doorbell_rung, 1))
 		token_give(context->link.doorbell);
 }
+
+void context_lose_lifeline(struct soft_context *context)
+{
+	store_release(&context->header->failed, true);
+	/* An inherited context also ends with the parent. */
+	if (!link_has_inherited(context->link.process))
+		link_break();
+}

@@ -28,6 +28,7 @@ struct soft_context {
 	/* The async channel's lock guards this group, and the objects that events name. */
 	struct vsim_comp_channel *async;
 	struct comp_feed async_feed;
+	int lifeline; /* a pipe that the HCA holds open */
 	struct async_entry port_events[MAX_PORTS + 1][EVENT_TYPES]; /* row 0 is the device's */
 	struct list channels;
 	struct list all_cqs;
@@ -93,5 +94,8 @@ static inline uint64_t context_post_time(const struct soft_context *context)
 {
 	return load_relaxed(&context->header->watch) & WATCH_POST_TIMES ? clock_now() : 0;
 }
+
+/* The HCA has closed a pipe that it held open for this context. */
+void context_lose_lifeline(struct soft_context *context);
 
 #endif

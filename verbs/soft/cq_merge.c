@@ -89,13 +89,17 @@ bool cq_gather(struct soft_cq *cq)
 void cq_add_local(struct soft_cq *cq, const struct cqe *cqe)
 {
 	struct cq_header *header = cq->bell.cq;
+	bool has_room;
 
 	spin_lock(&cq->lock);
-	if (cqe_fifo_reserve(&cq->local, 1))
+	has_room = cqe_fifo_reserve(&cq->local, 1);
+	if (has_room)
 		*cqe_fifo_at(&cq->local, cq->local.tail++) = *cqe;
 	else
 		store_release(&header->failed, true);
 	spin_unlock(&cq->lock);
+	if (!has_room)
+		link_blame_process(ENOMEM);
 	/* Arming takes the lock too, so one of the two sees the other. */
 	if (cq_is_armed(header) && cq_wants(header, (struct cq_news){ .ticket = cqe->ticket }))
 		cq_fire(&cq->bell);

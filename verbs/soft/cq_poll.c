@@ -215,6 +215,9 @@ int cq_poll(struct soft_cq *cq, int count, struct ibv_wc *wc, uint64_t *timestam
 		filled = drain(cq, count, wc, timestamp);
 		return filled ? filled : -EIO;
 	}
+	/* Its event has been given, so a program that took this for an empty CQ would sleep. */
+	if (load_relaxed(&cq->lanes.starved) && atomic_exchange(&cq->lanes.starved, false))
+		return -ENOMEM;
 	if (++poll_habits.empty_polls % EMPTY_POLLS_BEFORE_YIELD == 0)
 		give_way(cq->context->header);
 	return 0;

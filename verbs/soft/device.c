@@ -97,7 +97,8 @@ struct ibv_device **soft_get_device_list(int *num_devices)
 	error = link_call(&request, &reply, &fds);
 	if (!error) {
 		list = fds.count ? read_list(fds.fd[0], reply.id) : NULL;
-		error = fds.count ? ENOMEM : EMFILE;
+		if (!list)
+			error = link_blame_process(fds.count ? ENOMEM : EMFILE);
 	}
 	fd_bundle_close(&fds);
 	if (num_devices)

@@ -87,8 +87,10 @@ static struct lane_reader *meet(struct lane_readers *lanes, uint32_t index,
 	if (!lane || !make_heap_room(lanes) || !handle_map_set(&context->lanes, index, lane)) {
 		free(lane);
 		pending_set_add(lanes->marked, index); /* for a later poll */
+		store_relaxed(&lanes->starved, true);
 		return NULL;
 	}
+	store_relaxed(&lanes->starved, false);
 	lane->header = (void *)(context->arena + listing->offset);
 	lane->qp = qp;
 	lane->index = index;

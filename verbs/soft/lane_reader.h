@@ -35,6 +35,7 @@ struct lane_readers {
 	uint32_t heap_count;
 	uint32_t heap_size;
 	uint32_t count;
+	atomic_bool starved; /* a lane is unread for want of memory, and no poll has said so */
 };
 
 /* Notices new records. */

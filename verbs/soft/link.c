@@ -13,6 +13,7 @@
 
 #include "emulator/shared/pid_namespace.h"
 #include "emulator/shared/problem.h"
+#include "emulator/shared/shortage.h"
 #include "verbs/soft/soft.h"
 #include "verbs/soft/tools.h"
 
@@ -20,8 +21,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int hca_socket = -1;
 static struct attachment current;
 static uint64_t cookie;
-static bool quiet; /* the call that follows a gate's request will meet the same trouble, and report
-		      it */
+/* The call that follows a gate's request will meet the same trouble, and report it. */
+static _Thread_local bool quiet;
 
 _Atomic uint32_t link_process = NO_HANDLE;
 atomic_bool link_known_broken;
@@ -65,12 +66,35 @@ static int complain(int error, const char *what, const char *cause)
 {
 	const char *directory = getenv(ENDPOINT_FABRIC_VARIABLE);
 	struct problem problem;
+	int cancel_state;
 
 	problem_set(&problem, "cannot %s the fabric in %s: %s", what, directory ? directory : "",
 		    cause ? cause : strerror(error));
+	/* Posting and polling are no cancellation points. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	if (!quiet)
 		fprintf(stderr, "verbsim: %s\n", problem.text);
+	pthread_setcancelstate(cancel_state, NULL);
 	return error;
+}
+
+static int blame(const char *who, int error)
+{
+	struct problem cause;
+
+	problem_set(&cause, "%s %s", who, shortage_words(error));
+	return complain(error, "use", cause.text);
+}
+
+int link_blame_process(int error)
+{
+	return is_shortage(error) ? blame("this process", error) : error;
+}
+
+void link_break(void)
+{
+	if (!atomic_exchange(&link_known_broken, true))
+		complain(EIO, "use", "its HCA process has gone");
 }
 
 static int connect_locked(void)
@@ -107,8 +131,14 @@ static int call_locked(struct request *request, struct reply *reply, struct fd_b
 	if (error == EPROTO)
 		return complain(error, "use", "it runs another version of verbsim");
 	if (error == EIO && !reply->error)
-		link_known_broken = true;
-	return error;
+		link_break();
+	/* On a context, the HCA gives its own explanation. */
+	if (!is_shortage(reply->error) || request->op >= OP_CLOSE_DEVICE)
+		return error;
+	/* It may have turned the connection itself away, so the next attempt makes another. */
+	if (link_process == NO_HANDLE)
+		close(atomic_exchange(&hca_socket, -1));
+	return blame("its HCA process", error);
 }
 
 static int map_keys(int fd)
@@ -149,9 +179,9 @@ static int introduce(const struct fd_bundle *ours)
 	if (error) {
 		/* The HCA thinks that it worked, so the next attempt needs a new connection. */
 		close(atomic_exchange(&hca_socket, -1));
+		link_blame_process(error);
 	} else {
 		current.process = reply.id;
-		current.socket = hca_socket;
 		current.doorbell = fd_bundle_take(&fds, 0);
 		link_process = reply.id;
 	}
@@ -267,7 +297,7 @@ bool link_is_broken(void)
 	if (tick.tv_nsec != load_relaxed(&last_look)) {
 		store_relaxed(&last_look, tick.tv_nsec);
 		if (has_hung_up())
-			link_known_broken = true;
+			link_break();
 	}
 	return load_relaxed(&link_known_broken);
 }

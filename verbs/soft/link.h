@@ -9,7 +9,6 @@
 struct attachment {
 	const struct key_entry *keys;
 	uint32_t process;
-	int socket;
 	int doorbell;
 };
 
@@ -34,6 +33,13 @@ static inline bool link_has_inherited(uint32_t process)
 {
 	return load_relaxed(&link_process) != process;
 }
+
+/* Notes that the HCA has gone, and says so once. */
+void link_break(void);
+
+/* Says that this process is short of what @error means, since librdmacm would not. Returns @error.
+ */
+int link_blame_process(int error);
 
 /* Whether the HCA has gone. It looks every few milliseconds at most, so it is cheap to poll. */
 bool link_is_broken(void);

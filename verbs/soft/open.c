@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Opening and closing a device. Operations missing from these tables are "not supported". */
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "comp/set.h"
 #include "emulator/shared/arena_map.h"
 #include "verbs/soft/async_read.h"
@@ -69,12 +72,12 @@ static void close_in_hca(const struct soft_context *context)
 	context_call(context, &request, &reply, NULL);
 }
 
-static int open_in_hca(struct soft_context *context, const struct soft_device *device)
+static int open_in_hca(struct soft_context *context, const struct soft_device *device, int lifeline)
 {
 	struct request request = { .op = OP_OPEN_DEVICE,
 				   .handle = device->index,
 				   .length = tools_arena_span() };
-	struct fd_bundle fds = { 1, { context->async->token_fd } };
+	struct fd_bundle fds = { 2, { context->async->token_fd, lifeline } };
 	struct reply reply;
 	int error = link_call(&request, &reply, &fds);
 
@@ -85,7 +88,7 @@ static int open_in_hca(struct soft_context *context, const struct soft_device *d
 	context->arena = fds.count ? tools_map_arena(fds.fd[0]) : fail_with(EMFILE);
 	context->header = (void *)context->arena;
 	if (!context->arena) {
-		error = errno;
+		error = link_blame_process(errno);
 		close_in_hca(context);
 	}
 	fd_bundle_close(&fds);
@@ -95,21 +98,24 @@ static int open_in_hca(struct soft_context *context, const struct soft_device *d
 struct ibv_context *soft_open_device(struct ibv_device *device)
 {
 	struct soft_context *context = calloc(1, sizeof(*context));
-	int error;
+	int ends[2], error;
 
 	if (!context)
-		return NULL;
+		return fail_with(link_blame_process(ENOMEM));
 	error = link_attach(&context->link);
 	if (error)
 		goto free_context;
-	context->async_feed.collect = async_collect;
-	context->async = comp_channel_open_fed(&context->async_feed, context->link.socket);
-	if (!context->async) {
-		error = errno;
+	if (pipe2(ends, O_CLOEXEC)) {
+		error = link_blame_process(errno);
 		goto free_context;
 	}
-	error = open_in_hca(context, to_soft_device(device));
-	if (error)
+	context->lifeline = ends[0];
+	context->async_feed.collect = async_collect;
+	context->async = comp_channel_open_fed(&context->async_feed, context->lifeline);
+	error = context->async ? open_in_hca(context, to_soft_device(device), ends[1]) :
+				 link_blame_process(errno);
+	close(ends[1]);
+	if (error || !context->async)
 		goto close_async;
 
 	list_init(&context->channels);
@@ -124,7 +130,9 @@ struct ibv_context *soft_open_device(struct ibv_device *device)
 	return &context->verbs.context;
 
 close_async:
-	comp_channel_close(context->async);
+	if (context->async)
+		comp_channel_close(context->async);
+	close(context->lifeline);
 free_context:
 	free(context);
 	return fail_with(error);
@@ -148,10 +156,14 @@ int soft_close_device(struct ibv_context *ibv_context)
 	list_for_each(struct soft_channel, channel, &context->channels, link)
 		channel_close(channel);
 	refusals_conclude(context);
+	/* First, or its waiters would take the end of the lifeline for a failure. */
+	comp_channel_hold(context->async);
+	comp_channel_close(context->async);
 	close_in_hca(context);
 	context_deliver_pending(context);
 	drop_routes(context);
-	comp_channel_close(context->async);
+	comp_channel_drop(context->async);
+	close(context->lifeline);
 	arena_unmap(context->arena, tools_arena_span());
 	handle_map_free(&context->lanes);
 	handle_map_free(&context->cqs);
