@@ -22,7 +22,7 @@ static atomic_int hca_socket = -1;
 static struct attachment current;
 static uint64_t cookie;
 /* The call that follows a gate's request will meet the same trouble, and report it. */
-static _Thread_local bool quiet;
+static _Thread_local __attribute__((tls_model("initial-exec"))) bool quiet;
 
 _Atomic uint32_t link_process = NO_HANDLE;
 atomic_bool link_known_broken;
