@@ -1,8 +1,9 @@
 # Only ci/fuzz builds these, since they need clang. Other builds list them for clang-tidy.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(fuzz_support OBJECT EXCLUDE_FROM_ALL ${support_sources})
-target_link_libraries(fuzz_support PUBLIC vsim_fault)
-set(wrapped calloc free clock_gettime getrandom getentropy host_route_to sendmmsg copy_run)
+target_link_libraries(fuzz_support PUBLIC vsim_server)
+set(wrapped calloc free clock_gettime getrandom getentropy host_route_to sendmmsg socket getifaddrs
+    copy_run)
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
 target_link_options(fuzz_support INTERFACE -fsanitize=fuzzer ${wrapped})
 

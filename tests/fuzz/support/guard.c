@@ -119,7 +119,9 @@ enum copy_result __wrap_copy_run(const struct copy *copy, struct remote_memory *
 		const struct iovec *local = &copy->list->local[i], *remote = &copy->list->remote[i];
 		const uintptr_t start = (uintptr_t)remote->iov_base - (uintptr_t)memory;
 
-		if (start > GUARDED_SIZE || remote->iov_len > GUARDED_SIZE - start)
+		/* A client with no cookie has a file for its memory, and cannot reach this one. */
+		if (client->identity.cookie_address &&
+		    (start > GUARDED_SIZE || remote->iov_len > GUARDED_SIZE - start))
 			fuzz_fail("a copy reaches outside the client's memory");
 		if (__asan_region_is_poisoned(local->iov_base, local->iov_len))
 			fuzz_fail("a copy overruns one of the HCA's own buffers");

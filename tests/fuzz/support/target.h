@@ -22,6 +22,8 @@ void seed_save(const char *name, const void *data, size_t size);
 		seed_save(name, steps, sizeof(steps));       \
 	} while (0)
 
+#define TEXT_SEED(name, literal) seed_save(name, literal, sizeof(literal) - 1)
+
 /* Aborts, which makes libFuzzer keep the input. */
 _Noreturn void fuzz_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "tests/fuzz/support/world.h"
 
+#include <ifaddrs.h>
 #include <sys/types.h>
 
 #include "comp/clock.h"
 #include "emulator/fabric/host_network.h"
 #include "emulator/hca/chance.h"
+#include "tests/fuzz/support/target.h"
 
 #define ROUTE_MTU 1500
 
@@ -16,6 +18,8 @@ int __wrap_getentropy(void *buffer, size_t length);
 struct host_route __wrap_host_route_to(const union ibv_gid *destination,
 				       const union ibv_gid *source);
 int __wrap_sendmmsg(int fd, struct mmsghdr *messages, unsigned int count, int flags);
+int __wrap_socket(int family, int type, int protocol);
+int __wrap_getifaddrs(struct ifaddrs **interfaces);
 
 static uint64_t now;
 static uint64_t draws;
@@ -68,4 +72,15 @@ int __wrap_sendmmsg(int fd, struct mmsghdr *messages, unsigned int count, int fl
 	(void)messages;
 	(void)flags;
 	return (int)count;
+}
+
+int __wrap_socket(int family, int type, int protocol)
+{
+	fuzz_fail("the HCA called socket(%d, %d, %d)", family, type, protocol);
+}
+
+int __wrap_getifaddrs(struct ifaddrs **interfaces)
+{
+	*interfaces = NULL;
+	return 0;
 }
