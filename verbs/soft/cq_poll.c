@@ -24,15 +24,18 @@
 
 _Thread_local __attribute__((tls_model("initial-exec"))) struct poll_habits poll_habits;
 
-static void retire_receive(const struct soft_cq *cq, struct recv_queue *queue,
+static bool retire_receive(const struct soft_cq *cq, struct recv_queue *queue,
 			   const struct cqe *cqe)
 {
+	if (!recv_queue_awaits(queue, cqe->retire))
+		return false;
 	if (tools.valgrind && cqe->status == IBV_WC_SUCCESS && cqe->opcode == IBV_WC_RECV)
 		written_in_receive(cq->context, queue, cqe->retire, cqe->byte_len);
 	recv_queue_retire(queue, cqe->retire);
+	return true;
 }
 
-/* As on ConnectX, a queue's slots come free only now. False if the queue is no more. */
+/* As on ConnectX, a queue's slots come free only now. False if nothing awaits it. */
 static bool retire(const struct soft_cq *cq, const struct cqe *cqe)
 {
 	struct soft_qp *qp;
@@ -40,17 +43,14 @@ static bool retire(const struct soft_cq *cq, const struct cqe *cqe)
 	if (cqe->queue == CQE_SRQ) {
 		struct soft_srq *srq = handle_map_get(&cq->context->srqs, cqe->owner);
 
-		if (srq)
-			retire_receive(cq, &srq->receives, cqe);
-		return srq;
+		return srq && retire_receive(cq, &srq->receives, cqe);
 	}
 	qp = handle_map_get(&cq->context->qps, cqe->owner);
 	if (!qp || qp->number != cqe->qp_num)
 		return false;
-	if (cqe->queue == CQE_SEND)
-		store_release(&qp->sends_retired, cqe->retire + 1);
-	else
-		retire_receive(cq, &qp->receives, cqe);
+	if (cqe->queue != CQE_SEND)
+		return retire_receive(cq, &qp->receives, cqe);
+	store_release(&qp->sends_retired, cqe->retire + 1);
 	return true;
 }
 
@@ -130,7 +130,8 @@ static int drain(struct soft_cq *cq, int count, struct ibv_wc *wc, uint64_t *tim
 
 	spin_lock(&cq->lock);
 	polled = cq->polled;
-	while (filled < count && cq_take(cq, &cqe)) {
+	/* A sender that keeps ruining its lane cannot keep the program here. */
+	while (filled < count && polled - cq->polled <= MAX_CQ_DEPTH && cq_take(cq, &cqe)) {
 		tools_acquire(THE_FABRIC);
 		/* Room in the CQ first: the program may refill the slot at once. */
 		store_release(&cq->bell.cq->polled, ++polled);

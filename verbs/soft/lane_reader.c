@@ -187,6 +187,16 @@ static bool scatter(const struct soft_qp *qp, const struct receive *receive, uin
 	return !length;
 }
 
+static bool makes_sense(const struct lane_record *record, const struct recv_queue *inbox,
+			const struct receive *receive)
+{
+	if (!recv_queue_awaits(inbox, receive->slot))
+		return false;
+	if (record->opcode == IBV_WC_RECV_RDMA_WITH_IMM)
+		return !(record->flags & RECORD_CARRIES_DATA);
+	return record->opcode == IBV_WC_RECV && record->byte_len <= receive->capacity;
+}
+
 /* Returns the cells that the record takes up. */
 static uint32_t read_record(const struct lane_reader *lane, struct cqe *cqe)
 {
@@ -219,6 +229,8 @@ static uint32_t read_record(const struct lane_reader *lane, struct cqe *cqe)
 		.flags = record.wc_flags,
 		.sl = record.sl,
 	};
+	if (!makes_sense(&record, qp->inbox, &receive))
+		cqe->status = IBV_WC_LOC_QP_OP_ERR;
 	if (!(record.flags & RECORD_CARRIES_DATA))
 		return 1;
 	skipped = record.flags & RECORD_LACKS_GRH ? sizeof(struct ibv_grh) : 0;
@@ -227,7 +239,8 @@ static uint32_t read_record(const struct lane_reader *lane, struct cqe *cqe)
 		cqe->status = IBV_WC_LOC_LEN_ERR;
 		return 1;
 	}
-	if (!scatter(qp, &receive, skipped, (const char *)(head_record(lane) + 1), length))
+	if (cqe->status == IBV_WC_SUCCESS &&
+	    !scatter(qp, &receive, skipped, (const char *)(head_record(lane) + 1), length))
 		cqe->status = IBV_WC_LOC_PROT_ERR;
 	return lane_cells_for(length);
 }

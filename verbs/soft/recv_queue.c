@@ -6,13 +6,16 @@
 /* The slot that was freed last is the likeliest to be in the cache. */
 static uint32_t choose_slot(struct recv_queue *queue)
 {
-	uint32_t slot;
+	uint32_t slot, used;
 
 	if (!recv_queue_is_shared(queue)) {
 		prefetch_for_writing(recv_ring_wqe(&queue->ring, queue->posted + LOOK_AHEAD));
 		return queue->posted;
 	}
-	slot = queue->free_count ? queue->free_slots[--queue->free_count] : queue->slots_used++;
+	used = load_relaxed(&queue->slots_used);
+	slot = queue->free_count ? queue->free_slots[--queue->free_count] : used++;
+	store_relaxed(&queue->slots_posted[slot], true);
+	store_release(&queue->slots_used, used);
 	recv_ring_set_slot_at(&queue->ring, queue->posted, slot);
 	return slot;
 }
@@ -20,7 +23,9 @@ static uint32_t choose_slot(struct recv_queue *queue)
 void recv_queue_retire_shared(struct recv_queue *queue, uint32_t slot)
 {
 	spin_lock(&queue->lock);
-	if (queue->free_count < queue->slots_used) {
+	/* Another CQ may just have had a record for the same slot. */
+	if (load_relaxed(&queue->slots_posted[slot])) {
+		store_relaxed(&queue->slots_posted[slot], false);
 		queue->free_slots[queue->free_count++] = (uint16_t)slot;
 		store_relaxed(&queue->retired, load_relaxed(&queue->retired) + 1);
 	}

@@ -18,13 +18,27 @@ struct recv_queue {
 
 	/* Only in an SRQ, whose slots come free in any order. */
 	uint16_t *free_slots;
+	atomic_bool *slots_posted; /* undefined from slots_used on */
 	uint32_t free_count;
-	uint32_t slots_used;
+	_Atomic uint32_t slots_used;
 };
 
 static inline bool recv_queue_is_shared(const struct recv_queue *queue)
 {
 	return queue->free_slots;
+}
+
+/* Whether @slot holds a receive that is yet to be polled. A lane's record may name any slot. */
+static inline bool recv_queue_awaits(const struct recv_queue *queue, uint32_t slot)
+{
+	uint32_t oldest;
+
+	if (recv_queue_is_shared(queue))
+		return slot < load_acquire(&queue->slots_used) &&
+		       load_relaxed(&queue->slots_posted[slot]);
+	oldest = load_relaxed(&queue->retired);
+	return ((slot - oldest) & (queue->ring.depth - 1)) <
+	       load_acquire(&queue->ring.header->tail) - oldest;
 }
 
 /* ibv_post_recv(), but for what depends on the owner's state. */
@@ -37,7 +51,7 @@ void recv_queue_explain(const struct recv_queue *queue, const struct ibv_recv_wr
 
 void recv_queue_retire_shared(struct recv_queue *queue, uint32_t slot);
 
-/* Frees a slot. The lock of the CQ that it completed on is held. */
+/* Frees a slot that it awaits. The lock of the CQ that it completed on is held. */
 static inline void recv_queue_retire(struct recv_queue *queue, uint32_t slot)
 {
 	if (recv_queue_is_shared(queue))

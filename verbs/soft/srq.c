@@ -43,7 +43,7 @@ struct ibv_srq *soft_create_srq_ex(struct ibv_context *ibv_context,
 	if (error)
 		return fail_with(error);
 	/* Only as much of it is ever touched as the queue has held. */
-	srq = malloc(sizeof(*srq) + MAX_QUEUE_DEPTH * sizeof(uint16_t));
+	srq = malloc(sizeof(*srq) + MAX_QUEUE_DEPTH * (sizeof(uint16_t) + sizeof(atomic_bool)));
 	if (!srq)
 		return NULL;
 	*srq = (struct soft_srq){
@@ -71,6 +71,7 @@ struct ibv_srq *soft_create_srq_ex(struct ibv_context *ibv_context,
 		.domain = to_soft_pd(init->pd)->domain,
 		.owner = reply.handle,
 		.free_slots = (uint16_t *)(srq + 1),
+		.slots_posted = (atomic_bool *)((uint16_t *)(srq + 1) + MAX_QUEUE_DEPTH),
 	};
 	pd_hold(init->pd);
 	if (srq->cq)
