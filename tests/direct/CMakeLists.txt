@@ -17,7 +17,6 @@ direct_test(many_qps)
 direct_test(peer_cache)
 direct_test(random_traffic)
 direct_test(revocation)
-direct_test(scribbler)
 direct_test(threads)
 set_tests_properties(direct.interrupted_poster direct.many_qps direct.random_traffic
                      PROPERTIES ${long_properties})

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* A program with a wild pointer ruins its own arena. Its peer and the fabric carry on. */
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 
 #include "tests/direct/paths.h"
+#include "tests/scribble/onlookers.h"
+#include "tests/scribble/wild_pointer.h"
 #include "tests/verbs/support/pattern.h"
 #include "tests/verbs/support/peer.h"
 #include "tests/verbs/support/test_case.h"
@@ -19,52 +18,15 @@
 /* More than a context with one QP uses. */
 #define SEARCHED_SIZE (64 * MIB)
 
-/* The process must have just one. */
-static uint8_t *find_arena(void)
-{
-	FILE *maps = fopen("/proc/self/maps", "re");
-	uintptr_t start = 0;
-	char line[512];
-
-	require(maps);
-	while (!start && fgets(line, sizeof(line), maps)) {
-		if (strstr(line, "verbsim-arena"))
-			start = strtoumax(line, NULL, 16);
-	}
-	(void)fclose(maps);
-	require(start);
-	return (uint8_t *)start;
-}
-
-/* Values near the true one get past more checks than random ones do. */
-static uint32_t wild_value(uint64_t *random, uint32_t old)
-{
-	switch (random_below(random, 4)) {
-	case 0:
-		return random_below(random, 8);
-	case 1:
-		return old + random_below(random, 7) - 3;
-	case 2:
-		return old ^ UINT32_C(1) << random_below(random, 32);
-	default:
-		return random_below(random, UINT32_MAX);
-	}
-}
-
-/* Changes one word in @rarity, on the pages that are in use. */
-static void scribble(uint8_t *arena, uint64_t *random, size_t rarity)
+static void scribble_on_used_pages(uint8_t *arena, uint64_t *random, size_t rarity)
 {
 	const size_t page = page_size();
 	uint8_t *in_use = allocate_for_test(SEARCHED_SIZE / page);
 
 	require(!mincore(arena, SEARCHED_SIZE, in_use));
 	for (size_t i = 0; i < SEARCHED_SIZE / page; i++) {
-		uint32_t *words = (void *)(arena + i * page);
-
-		for (size_t at = 0; (in_use[i] & 1) && at < page / sizeof(*words); at++) {
-			if (!random_below(random, rarity))
-				words[at] = wild_value(random, words[at]);
-		}
+		if (in_use[i] & 1)
+			scribble(arena + i * page, page, random, rarity);
 	}
 }
 
@@ -74,7 +36,7 @@ static void run_scribbler(struct peer *parent, void *argument)
 		&(struct endpoint_options){ .device = SECOND_DEVICE, .with_channel = true });
 	uint64_t random = *(const uint64_t *)argument;
 	size_t rarity = (size_t)1 << random % 6;
-	uint8_t *arena = find_arena();
+	uint8_t *arena = find_arena(NULL);
 	struct work work;
 
 	work = work_at(endpoint, IBV_WR_SEND, 8, peer_connect(parent, endpoint).buffer);
@@ -87,7 +49,7 @@ static void run_scribbler(struct peer *parent, void *argument)
 	for (;;) {
 		peer_meet(parent);
 		peer_meet(parent);
-		scribble(arena, &random, rarity);
+		scribble_on_used_pages(arena, &random, rarity);
 		require(!eventfd_write(endpoint->context->cmd_fd, 1)); /* the doorbell */
 	}
 }
@@ -102,14 +64,6 @@ static void post_to_scribbler(struct endpoint *endpoint, struct remote_address r
 
 	post(endpoint, &work);
 	assert_int_equal(next_completion(endpoint->send_cq).wr_id, work.id);
-}
-
-static void check_bystanders(struct pair pair)
-{
-	assert_transfer_works(pair, IBV_WR_SEND, 100);
-	assert_transfer_works(pair, IBV_WR_RDMA_READ, 20 * KIB);
-	revoke_unrelated_region(pair.responder->pd);
-	assert_transfer_works(pair, IBV_WR_RDMA_WRITE, 100);
 }
 
 static void survive_scribbler(uint64_t seed)
@@ -134,11 +88,8 @@ static void survive_scribbler(uint64_t seed)
 		peer_meet(scribbler);
 		post_to_scribbler(partner, remote, bout + 1);
 		/* The HCA reads and repairs the lanes as it takes them back. */
-		if (bout % 3 == 2) {
-			steer("path packet");
-			check_bystanders(bystanders);
-			steer("path auto");
-		}
+		if (bout % 3 == 2)
+			steer("fault add watch delay 1us after 1000000");
 		check_bystanders(bystanders);
 	}
 	peer_kill(scribbler);
@@ -148,12 +99,14 @@ static void survive_scribbler(uint64_t seed)
 
 static void scribbled_arena_hurts_no_bystander(void **state)
 {
-	uint64_t first = number_from_environment("DIRECT_TEST_SEED", 1);
+	uint64_t first = number_from_environment("SCRIBBLE_TEST_SEED", 1);
+	const struct hca_census before = take_census();
 
 	for (uint64_t seed = first; seed < first + SEEDS; seed++) {
 		survive_scribbler(seed);
 		run_cleanups(state);
 	}
+	await_census(before);
 }
 
 int main(void)

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: MIT
+#include "tests/scribble/onlookers.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "tests/direct/paths.h"
+#include "tests/verbs/support/control.h"
+#include "tests/verbs/support/deadline.h"
+#include "tests/verbs/support/test_case.h"
+#include "tests/verbs/support/work.h"
+
+void check_bystanders(struct pair pair)
+{
+	assert_transfer_works(pair, IBV_WR_SEND, 100);
+	assert_transfer_works(pair, IBV_WR_RDMA_READ, 20 * KIB);
+	revoke_unrelated_region(pair.responder->pd);
+	steer("reset");
+	assert_transfer_works(pair, IBV_WR_RDMA_WRITE, 100);
+}
+
+static size_t count_descriptors(pid_t pid)
+{
+	size_t count = 0;
+	char path[32];
+	DIR *folder;
+
+	snprintf(path, sizeof(path), "/proc/%d/fd", pid);
+	folder = opendir(path);
+	require(folder);
+	while (readdir(folder))
+		count++;
+	closedir(folder);
+	return count;
+}
+
+struct hca_census take_census(void)
+{
+	const pid_t pid = (pid_t)json_integer_value(json_object_get(fabric_status(), "pid"));
+
+	/* This process stays attached. By the last reply, the HCA has seen the command hang up. */
+	require(!ibv_close_device(device_open_unmanaged(FIRST_DEVICE)));
+	return (struct hca_census){ pid, count_descriptors(pid) };
+}
+
+void await_census(struct hca_census before)
+{
+	const struct deadline deadline = deadline_start();
+
+	while (count_descriptors(before.pid) != before.descriptors)
+		keep_waiting(&deadline, "the HCA to close its descriptors");
+}
