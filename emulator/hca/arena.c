@@ -38,14 +38,14 @@ int arena_open(struct arena *arena, uint64_t header_size)
 {
 	int error;
 
-	*arena = (struct arena){ .limit = ARENA_SIZE };
+	*arena = (struct arena){ .limit = arena_span() };
 	arena->fd = memfd_create("verbsim-arena", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	if (arena->fd < 0)
 		return errno;
 	/* If a client could shrink it, the HCA would fault. */
 	if (!fcntl(arena->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) &&
 	    use_up_to(arena, header_size)) {
-		arena->base = arena_map(arena->fd, ARENA_SIZE, PROT_READ | PROT_WRITE);
+		arena->base = arena_map(arena->fd, arena_span(), PROT_READ | PROT_WRITE);
 		if (arena->base)
 			return 0;
 	}
@@ -69,7 +69,7 @@ void arena_close(struct arena *arena)
 	forget_blocks(arena->freed_while_pinned);
 	for (unsigned int order = 0; order < ARENA_ORDERS; order++)
 		forget_blocks(arena->free[order]);
-	arena_unmap(arena->base, ARENA_SIZE);
+	arena_unmap(arena->base, arena_span());
 	close(arena->fd);
 }
 
@@ -78,7 +78,7 @@ struct block *arena_alloc(struct arena *arena, uint64_t size)
 	struct block *block;
 	unsigned int order;
 
-	if (size > ARENA_SIZE)
+	if (size > arena_span())
 		return NULL;
 	size = round_up_pow2(size < CACHE_LINE ? CACHE_LINE : size);
 	order = (unsigned int)__builtin_ctzll(size);

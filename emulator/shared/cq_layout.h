@@ -77,7 +77,8 @@ static inline bool cq_draw_ticket_openly(struct cq_header *cq, uint32_t *settled
 
 	/* Bounded, so that nobody can keep the HCA here. */
 	for (unsigned int attempt = 0; attempt < 1U << 16; attempt++) {
-		*ticket = load_relaxed(&cq->tickets);
+		/* Ahead of cq_settled(), or a late ticket could make the CQ seem full. */
+		*ticket = load_acquire(&cq->tickets);
 		if (intent)
 			store_relaxed(intent, *ticket);
 		if (*ticket - *settled >= capacity) {

@@ -82,7 +82,8 @@ static inline enum key_verdict key_check(const struct key_entry *table, uint32_t
 {
 	const struct key_entry *entry = key_entry_of(table, range.lkey);
 
-	if (!range.lkey || load_acquire(&entry->key) != range.lkey)
+	/* More than acquire: this must not pass the taking of a direct slot. */
+	if (!range.lkey || atomic_load(&entry->key) != range.lkey)
 		return KEY_UNKNOWN;
 	return key_entry_check(entry, domain, range, access, target);
 }

@@ -287,7 +287,7 @@ static void replace_slots(struct real_context *real)
 			continue;
 		memcpy(&stock, (char *)&real->stock + slot->offset, sizeof(stock));
 		if (stock)
-			store_relaxed((void *_Atomic *)(table + slot->offset), slot->gate);
+			store_release((void *_Atomic *)(table + slot->offset), slot->gate);
 	}
 }
 

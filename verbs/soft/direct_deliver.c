@@ -221,7 +221,7 @@ static void wake_consumer(struct route *route, struct cq_news news)
 		return;
 	store_relaxed(&route->lane->firing, true);
 	cq_fire(&route->bell);
-	store_relaxed(&route->lane->firing, false);
+	store_release(&route->lane->firing, false);
 }
 
 /* The next messages' lines are all in the peer's cache, and each would cost a round trip. */

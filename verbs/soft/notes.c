@@ -26,7 +26,7 @@ static void print(struct note *note)
 
 void notes_print(struct note_ring *ring)
 {
-	uint32_t head = load_relaxed(&ring->head);
+	uint32_t head = load_acquire(&ring->head); /* never newer than the tail after it */
 	int saved = errno, cancel_state;
 
 	if (head == load_acquire(&ring->tail))

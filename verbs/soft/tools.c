@@ -47,7 +47,7 @@ void tools_detect(void)
 
 uint64_t tools_arena_span(void)
 {
-	return tools.valgrind ? ARENA_SPAN_UNDER_VALGRIND : ARENA_SIZE;
+	return tools.valgrind ? ARENA_SPAN_UNDER_VALGRIND : arena_span();
 }
 
 /*
