@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "emulator/cli/completion.h"
 #include "emulator/cli/detach.h"
 #include "emulator/cli/doctor.h"
 #include "emulator/cli/manage.h"
@@ -63,6 +64,8 @@ int main(int argc, char **argv)
 
 	if (!strcmp(program_invocation_short_name, RDMA_STAND_IN))
 		return rdma_tool_main(argc, argv);
+	if (argc > 2 && !strcmp(argv[1], COMPLETION_OPTION))
+		return completion_main(argc - 1, argv + 1);
 	reserve_standard_descriptors();
 	/* A line is then one write, so that it stays whole beside other programs' output. */
 	setvbuf(stderr, NULL, _IOLBF, 0);

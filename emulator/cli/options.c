@@ -11,100 +11,11 @@
 #include "emulator/control/grammar.h"
 #include "emulator/control/reach.h"
 
-#define FOR(subcommand) (1U << SUBCOMMAND_##subcommand)
-#define FOR_PROGRAMS (FOR(RUN) | FOR(PAIR))
-#define FOR_ALL (~0U)
-#define FOR_FABRICS (~(FOR(DOCTOR) | FOR(PROFILE) | FOR(RXE)))
-#define FIELD(member) offsetof(struct options, member)
-
-static const struct subcommand_spec {
-	const char *name;
-	const char *arguments;
-	const char *help;
-} subcommands[SUBCOMMAND_CONTROL] = {
-	[SUBCOMMAND_RUN] = { "run", "[OPTION]... -- COMMAND...",
-			     "run COMMAND on a fabric, and exit with its status" },
-	[SUBCOMMAND_PAIR] = { "pair", "[OPTION]... -- COMMAND...",
-			      "run a server and, once it listens, its client" },
-	[SUBCOMMAND_START] = { "start", "[OPTION]...", "start a fabric, and print its directory" },
-	[SUBCOMMAND_STOP] = { "stop", "", "stop a fabric" },
-	[SUBCOMMAND_ENV] = { "env", "[--prefix]", "print the variables that programs need" },
-	[SUBCOMMAND_SSH] = { "ssh", "[OPTION]... NODE [COMMAND]...",
-			     "run COMMAND on a node, as ssh would" },
-	[SUBCOMMAND_DOCTOR] = { "doctor", "", "say what works on this host, and why not" },
-	[SUBCOMMAND_PROFILE] = { "profile", "DEVICE",
-				 "print a configuration that imitates a real device" },
-	[SUBCOMMAND_RXE] = { "rxe", "add|del INTERFACE | list",
-			     "manage the kernel's Soft-RoCE devices" },
-};
-
-enum option_kind {
-	OPTION_FLAG,	/* sets a bool */
-	OPTION_TEXT,	/* sets a const char * */
-	OPTION_SETTING, /* the same, and is the argument of the control command of its name */
-	OPTION_CHOICE,	/* a setting whose value follows "=", and is otherwise "all" */
-	OPTION_LIST,	/* adds to a struct word_list */
-};
-
-static const struct option_spec {
-	const char *name;
-	const char *argument;
-	enum option_kind kind;
-	unsigned int subcommands;
-	size_t field;
-	const char *help;
-} option_specs[] = {
-	{ "--fabric", "DIR|new", OPTION_TEXT, FOR_FABRICS, FIELD(fabric),
-	  "the fabric's directory (default $VERBSIM_FABRIC, or new)" },
-	{ "--config", "FILE", OPTION_TEXT, FOR_PROGRAMS | FOR(START), FIELD(config),
-	  "the devices of a new fabric (default vsim0 and vsim1)" },
-	{ "--node", "NAME", OPTION_TEXT, FOR_PROGRAMS | FOR(ENV), FIELD(node),
-	  "the node whose devices programs see" },
-	{ "--devices", "KIND", OPTION_TEXT, FOR_PROGRAMS | FOR(ENV), FIELD(devices),
-	  "programs see emulated (the default), real or all devices" },
-	{ "--path", "auto|packet", OPTION_SETTING, FOR_PROGRAMS | FOR(START), FIELD(path),
-	  "packet turns the direct path off" },
-	{ "--do", "'CONTROL'", OPTION_LIST, FOR_PROGRAMS | FOR(START), FIELD(setup),
-	  "a control command to run first; repeatable" },
-	{ "--scenario", "FILE", OPTION_TEXT, FOR_PROGRAMS, FIELD(scenario),
-	  "control commands, one a line, to run beside the program" },
-	{ "--seed", "N", OPTION_SETTING, FOR_PROGRAMS | FOR(START), FIELD(seed),
-	  "repeats the decisions that faults make by chance" },
-	{ "--timer-scale", "X", OPTION_SETTING, FOR_PROGRAMS | FOR(START), FIELD(timer_scale),
-	  "multiplies retry, RNR and rdma_cm timers, as in 0.01" },
-	{ "--awkward", "[=HABIT,...]", OPTION_CHOICE, FOR_PROGRAMS | FOR(START), FIELD(awkward),
-	  "the device does the least convenient legal thing" },
-	{ "--check", "off|warn|fail", OPTION_SETTING, FOR_PROGRAMS | FOR(START), FIELD(check),
-	  "look for misuse of verbs; add ,no-FINDING to leave one out" },
-	{ "--quiet", "", OPTION_FLAG, FOR_PROGRAMS | FOR(START), FIELD(quiet),
-	  "do not explain failures on programs' standard error" },
-	{ "--capture", "FILE.pcap", OPTION_TEXT, FOR_PROGRAMS | FOR(START), FIELD(capture),
-	  "record every packet, for Wireshark" },
-	{ "--headers-only", "", OPTION_FLAG, FOR_PROGRAMS | FOR(START), FIELD(headers_only),
-	  "leave programs' data out of the capture" },
-	{ "--timeline", "FILE.json", OPTION_TEXT, FOR_PROGRAMS | FOR(START), FIELD(timeline),
-	  "record requests, faults and events, for Perfetto" },
-	{ "--timeout", "TIME", OPTION_TEXT, FOR_PROGRAMS, FIELD(timeout),
-	  "after TIME, such as 10s, print the status and end the run" },
-	{ "--client", "'COMMAND'", OPTION_TEXT, FOR(PAIR), FIELD(client),
-	  "pair's client, for sh (default COMMAND 127.0.0.1)" },
-	{ "--prefix", "", OPTION_FLAG, FOR(ENV), FIELD(prefix),
-	  "make env print \"env NAME=VALUE...\", not exports" },
-	{ "--watch", "", OPTION_FLAG, FOR(CONTROL), FIELD(watch),
-	  "make status repeat, with rates, until the fabric ends" },
-	{ "--interval", "TIME", OPTION_TEXT, FOR(CONTROL), FIELD(interval),
-	  "between the repeats of --watch (default 1s)" },
-	{ "--help", "", OPTION_FLAG, FOR_ALL, FIELD(help), "print this text" },
-	{ "--version", "", OPTION_FLAG, FOR_ALL, FIELD(version), "print the version" },
-};
-
-#define OPTION_COUNT (sizeof(option_specs) / sizeof(option_specs[0]))
-
 struct parser {
 	struct options *options;
 	char **next;
 	const char *subcommand_name;
-	bool given[OPTION_COUNT];
+	bool given[MAX_OPTIONS];
 };
 
 static void add_word(struct word_list *list, const char *word)
@@ -116,20 +27,6 @@ static void add_remaining_words(struct parser *parser)
 {
 	while (*parser->next)
 		add_word(&parser->options->command, *parser->next++);
-}
-
-static const struct option_spec *find_option(const char *word)
-{
-	size_t length;
-
-	if (!strcmp(word, "-h"))
-		word = "--help";
-	length = strcspn(word, "=");
-	for (size_t i = 0; i < OPTION_COUNT; i++) {
-		if (!strncmp(word, option_specs[i].name, length) && !option_specs[i].name[length])
-			return &option_specs[i];
-	}
-	return NULL;
 }
 
 static int take_option(struct parser *parser, const struct option_spec *spec, const char *word,
@@ -217,7 +114,7 @@ static int take_word(struct parser *parser, struct problem *problem)
 bool options_setting(const struct options *options, size_t *index, const char **option,
 		     char command[MAX_COMMAND_SIZE])
 {
-	while (*index < OPTION_COUNT) {
+	while (*index < option_count) {
 		const struct option_spec *spec = &option_specs[(*index)++];
 		const char *const *value = (const void *)((const char *)options + spec->field);
 
@@ -254,8 +151,7 @@ static int check_setup(const struct options *options, const char *text, struct p
 
 const char *options_devices(const char *word)
 {
-	static const char *const kinds[] = { "emulated", "real", "all", NULL };
-	const char *const *kind = kinds;
+	const char *const *kind = device_kinds;
 
 	while (*kind && strcasecmp(word, *kind) != 0)
 		kind++;
@@ -328,7 +224,7 @@ static int check(const struct parser *parser, struct problem *problem)
 
 	if (options->subcommand == SUBCOMMAND_NONE)
 		return problem_set(problem, "no command given; see verbsim --help");
-	for (size_t i = 0; i < OPTION_COUNT; i++) {
+	for (size_t i = 0; i < option_count; i++) {
 		if (parser->given[i] && !(option_specs[i].subcommands & 1U << options->subcommand))
 			return problem_set(problem, "%s does not apply to %s", option_specs[i].name,
 					   parser->subcommand_name);
@@ -391,7 +287,7 @@ void options_print_help(FILE *output)
 	fputs("\nControl commands, as subcommands for a live fabric or in --do:\n", output);
 	grammar_print_usage(output);
 	fputs("\nOptions:\n", output);
-	for (size_t i = 0; i < OPTION_COUNT; i++)
+	for (size_t i = 0; i < option_count; i++)
 		print_entry(output, option_specs[i].name, option_specs[i].argument, 20,
 			    option_specs[i].help);
 	fputs("\nrun and pair exit with the command's status, 123 if a check, an expect or a scenario\n"

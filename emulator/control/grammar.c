@@ -232,21 +232,24 @@ static const struct form *choose_form(struct words *words)
 	return NULL;
 }
 
-static int parse_alone(const char *text, struct command *command, struct problem *problem)
+static int parse_words(struct words *words, struct command *command)
 {
-	const struct form *form;
-	struct words words;
+	const struct form *form = choose_form(words);
 
-	if (words_start(&words, text, problem))
-		return -1;
-	form = choose_form(&words);
 	if (!form)
 		return -1;
 	memset(command, 0, sizeof(*command));
 	command->kind = form->kind;
-	if (form->parse && form->parse(&words, command))
+	if (form->parse && form->parse(words, command))
 		return -1;
-	return words.current ? words_expected(&words, "the end of the command") : 0;
+	return words->current ? words_expected(words, "the end of the command") : 0;
+}
+
+static int parse_alone(const char *text, struct command *command, struct problem *problem)
+{
+	struct words words;
+
+	return words_start(&words, text, problem) ? -1 : parse_words(&words, command);
 }
 
 bool command_descend(struct command *command, struct problem *problem, int *result)
@@ -281,6 +284,20 @@ int grammar_check(const char *text, struct problem *problem)
 	struct command command;
 
 	return command_parse(text, &command, problem);
+}
+
+void grammar_complete(const char *start, FILE *output)
+{
+	char text[MAX_COMMAND_SIZE];
+	struct problem ignored;
+	struct command command;
+	struct words words;
+
+	if (snprintf(text, sizeof(text), "%s" WORDS_CURSOR, start) >= (int)sizeof(text) ||
+	    words_start(&words, text, &ignored))
+		return;
+	words.offers = output;
+	parse_words(&words, &command);
 }
 
 void grammar_print_usage(FILE *output)

@@ -36,6 +36,18 @@ static int leave_out(const char *word, struct check_setting *setting, struct pro
 	return 0;
 }
 
+static void offer_words(const struct words *words)
+{
+	const char *start = words->original + words_position(words);
+
+	if (!strcmp(start, WORDS_CURSOR)) {
+		fputs("off\nwarn\nfail\n", words->offers);
+		return;
+	}
+	for (enum finding finding = 0; finding < FINDING_COUNT; finding++)
+		fprintf(words->offers, WITHOUT "%s\n", finding_traits[finding].name);
+}
+
 int parse_check(struct words *words, struct command *command)
 {
 	char list[MAX_COMMAND_SIZE], *rest;
@@ -43,6 +55,8 @@ int parse_check(struct words *words, struct command *command)
 
 	if (!words->current)
 		return words_expected(words, "off, warn or fail");
+	if (words->offers)
+		offer_words(words);
 	snprintf(list, sizeof(list), "%s", words->original + words_position(words));
 	while (words->current)
 		words_accept(words, words->current);

@@ -11,6 +11,11 @@ static int refuse(struct words *words, const char *name)
 		problem_set(words->problem, "no habit \"%.200s\"", name);
 	else
 		problem_set(words->problem, "expected a habit");
+	words->current = name;
+	for (enum habit habit = 0; habit < HABIT_COUNT; habit++)
+		words_offer(words, habit_name(habit));
+	words_offer(words, "all");
+	words_offer(words, "none");
 	for (enum habit habit = 0; habit < HABIT_COUNT; habit++)
 		problem_append(words->problem, "%s%s", habit ? ", " : " (choose from ",
 			       habit_name(habit));

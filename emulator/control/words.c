@@ -22,6 +22,7 @@ int words_start(struct words *words, const char *text, struct problem *problem)
 {
 	words->problem = problem;
 	words->original = text;
+	words->offers = NULL;
 	if (!memccpy(words->text, text, '\0', sizeof(words->text)))
 		return problem_set(problem, "a command may have at most %d bytes",
 				   MAX_COMMAND_SIZE - 1);
@@ -29,10 +30,18 @@ int words_start(struct words *words, const char *text, struct problem *problem)
 	return 0;
 }
 
+void words_offer(const struct words *words, const char *keyword)
+{
+	if (words->offers && words->current && !strcmp(words->current, WORDS_CURSOR))
+		fprintf(words->offers, "%s\n", keyword);
+}
+
 bool words_accept(struct words *words, const char *keyword)
 {
-	if (!words->current || strcasecmp(words->current, keyword) != 0)
+	if (!words->current || strcasecmp(words->current, keyword) != 0) {
+		words_offer(words, keyword);
 		return false;
+	}
 	advance(words);
 	return true;
 }
@@ -192,6 +201,7 @@ static int expected_one_of(struct words *words, const struct name_table *table)
 	problem_set(&choices, "%s", table->what);
 	for (size_t i = 0; i < table->count; i++) {
 		if (table->names[i]) {
+			words_offer(words, table->names[i]);
 			problem_append(&choices, "%s%s", separator, table->names[i]);
 			separator = ", ";
 		}

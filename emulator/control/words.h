@@ -3,8 +3,13 @@
 #ifndef VSIM_CONTROL_WORDS_H
 #define VSIM_CONTROL_WORDS_H
 
+#include <stdio.h>
+
 #include "emulator/control/command.h"
 #include "emulator/hca/names.h"
+
+/* Ends the text of a command that is being completed. */
+#define WORDS_CURSOR "\x01"
 
 struct words {
 	char text[MAX_COMMAND_SIZE];
@@ -12,12 +17,16 @@ struct words {
 	char *rest;
 	const char *current; /* NULL at the end */
 	struct problem *problem;
+	FILE *offers; /* unless NULL, gets a line for each keyword that could stand at the cursor */
 };
 
 int words_start(struct words *words, const char *text, struct problem *problem);
 
 /* Moves on if the current word is @keyword, in any letter case. */
 bool words_accept(struct words *words, const char *keyword);
+
+/* For a reader that compares keywords itself. */
+void words_offer(const struct words *words, const char *keyword);
 
 /* Fails, saying that @what should have come here. */
 int words_expected(struct words *words, const char *what);
