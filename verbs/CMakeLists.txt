@@ -2,7 +2,14 @@ file(GLOB sources CONFIGURE_DEPENDS */*.c hook/*.S)
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libverbsim.map)
 
 add_library(verbsim_lib SHARED ${sources})
-set_target_properties(verbsim_lib PROPERTIES OUTPUT_NAME verbsim LINK_DEPENDS ${version_script})
+set_target_properties(verbsim_lib PROPERTIES OUTPUT_NAME verbsim VERSION ${PROJECT_VERSION}
+                      SOVERSION 0 LINK_DEPENDS ${version_script})
+
+# For its users. libibverbs has to come after it.
+target_link_libraries(verbsim_lib INTERFACE ibverbs)
+target_include_directories(verbsim_lib INTERFACE
+                           $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/comp/include>
+                           $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 
 # A sanitizer's runtime calls these while it is still starting.
 file(GLOB path_hooks CONFIGURE_DEPENDS hook/path_*.c)

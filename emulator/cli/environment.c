@@ -14,6 +14,13 @@
 #include "emulator/shared/endpoint.h"
 
 #define LIBRARY_NAME "libverbsim.so"
+#define LIBRARY_PATH_SIZE (PATH_MAX + sizeof("/" LIBRARY_NAME))
+
+/* From the program's folder. An installation may have another, such as ../lib64. */
+#define BUILT_LIBRARY_FOLDER "../lib"
+#ifndef INSTALLED_LIBRARY_FOLDER
+#define INSTALLED_LIBRARY_FOLDER BUILT_LIBRARY_FOLDER
+#endif
 
 /* The loader's lists, and what it splits them at. Neither has a way to escape. */
 #define PRELOAD "LD_PRELOAD"
@@ -56,16 +63,30 @@ static int list_add(const char *variable, const char *separators, const char *en
 	return result;
 }
 
-static int find_library(char *path, size_t size, struct problem *problem)
+/* The path has no "..", so that programs' environments and messages show a plain one. */
+static bool has_library(const char *program, const char *folder, char path[LIBRARY_PATH_SIZE])
+{
+	char *end;
+
+	snprintf(path, LIBRARY_PATH_SIZE, "%s", program);
+	end = strrchr(path, '/');
+	for (; !strncmp(folder, "../", strlen("../")) && end != path; folder += strlen("../"))
+		end = memrchr(path, '/', (size_t)(end - path));
+	snprintf(end, LIBRARY_PATH_SIZE - (size_t)(end - path), "/%s/" LIBRARY_NAME, folder);
+	return !access(path, R_OK);
+}
+
+static int find_library(char path[LIBRARY_PATH_SIZE], struct problem *problem)
 {
 	char program[PATH_MAX];
 
 	if (!realpath("/proc/self/exe", program))
 		return problem_from_errno(problem, "read /proc/self/exe");
-	snprintf(path, size, "%s/lib/" LIBRARY_NAME, dirname(dirname(program)));
-	if (access(path, R_OK))
-		return problem_set(problem, "cannot read the library %s: %s", path,
-				   strerror(errno));
+	if (!has_library(program, INSTALLED_LIBRARY_FOLDER, path)) {
+		problem_set(problem, "cannot read the library %s: %s", path, strerror(errno));
+		if (!has_library(program, BUILT_LIBRARY_FOLDER, path))
+			return -1;
+	}
 	if (strpbrk(path, PRELOAD_SEPARATORS) && strpbrk(path, SEARCH_PATH_SEPARATORS))
 		return problem_set(
 			problem,
@@ -112,9 +133,9 @@ static int offer_stand_ins(const char *directory)
 
 int environment_enter(const struct session *session, struct problem *problem)
 {
-	char library[PATH_MAX + sizeof("/lib/" LIBRARY_NAME)];
+	char library[LIBRARY_PATH_SIZE];
 
-	if (find_library(library, sizeof(library), problem))
+	if (find_library(library, problem))
 		return -1;
 	if (setenv(ENDPOINT_FABRIC_VARIABLE, session->directory, true) ||
 	    setenv(ENDPOINT_NODE_VARIABLE, session->node, true) ||
