@@ -5,7 +5,7 @@
 
 #include <infiniband/verbs.h>
 
-/* Puts them in front of a new context's operations. Returns @context, which may be NULL. */
+/* Makes them a new context's operations. Returns @context, which may be NULL. */
 struct ibv_context *gate_operations(struct ibv_context *context);
 
 #endif

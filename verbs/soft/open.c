@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Opening and closing a device. Operations missing from these tables are "not supported". */
+/* Opening and closing a device. */
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -9,54 +9,23 @@
 #include "verbs/soft/async_read.h"
 #include "verbs/soft/channel.h"
 #include "verbs/soft/cq.h"
-#include "verbs/soft/cq_ex.h"
 #include "verbs/soft/device.h"
 #include "verbs/soft/fork.h"
-#include "verbs/soft/mr.h"
 #include "verbs/soft/observer.h"
-#include "verbs/soft/pd.h"
-#include "verbs/soft/post.h"
 #include "verbs/soft/qp.h"
 #include "verbs/soft/query.h"
 #include "verbs/soft/refusal.h"
 #include "verbs/soft/route.h"
-#include "verbs/soft/srq.h"
 
 #define COMPLETION_VECTORS 8
 
+/* gate_operations() fills in the inline verbs. Those that it leaves out are "not supported". */
 static const struct verbs_context operations = {
-	.query_port = soft_query_port,
-	.query_device_ex = soft_query_device_ex,
-	.modify_cq = soft_modify_cq,
-	.query_rt_values = soft_query_rt_values,
-	.alloc_td = soft_alloc_td,
-	.dealloc_td = soft_dealloc_td,
-	.alloc_parent_domain = soft_alloc_parent_domain,
-	.alloc_null_mr = soft_alloc_null_mr,
-	.advise_mr = soft_advise_mr,
-	.alloc_dm = soft_alloc_dm,
-	.free_dm = soft_free_dm,
-	.reg_dm_mr = soft_reg_dm_mr,
-	.create_cq_ex = soft_create_cq_ex,
-	.open_xrcd = soft_open_xrcd,
-	.close_xrcd = soft_close_xrcd,
-	.create_srq_ex = soft_create_srq_ex,
-	.get_srq_num = soft_get_srq_num,
-	.create_qp_ex = soft_create_qp_ex,
-	.open_qp = soft_open_qp,
 	.sz = sizeof(struct verbs_context),
 	.context = {
 		.ops = {
 			._compat_query_device = soft_query_device,
 			._compat_query_port = soft_query_port_compat,
-			.alloc_mw = soft_alloc_mw,
-			.bind_mw = soft_bind_mw,
-			.dealloc_mw = soft_dealloc_mw,
-			.poll_cq = soft_poll_cq,
-			.req_notify_cq = soft_req_notify_cq,
-			.post_srq_recv = soft_post_srq_recv,
-			.post_send = soft_post_send,
-			.post_recv = soft_post_recv,
 		},
 		.num_comp_vectors = COMPLETION_VECTORS,
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
