@@ -67,6 +67,16 @@ int endpoint_connect(const char *directory)
 	return open_socket(directory, start_talking);
 }
 
+int endpoint_dial(const char *directory)
+{
+	const struct timeval patience = { .tv_sec = ENDPOINT_PATIENCE_S };
+	int fd = endpoint_connect(directory);
+
+	if (fd >= 0)
+		setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	return fd;
+}
+
 const char *endpoint_strerror(int error)
 {
 	if (error == NO_PROC)

@@ -11,6 +11,7 @@
 #define ENDPOINT_NODE_VARIABLE "VERBSIM_NODE"
 #define ENDPOINT_DEVICES_VARIABLE "VERBSIM_DEVICES"
 #define ENDPOINT_MAX_FDS 4
+#define ENDPOINT_PATIENCE_S 30
 #define ENDPOINT_OWNER_ADVICE "in a container, run as a user that maps to the fabric's owner"
 
 struct fd_bundle {
@@ -21,6 +22,9 @@ struct fd_bundle {
 /* Both return a close-on-exec socket, or -1 with errno. The directory's path may be any length. */
 int endpoint_listen(const char *directory);
 int endpoint_connect(const char *directory);
+
+/* endpoint_connect(), but a receive gives EAGAIN after ENDPOINT_PATIENCE_S. */
+int endpoint_dial(const char *directory);
 
 /* Words for their errno. */
 const char *endpoint_strerror(int error);

@@ -10,7 +10,6 @@
 
 #include "emulator/shared/shortage.h"
 
-#define PATIENCE_SECONDS 30
 #define DRAINING_LOOK_MS 2
 
 static int explain(int error, const char *directory, struct problem *problem)
@@ -36,16 +35,6 @@ static int explain(int error, const char *directory, struct problem *problem)
 			    endpoint_strerror(error));
 		return error == EINVAL ? EIO : error;
 	}
-}
-
-static int dial(const char *directory)
-{
-	const struct timeval patience = { .tv_sec = PATIENCE_SECONDS };
-	int fd = endpoint_connect(directory);
-
-	if (fd >= 0)
-		setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-	return fd;
 }
 
 static void copy_file(int fd, FILE *output)
@@ -108,7 +97,7 @@ static int converse(const char *directory, int fd, struct command_request *messa
 static int call(const char *directory, struct command_request *message, struct reply *reply,
 		FILE *output, struct problem *problem)
 {
-	int fd = dial(directory);
+	int fd = endpoint_dial(directory);
 	int error;
 
 	if (fd < 0)
@@ -122,7 +111,7 @@ int remote_script(const char *directory, int file, int *connection, struct probl
 {
 	struct command_request message = { .request.op = OP_SCRIPT };
 	struct reply reply;
-	int fd = dial(directory);
+	int fd = endpoint_dial(directory);
 	int error;
 
 	if (fd < 0)
@@ -154,7 +143,7 @@ int remote_start_trace(const char *directory, int *connection, const struct trac
 	struct reply reply;
 
 	if (*connection < 0)
-		*connection = dial(directory);
+		*connection = endpoint_dial(directory);
 	if (*connection < 0)
 		return explain(errno, directory, problem);
 	snprintf(message.text, sizeof(message.text), "%s", name);
@@ -233,7 +222,7 @@ int remote_stop(const char *directory, struct problem *problem)
 	struct reply reply;
 	struct ucred hca = { 0 };
 	socklen_t size = sizeof(hca);
-	int fd = dial(directory);
+	int fd = endpoint_dial(directory);
 	int error, pidfd;
 
 	if (fd < 0)
@@ -244,12 +233,12 @@ int remote_stop(const char *directory, struct problem *problem)
 
 	/* The HCA leaves this connection open until it exits, for those who cannot see its PID. */
 	gone.fd = fd;
-	if (!error && TEMP_FAILURE_RETRY(poll(&gone, 1, PATIENCE_SECONDS * 1000)) <= 0)
+	if (!error && TEMP_FAILURE_RETRY(poll(&gone, 1, ENDPOINT_PATIENCE_S * 1000)) <= 0)
 		error = EAGAIN;
 	if (pidfd >= 0) {
 		gone.fd = pidfd;
 		if (!error && (pid_t)reply.id == hca.pid)
-			TEMP_FAILURE_RETRY(poll(&gone, 1, PATIENCE_SECONDS * 1000));
+			TEMP_FAILURE_RETRY(poll(&gone, 1, ENDPOINT_PATIENCE_S * 1000));
 		close(pidfd);
 	}
 	close(fd);

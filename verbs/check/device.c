@@ -15,7 +15,7 @@ _Static_assert(DEVICE_REMAINS >= MOST_REMAINS, "a destroy would overrun the chec
 
 static bool is_real(const struct ibv_context *context)
 {
-	return !soft_owns_device(context->device);
+	return !soft_owns_context(context);
 }
 
 /* NULL for a real context that has no twin. */

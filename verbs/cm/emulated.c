@@ -4,27 +4,25 @@
 #include <fcntl.h>
 #include <infiniband/sa.h>
 #include <sched.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include "verbs/gate/gate.h"
+#include "verbs/process/own_node.h"
 #include "verbs/soft/link.h"
 
 #define PRIMARY_PATH (IBV_PATH_FLAG_GMP | IBV_PATH_FLAG_PRIMARY | IBV_PATH_FLAG_BIDIRECTIONAL)
 
 int emulated_cm_open(bool beside_real_devices)
 {
-	const char *node = getenv(ENDPOINT_NODE_VARIABLE);
 	struct request request = { .op = OP_CM_OPEN, .handle = beside_real_devices };
 	struct fd_bundle fds = { 0 };
 	struct reply reply;
 	int error, fd;
 
-	snprintf(request.node.name, sizeof(request.node.name), "%s", node ? node : "");
+	own_node_copy(request.node.name);
 	error = link_call(&request, &reply, &fds);
 	fd = fd_bundle_take(&fds, 0);
 	if (fd < 0)

@@ -183,5 +183,5 @@ const struct evd_provider *evd_provider_for(const struct ibv_context *context)
 {
 	if (!context)
 		return &software_only;
-	return soft_owns_device(context->device) ? &emulated : &real;
+	return soft_owns_context(context) ? &emulated : &real;
 }

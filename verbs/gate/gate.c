@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "verbs/process/own_node.h"
 #include "verbs/soft/context.h"
 #include "verbs/soft/device.h"
 
@@ -47,7 +48,6 @@ static struct call_request describe(enum call_id call, const struct call_subject
 {
 	const struct ibv_device *device =
 		subject->context ? subject->context->device : subject->device;
-	const char *node = getenv(ENDPOINT_NODE_VARIABLE);
 	struct call_request request = {
 		.call = call,
 		.counted = !!gate_board(subject->context),
@@ -61,7 +61,7 @@ static struct call_request describe(enum call_id call, const struct call_subject
 	if (subject->peer)
 		request.peer = *subject->peer;
 	snprintf(request.process, sizeof(request.process), "%s", program_invocation_short_name);
-	snprintf(request.node, sizeof(request.node), "%s", node ? node : "");
+	own_node_copy(request.node);
 	return request;
 }
 

@@ -30,15 +30,10 @@
 		function ? function arguments : REFUSAL(failure);             \
 	})
 
-static inline bool context_is_emulated(const struct ibv_context *context)
-{
-	return soft_owns_device(context->device);
-}
-
 /* Every verbs object begins with its context, even those that this verbs.h does not define. */
 static inline bool object_is_emulated(const void *object)
 {
-	return context_is_emulated(*(struct ibv_context *const *)object);
+	return soft_owns_context(*(struct ibv_context *const *)object);
 }
 
 static inline struct call_subject subject_of_device(const struct ibv_device *device)
@@ -78,7 +73,7 @@ static inline struct call_subject subject_of_object(const void *object)
 #define FIRST_IS_EMULATED(first, ...)				\
 	_Generic((first),					\
 		 struct ibv_device *: soft_owns_device,		\
-		 struct ibv_context *: context_is_emulated,	\
+		 struct ibv_context *: soft_owns_context,  	\
 		 default: object_is_emulated)(first)
 /* clang-format on */
 

@@ -5,29 +5,24 @@
 #include "verbs/real/real.h"
 #include "verbs/soft/cq.h"
 
-static bool is_emulated(const struct ibv_context *context)
-{
-	return soft_owns_device(context->device);
-}
-
 struct vsim_comp_channel *vsim_cq_event_channel(struct ibv_comp_channel *channel)
 {
-	return is_emulated(channel->context) ? to_soft_channel(channel)->comp :
-					       real_cq_event_channel(channel);
+	return soft_owns_context(channel->context) ? to_soft_channel(channel)->comp :
+						     real_cq_event_channel(channel);
 }
 
 struct vsim_comp_channel *vsim_async_event_channel(struct ibv_context *context)
 {
-	return is_emulated(context) ? to_soft_context(context)->async :
-				      real_async_event_channel(context);
+	return soft_owns_context(context) ? to_soft_context(context)->async :
+					    real_async_event_channel(context);
 }
 
 int vsim_cq_peek(struct ibv_cq *cq, unsigned int *count)
 {
-	return is_emulated(cq->context) ? soft_peek_cq(cq, count) : EOPNOTSUPP;
+	return soft_owns_context(cq->context) ? soft_peek_cq(cq, count) : EOPNOTSUPP;
 }
 
 int vsim_cq_notify_batch(struct ibv_cq *cq, unsigned int count)
 {
-	return is_emulated(cq->context) ? soft_notify_batch(cq, count) : EOPNOTSUPP;
+	return soft_owns_context(cq->context) ? soft_notify_batch(cq, count) : EOPNOTSUPP;
 }

@@ -25,7 +25,7 @@ static struct call_subject on_id(const struct rdma_cm_id *id)
 		return SUBJECT(0);
 	subject = SUBJECT(.context = id->verbs, .qp = id->qp, .port = id->port_num,
 			  .peer = &id->route.addr.addr.ibaddr.dgid);
-	return context_is_emulated(id->verbs) || gate_takes_real(&subject) ? subject : SUBJECT(0);
+	return soft_owns_context(id->verbs) || gate_takes_real(&subject) ? subject : SUBJECT(0);
 }
 
 /* A request's own id may have been destroyed already. */

@@ -102,10 +102,7 @@ int hosts_address_info(const char *node, const char *service, const struct addri
 	/* AI_ADDRCONFIG would judge by the machine's interfaces, not the node's. */
 	numeric.ai_flags = (numeric.ai_flags & ~(AI_CANONNAME | AI_ADDRCONFIG)) | AI_NUMERICHOST;
 	while (!error && (address = next_address(node, family, &cursor))) {
-		char text[INET6_ADDRSTRLEN];
-
-		inet_ntop(family_of(address), bytes_of(address), text, sizeof(text));
-		error = resolve(text, service, &numeric, end);
+		error = resolve(gid_as_address(address).text, service, &numeric, end);
 		while (!error && *end)
 			end = &(*end)->ai_next;
 	}

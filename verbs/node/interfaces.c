@@ -57,7 +57,7 @@ static void copy_interface(struct interface *copy, const struct ifaddrs *origina
 static void set_address(struct interface *interface, const union ibv_gid *address)
 {
 	if (gid_is_ipv4(address)) {
-		bool on_loopback = address->raw[12] == IN_LOOPBACKNET;
+		bool on_loopback = gid_is_loopback(address);
 
 		interface->address.any.sa_family = interface->netmask.any.sa_family = AF_INET;
 		memcpy(&interface->address.ipv4.sin_addr, &address->raw[12],

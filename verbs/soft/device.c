@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "verbs/process/own_node.h"
 #include "verbs/process/shown.h"
 #include "verbs/soft/link.h"
 
@@ -86,14 +87,13 @@ static struct ibv_device **read_list(int fd, uint32_t count)
 
 struct ibv_device **soft_get_device_list(int *num_devices)
 {
-	const char *node = getenv(ENDPOINT_NODE_VARIABLE);
 	struct request request = { .op = OP_LIST_DEVICES };
 	struct ibv_device **list = NULL;
 	struct fd_bundle fds = { 0 };
 	struct reply reply;
 	int error;
 
-	snprintf(request.node.name, sizeof(request.node.name), "%s", node ? node : "");
+	own_node_copy(request.node.name);
 	error = link_call(&request, &reply, &fds);
 	if (!error) {
 		list = fds.count ? read_list(fds.fd[0], reply.id) : NULL;
@@ -110,12 +110,11 @@ struct ibv_device **soft_get_device_list(int *num_devices)
 
 struct ibv_device *soft_stand_in(const char *name)
 {
-	const char *node = getenv(ENDPOINT_NODE_VARIABLE);
 	struct request request = { .op = OP_REAL_DEVICE };
 	struct device_listing listing = { 0 };
 	struct reply reply;
 
-	snprintf(request.real.node, sizeof(request.real.node), "%s", node ? node : "");
+	own_node_copy(request.real.node);
 	snprintf(request.real.name, sizeof(request.real.name), "%s", name);
 	if (link_call(&request, &reply, NULL))
 		return NULL;

@@ -10,6 +10,11 @@
 bool soft_has_fabric(void);
 bool soft_owns_device(const struct ibv_device *device);
 
+static inline bool soft_owns_context(const struct ibv_context *context)
+{
+	return soft_owns_device(context->device);
+}
+
 /* A list in plain malloc() memory, ending in NULL. The devices themselves are never freed. */
 struct ibv_device **soft_get_device_list(int *num_devices);
 /* What stands for the real device @name in the fabric. Its contexts hold no objects. Or NULL. */

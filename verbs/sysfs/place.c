@@ -4,16 +4,15 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "emulator/shared/host_rdma.h"
 #include "emulator/shared/message.h"
+#include "verbs/process/own_node.h"
 #include "verbs/sysfs/cm_device.h"
 
-#define PATIENCE_SECONDS 30
 #define DELETED_SUFFIX " (deleted)"
 
 /* False if the two do not fit. @rest, but not @start, may be in @path already. */
@@ -78,13 +77,11 @@ static const struct graft *find_graft(int at, const char *path, const char **res
  */
 static int call_hca(struct command_request *message, struct reply *reply)
 {
-	const struct timeval patience = { .tv_sec = PATIENCE_SECONDS };
-	int fd = endpoint_connect(getenv(ENDPOINT_FABRIC_VARIABLE));
+	int fd = endpoint_dial(getenv(ENDPOINT_FABRIC_VARIABLE));
 	int error;
 
 	if (fd < 0)
 		return errno == ECONNREFUSED ? ENOENT : errno;
-	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
 	error = message_call(fd, &message->request,
 			     sizeof(message->request) + strlen(message->text), reply, NULL);
 	close(fd);
@@ -135,7 +132,7 @@ static bool leads_to_real_device(const char *path)
 /* @place holds a path that starts at a graft. It may leave the view and enter it again. */
 static int resolve(struct place *place, unsigned int flags)
 {
-	const char *node = getenv(ENDPOINT_NODE_VARIABLE), *rest;
+	const char *rest;
 	struct command_request message = { .request.op = OP_VIEW };
 	struct view_request *request = &message.request.view;
 	const struct graft *graft;
@@ -144,7 +141,7 @@ static int resolve(struct place *place, unsigned int flags)
 	_Static_assert(sizeof(message.text) >= PATH_MAX, "a request holds a path");
 	if (!fabric_is_findable(message.text))
 		return ENOENT;
-	snprintf(request->node, sizeof(request->node), "%s", node ? node : "");
+	own_node_copy(request->node);
 	request->flags = flags | (view_includes_host() ? VIEW_WITH_HOST : 0);
 	do {
 		int error;

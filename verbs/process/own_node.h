@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* The node that the environment puts this process on. */
+#ifndef VSIM_PROCESS_OWN_NODE_H
+#define VSIM_PROCESS_OWN_NODE_H
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "emulator/shared/capacity.h"
+#include "emulator/shared/endpoint.h"
+
+/* For a request. The default node's name is empty. */
+static inline void own_node_copy(char name[MAX_NAME_SIZE])
+{
+	const char *node = getenv(ENDPOINT_NODE_VARIABLE);
+
+	snprintf(name, MAX_NAME_SIZE, "%s", node ? node : "");
+}
+
+#endif
