@@ -218,25 +218,9 @@ static bool try_to_accept(struct cm_id *id, const struct rdma_ucm_conn_param *pa
 	return connection->state == CONNECTION_REQ_RECEIVED && reply(connection, parameters);
 }
 
-static bool refuse(struct cm_id *id, enum reject_reason reason, const void *data, size_t length)
-{
-	if (id->connection->state == CONNECTION_SIDR_RECEIVED)
-		return answer_lookup(id, SIDR_REJECTED, 0, data, length);
-	return connection_reject(id->connection, reason, data, length);
-}
-
-int cm_accept(struct cm_id *id, const struct rdma_ucm_conn_param *parameters)
-{
-	if (id->state != ID_CONNECTING)
-		return EINVAL;
-	if (try_to_accept(id, parameters))
-		return 0;
-	refuse(id, REJECT_BY_CONSUMER, NULL, 0);
-	return EINVAL;
-}
-
-bool connection_reject(struct cm_connection *connection, enum reject_reason reason,
-		       const void *data, size_t length)
+/* Also ends the connection. False if it is too late for that, or the data does not fit. */
+static bool connection_reject(struct cm_connection *connection, enum reject_reason reason,
+			      const void *data, size_t length)
 {
 	struct mad mad = connection_mad(connection, MAD_REJ);
 	const enum connection_state state = connection->state;
@@ -257,6 +241,23 @@ bool connection_reject(struct cm_connection *connection, enum reject_reason reas
 	connection_send(connection, &mad);
 	connection_end(connection, state == CONNECTION_REP_SENT);
 	return true;
+}
+
+static bool refuse(struct cm_id *id, enum reject_reason reason, const void *data, size_t length)
+{
+	if (id->connection->state == CONNECTION_SIDR_RECEIVED)
+		return answer_lookup(id, SIDR_REJECTED, 0, data, length);
+	return connection_reject(id->connection, reason, data, length);
+}
+
+int cm_accept(struct cm_id *id, const struct rdma_ucm_conn_param *parameters)
+{
+	if (id->state != ID_CONNECTING)
+		return EINVAL;
+	if (try_to_accept(id, parameters))
+		return 0;
+	refuse(id, REJECT_BY_CONSUMER, NULL, 0);
+	return EINVAL;
 }
 
 int cm_reject(struct cm_id *id, const struct rdma_ucm_reject *command)

@@ -21,10 +21,6 @@ void cm_abandon(struct cm_id *id);
 /* The Q_Key of a datagram id. */
 uint32_t cm_qkey(const struct cm_id *id);
 
-/* Also ends the connection. False if it is too late for that, or the data does not fit. */
-bool connection_reject(struct cm_connection *connection, enum reject_reason reason,
-		       const void *data, size_t length);
-
 /* False unless it was established. */
 bool connection_request_disconnect(struct cm_connection *connection);
 

@@ -8,7 +8,8 @@ static bool has_condition(const struct command *command)
 	return command->kind == COMMAND_WAIT || command->kind == COMMAND_EXPECT;
 }
 
-enum call_id command_call(const struct command *command)
+/* The call that @command fails or counts, or else CALL_COUNT. */
+static enum call_id command_call(const struct command *command)
 {
 	if (command->kind == COMMAND_FAULT_ADD && command->rule.action.kind == ACTION_FAIL)
 		return command->rule.action.call;

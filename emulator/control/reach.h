@@ -5,9 +5,6 @@
 
 #include "emulator/control/command.h"
 
-/* The call that @command fails or counts, or else CALL_COUNT. */
-enum call_id command_call(const struct command *command);
-
 /* What only the emulator can do for @command, to follow "needs the emulator". Or NULL. */
 const char *command_emulator_need(const struct command *command);
 
