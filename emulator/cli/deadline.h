@@ -5,16 +5,14 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <time.h>
+
+#include "comp/clock.h"
 
 #define DEADLINE_NEVER INT64_MAX
 
 static inline int64_t deadline_after(int64_t milliseconds)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000 + milliseconds;
+	return (int64_t)(clock_now() / NS_PER_MS) + milliseconds;
 }
 
 /* The time left, as poll() takes it. */

@@ -15,7 +15,6 @@ bool diagnose(bool works, const char *topic, const char *format, ...)
 	vsnprintf(details.text, sizeof(details.text), format, args);
 	va_end(args);
 	problem_set(&line, "%-3s %s: %s", works ? "ok" : "no", topic, details.text);
-	make_printable(line.text);
 	puts(line.text);
 	return works;
 }

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "comp/list.h"
 #include "emulator/cli/deadline.h"
 #include "emulator/cli/detach.h"
 #include "emulator/cli/process_tree.h"
@@ -113,7 +114,7 @@ static bool watch(struct keeper *keeper)
 
 	do {
 		reap(keeper);
-		poll(fds, sizeof(fds) / sizeof(fds[0]), -1);
+		poll(fds, ARRAY_SIZE(fds), -1);
 	} while (!fds[0].revents);
 	return recv(keeper->channel, &release, sizeof(release), 0) > 0;
 }

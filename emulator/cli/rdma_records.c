@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "comp/list.h"
 #include "emulator/shared/view_message.h"
 
 #define GID_PREFIX_LENGTH (sizeof("fe80:0000:0000:0000") - 1)
@@ -56,10 +57,10 @@ static json_t *read_number(struct source *source, const char *name)
 }
 
 /* iproute2's word for a value such as "5: LinkUp". */
-#define READ_NAMED(source, name, words)                                                   \
-	({                                                                                \
-		size_t i = strtoul(read_text(source, name).text, NULL, 10);               \
-		json_string(i < sizeof(words) / sizeof(words[0]) ? words[i] : "UNKNOWN"); \
+#define READ_NAMED(source, name, words)                                     \
+	({                                                                  \
+		size_t i = strtoul(read_text(source, name).text, NULL, 10); \
+		json_string(i < ARRAY_SIZE(words) ? words[i] : "UNKNOWN");  \
 	})
 
 static const char *const node_types[] = { "unknown", "ca" };

@@ -136,7 +136,6 @@ int rdma_tool_main(int argc, char **argv)
 
 	if (!serve(argc, argv, &problem))
 		return EXIT_SUCCESS;
-	make_printable(problem.text);
 	fprintf(stderr, "%s\n", problem.text);
 	return EXIT_FAILURE;
 }

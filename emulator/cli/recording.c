@@ -32,7 +32,7 @@ static bool lacks_reader(const char *path)
 /* A named pipe's reader, such as Wireshark, may still be starting. */
 static int open_output(const char *path, const struct options *options, struct problem *problem)
 {
-	const uint64_t timeout_ms = options->timeout_ns / 1000000 + 1;
+	const uint64_t timeout_ms = options->timeout_ns / NS_PER_MS + 1;
 	const int64_t deadline = deadline_after(
 		options->timeout && timeout_ms < READER_PATIENCE_MS ? (int64_t)timeout_ms :
 								      READER_PATIENCE_MS);

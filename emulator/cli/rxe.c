@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "comp/list.h"
 #include "emulator/cli/report.h"
 #include "emulator/control/config_values.h"
 #include "kmod-config/rxe_link.h"
@@ -136,7 +137,7 @@ static const struct action {
 
 static const struct action *find_action(const struct word_list *command)
 {
-	for (size_t i = 0; command->count && i < sizeof(actions) / sizeof(actions[0]); i++) {
+	for (size_t i = 0; command->count && i < ARRAY_SIZE(actions); i++) {
 		if (!strcmp(command->words[0], actions[i].name) &&
 		    command->count > actions[i].least_words &&
 		    command->count - 1 <= actions[i].most_words)

@@ -10,8 +10,6 @@
 #include "emulator/cli/process_tree.h"
 #include "emulator/cli/report.h"
 
-#define NS_PER_MS 1000000
-
 int supervisor_init(struct supervisor *supervisor, uint64_t timeout_ns, struct problem *problem)
 {
 	sigset_t taken;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "comp/clock.h"
+#include "comp/list.h"
 #include "emulator/cli/deadline.h"
 #include "emulator/shared/remote_control.h"
 
@@ -83,7 +84,7 @@ static void print_rate(const json_t *rates, const char *packets, const char *byt
 	double rate = number_in(rates, bytes);
 	size_t unit = 0;
 
-	for (; rate >= 1000 && unit + 1 < sizeof(units) / sizeof(units[0]); unit++)
+	for (; rate >= 1000 && unit + 1 < ARRAY_SIZE(units); unit++)
 		rate /= 1000;
 	fprintf(output, "%.0f packets/s (%.1f %s/s)", number_in(rates, packets), rate, units[unit]);
 }

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "comp/list.h"
 #include "emulator/control/config_values.h"
 #include "emulator/shared/envelope.h"
 
@@ -164,7 +165,7 @@ static int set_wire(struct device_section *section, const struct key *key, const
 		    struct problem *problem)
 {
 	(void)key;
-	return config_parse_switch(value, &section->spec.wire, problem);
+	return config_parse_on_off(value, &section->spec.wire, problem);
 }
 
 static int set_peers(struct device_section *section, const struct key *key, const char *value,
@@ -262,7 +263,7 @@ static const struct key keys[] = {
 	{ "max_pkeys", set_number, FIELD(attr.max_pkeys), 1, MAX_PKEYS },
 };
 
-#define KEY_COUNT (sizeof(keys) / sizeof(keys[0]))
+#define KEY_COUNT ARRAY_SIZE(keys)
 _Static_assert(KEY_COUNT <= MAX_CONFIG_KEYS, "key_lines needs room for every key");
 
 /* KEY_COUNT if there is no such key. */

@@ -8,6 +8,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "comp/list.h"
+
 #define GUID_DIGITS 16
 
 static bool has_hex_prefix(const char *text)
@@ -134,11 +136,11 @@ int config_parse_netdev(const char *text, char name[MAX_NETDEV_SIZE], struct pro
 	return 0;
 }
 
-int config_parse_switch(const char *text, bool *on, struct problem *problem)
+int config_parse_on_off(const char *text, bool *on, struct problem *problem)
 {
 	static const char *const words[] = { "off", "on", "no", "yes", "false", "true", "0", "1" };
 
-	for (size_t i = 0; i < sizeof(words) / sizeof(words[0]); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
 		*on = i % 2;
 		if (!strcasecmp(text, words[i]))
 			return 0;

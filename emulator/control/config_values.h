@@ -28,7 +28,7 @@ int config_parse_name(const char *text, const char *kind, char name[MAX_NAME_SIZ
 int config_parse_netdev(const char *text, char name[MAX_NETDEV_SIZE], struct problem *problem);
 
 /* "on" or "off", or the usual other words for them. */
-int config_parse_switch(const char *text, bool *on, struct problem *problem);
+int config_parse_on_off(const char *text, bool *on, struct problem *problem);
 
 /* An IP address, or a network such as 192.0.2.0/24. */
 int config_parse_prefix(const char *text, struct prefix *prefix, struct problem *problem);

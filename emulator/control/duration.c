@@ -4,8 +4,10 @@
 #include <string.h>
 #include <strings.h>
 
+#include "comp/clock.h"
+#include "comp/list.h"
+
 #define DIGITS "0123456789"
-#define SECOND UINT64_C(1000000000)
 #define MAX_SPELLINGS 5
 
 static const struct time_unit {
@@ -13,17 +15,17 @@ static const struct time_unit {
 	const char *spellings[MAX_SPELLINGS];
 } units[] = {
 	{ 1, { "ns", "nsec", "nsecs" } },
-	{ SECOND / 1000000, { "us", "usec", "usecs", "µs" } },
-	{ SECOND / 1000, { "ms", "msec", "msecs" } },
-	{ SECOND, { "s", "sec", "secs", "second", "seconds" } },
-	{ SECOND * 60, { "m", "min", "mins", "minute", "minutes" } },
-	{ SECOND * 3600, { "h", "hour", "hours" } },
+	{ NS_PER_US, { "us", "usec", "usecs", "µs" } },
+	{ NS_PER_MS, { "ms", "msec", "msecs" } },
+	{ NS_PER_S, { "s", "sec", "secs", "second", "seconds" } },
+	{ NS_PER_S * 60, { "m", "min", "mins", "minute", "minutes" } },
+	{ NS_PER_S * 3600, { "h", "hour", "hours" } },
 };
 
 /* In nanoseconds; 0 if @name is no unit. */
 static uint64_t unit_length(const char *name)
 {
-	for (size_t i = 0; i < sizeof(units) / sizeof(units[0]); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
 		for (size_t j = 0; j < MAX_SPELLINGS && units[i].spellings[j]; j++) {
 			if (!strcasecmp(name, units[i].spellings[j]))
 				return units[i].nanoseconds;

@@ -6,6 +6,7 @@
 #include "emulator/control/reach.h"
 #include "emulator/hca/device_label.h"
 #include "emulator/hca/real_device.h"
+#include "emulator/shared/wording.h"
 
 #define MOST_NAMES_LISTED 8
 
@@ -78,7 +79,7 @@ struct device *lookup_device(struct hca *hca, const struct place *place, struct 
 		unsigned int ports = found->spec.attr.phys_port_cnt;
 
 		problem_set(problem, "%s has no port %u (it has %u port%s)",
-			    device_label(found).text, place->port, ports, ports == 1 ? "" : "s");
+			    device_label(found).text, place->port, ports, plural(ports));
 		return NULL;
 	}
 	return found;

@@ -72,15 +72,13 @@ int words_name(struct words *words, const char *what, char name[MAX_NAME_SIZE])
 
 static bool parse_number(const char *text, uint32_t min, uint32_t max, uint32_t *value)
 {
-	unsigned long long number;
-	char *end;
+	struct problem ignored;
+	uint64_t number;
 
-	if (!text || !isdigit((unsigned char)*text))
+	if (!text || config_parse_number(text, &number, &ignored))
 		return false;
-	/* A leading zero is padding, and never means octal. */
-	number = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
 	*value = (uint32_t)number;
-	return !*end && number >= min && number <= max;
+	return number >= min && number <= max;
 }
 
 int words_number(struct words *words, const char *what, uint32_t min, uint32_t max, uint32_t *value)

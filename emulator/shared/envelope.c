@@ -4,6 +4,7 @@
 #include <arpa/inet.h>
 #include <netinet/udp.h>
 
+#include "comp/list.h"
 #include "emulator/shared/layout.h"
 
 #define BTH_SIZE 12
@@ -18,7 +19,7 @@ static uint16_t ipv4_checksum(const struct iphdr *header)
 	uint32_t sum = 0;
 
 	memcpy(words, header, sizeof(words));
-	for (size_t i = 0; i < sizeof(words) / sizeof(words[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		sum += words[i];
 	sum = (sum & UINT16_MAX) + (sum >> 16);
 	return (uint16_t) ~(sum + (sum >> 16));

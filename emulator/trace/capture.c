@@ -29,7 +29,7 @@ struct capture {
 	struct sink *sink;
 	pcap_t *pcap;
 	pcap_dumper_t *dumper;
-	uint64_t clock_offset; /* from the monotonic clock to the time of day */
+	uint64_t clock_offset;
 	bool headers_only;
 	bool erf;
 };
@@ -63,16 +63,13 @@ static void close_capture(void *writer)
 static void *open_capture(struct hca *hca, struct sink *sink, const struct trace_request *request)
 {
 	struct capture *capture = malloc(sizeof(*capture));
-	struct timespec today;
 	FILE *stream = NULL;
 
 	if (!capture)
 		return NULL;
-	clock_gettime(CLOCK_REALTIME, &today);
 	*capture = (struct capture){
 		.sink = sink,
-		.clock_offset =
-			(uint64_t)today.tv_sec * NS_PER_S + (uint64_t)today.tv_nsec - clock_now(),
+		.clock_offset = clock_wall_offset(),
 		.headers_only = request->headers_only,
 		.erf = has_infiniband(hca),
 	};

@@ -113,14 +113,6 @@ static void fill_operations(struct ibv_cq_ex *ex)
 	ex->read_tm_info = read_no_tm_info;
 }
 
-static uint64_t wallclock_offset(void)
-{
-	struct timespec wall;
-
-	clock_gettime(CLOCK_REALTIME, &wall);
-	return (uint64_t)wall.tv_sec * NS_PER_S + (uint64_t)wall.tv_nsec - clock_now();
-}
-
 struct ibv_cq_ex *soft_create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *init)
 {
 	uint32_t flags = init->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS ? init->flags : 0;
@@ -150,7 +142,7 @@ struct ibv_cq_ex *soft_create_cq_ex(struct ibv_context *context, struct ibv_cq_i
 		return NULL;
 	cq->parent_domain = parent;
 	pd_hold(parent);
-	cq->wallclock_offset = wallclock_offset();
+	cq->wallclock_offset = clock_wall_offset();
 	fill_operations(&cq->ex);
 	return &cq->ex;
 }
