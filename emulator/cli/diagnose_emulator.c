@@ -50,8 +50,7 @@ static ssize_t write_to_mailbox(int memory, pid_t owner)
 	return pwrite(memory, &letter, 1, (off_t)(uintptr_t)&mailbox);
 }
 
-/* A child has no more right to its parent than a program has to its peer. Returns an errno value.
- */
+/* A child has no more right to its parent than a program to its peer. Returns an errno value. */
 static int have_child_write(int memory)
 {
 	const pid_t self = getpid();

@@ -6,8 +6,10 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* Whether a descendant of @root listens, on TCP or on the fabric in @directory. It never connects:
- * a server may accept only once. */
+/*
+ * Whether a descendant of @root listens, on TCP or on the fabric in @directory. It never connects:
+ * a server may accept only once.
+ */
 bool listener_exists_under(pid_t root, const char *directory);
 
 #endif

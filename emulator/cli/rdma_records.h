@@ -7,8 +7,7 @@
 
 #include "emulator/shared/problem.h"
 
-/* Each appends to @records, in order of index. @only may be NULL. Returns 0, or -1 with @problem.
- */
+/* Each appends to @records, by index. @only may be NULL. Returns 0, or -1 with @problem. */
 int rdma_read_devices(json_t *records, const char *only, struct problem *problem);
 int rdma_read_links(json_t *records, const char *only, struct problem *problem);
 

@@ -165,8 +165,7 @@ struct cm_connection {
 	struct mad unanswered;
 	struct timer timer;
 	uint64_t patience;
-	uint64_t early_ns; /* a wire loses datagrams, so there the first repeats come soon, and free
-			    */
+	uint64_t early_ns; /* a wire loses datagrams, so its first repeats come soon, and free */
 	uint8_t most_retries;
 	uint8_t retries_left;
 };

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The connection manager's datagrams, as chapter 12 of the InfiniBand specification lays them out.
- */
+/* The connection manager's datagrams, as in chapter 12 of the InfiniBand specification. */
 #ifndef VSIM_CM_MAD_H
 #define VSIM_CM_MAD_H
 

@@ -11,8 +11,7 @@ struct way_out {
 	int error; /* why a wire that might have served does not, or 0 */
 };
 
-/* For the id's destination, which no port of the fabric has. It keeps to the id's port and source.
- */
+/* For a destination that no port of the fabric has. It keeps to the id's port and source. */
 struct way_out way_out_for(const struct cm_id *id);
 
 /* The port's MTU, or less if the route to another host carries no more. */

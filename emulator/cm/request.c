@@ -29,8 +29,7 @@ void cm_ask_for_patience(struct cm_connection *connection)
 	connection_send(connection, &mad);
 }
 
-/* As on Linux, another host can neither reach a listener on loopback, nor seem to call from there.
- */
+/* As on Linux, another host can neither reach a listener on loopback, nor call from there. */
 static bool misuses_loopback(const struct arrival *arrival, const struct caller *caller)
 {
 	const union ibv_gid *sender = &arrival->way_back.envelope.dgid;
@@ -141,8 +140,7 @@ static enum ibv_qp_type requested_type(const struct arrival *arrival)
 	}
 }
 
-/* Another host may not send the answers to a third, nor ask for packets that the port would drop.
- */
+/* Another host may not send the answers to a third, nor ask for packets too big for the port. */
 static enum reject_reason judge_wire_path(const struct arrival *arrival, const struct path *path)
 {
 	const union ibv_gid *sender = &arrival->way_back.envelope.dgid;

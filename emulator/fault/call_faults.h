@@ -6,8 +6,7 @@
 #include "emulator/fault/faults.h"
 #include "emulator/hca/context.h"
 
-/* For a new rule or wait, and for a new context. A needless mark goes when its call is next made.
- */
+/* For a new rule, wait or context. A needless mark goes when its call is next made. */
 void watch_call(const struct faults *faults, enum call_id call);
 void watch_calls_of(const struct faults *faults, const struct context *context);
 

@@ -12,8 +12,7 @@
 /* A number that the processes of one network namespace share, or 0 if @process has gone. */
 uint64_t tcp_table_id(int process);
 
-/* Calls @visit for each in the namespace of @process until it returns true. Returns whether it did.
- */
+/* Calls @visit for each in @process's namespace until it returns true. Returns whether it did. */
 bool tcp_listeners_search(int process,
 			  bool (*visit)(uint16_t port, unsigned long inode, void *context),
 			  void *context);

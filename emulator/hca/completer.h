@@ -8,8 +8,7 @@
 void completer_receive(struct qp *qp, const struct packet *packet);
 void completer_timer_expired(struct timer *timer);
 
-/* Once the turn's packets are delivered: completes unreliable sends, and notices a drained queue.
- */
+/* After the turn's packets are delivered: completes unreliable sends, and notices a drain. */
 void completer_end_turn(struct qp *qp);
 
 #endif

@@ -80,8 +80,7 @@ static void out_of_range(struct cause *cause, const struct bad_key *bad, const c
 	cause_set(cause, "key-bounds",
 		  "%s 0x%x covers %" PRIu64 " byte%s at 0x%" PRIx64 ", but %s ", bad->role,
 		  bad->range.lkey, entry->length, plural(entry->length), entry->iova, use);
-	/* Far off, the address says more than the distance: it may be an offset, or byte-swapped.
-	 */
+	/* Far off, the address says more: it may be an offset, or byte-swapped. */
 	if (distance > (is_before ? bad->range.length : entry->length))
 		problem_append(&cause->why, "is at 0x%" PRIx64, bad->range.addr);
 	else

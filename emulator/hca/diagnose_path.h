@@ -8,8 +8,7 @@
 
 void diagnose_silence(struct cause *cause, const struct qp *qp);
 
-/* The same, but false unless a rule or a state of things is to blame. The QP has unfinished work.
- */
+/* The same, but false unless a rule or a state is to blame. The QP has unfinished work. */
 bool diagnose_obstacle(struct cause *cause, const struct qp *qp);
 
 /* Before a QP's number is freed. */

@@ -15,8 +15,7 @@ void event_on_object(const struct object *object, enum ibv_event_type type, uint
 /* To every handle that it has. */
 void event_on_qp(const struct qp *qp, enum ibv_event_type event);
 
-/* Ends the holds of @holder, or with NULL the habit's. Each context gets its events as one burst.
- */
+/* Ends the holds of @holder, or with NULL the habit's. Each context gets one burst. */
 void events_release(struct hca *hca, const uint64_t *holder);
 
 /* Whoever holds them. */

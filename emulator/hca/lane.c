@@ -74,8 +74,7 @@ struct lane *lane_open(struct qp *sender, struct qp *receiver)
 	lane_start_counting(lane);
 	store_relaxed(&lane->header->unfinished, 0);
 	store_relaxed(&lane->header->firing, false);
-	/* As if it had taken the receive before the next, so that it cannot seem to have taken
-	 * that. */
+	/* As if it had taken the receive before the next, and so not the next itself. */
 	atomic_store(&lane->header->commit, load_relaxed(&receiver->receives.header->taken) << 32 |
 						    lane_tail(load_relaxed(&lane->header->commit)));
 	lane->sender = sender;
@@ -219,8 +218,7 @@ void lanes_free(struct qp *receiver)
 
 	list_for_each(struct lane, lane, &receiver->lanes_in, receiver_link) {
 		stragglers_forget_lane(receiver->hca, lane);
-		/* The library has yet to take the last messages out of a closing context's lanes.
-		 */
+		/* The library has yet to empty a closing context's lanes. */
 		if (!context->closing)
 			context->header->lanes[lane->index].offset = 0;
 		table_remove(&context->lanes, lane->index);

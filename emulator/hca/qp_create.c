@@ -56,8 +56,7 @@ static bool fit_capacities(struct hca *hca, const struct device_spec *spec, stru
 		return false;
 	cap->max_send_wr = queue_capacity(cap->max_send_wr, max_wr);
 	cap->max_recv_wr = queue_capacity(cap->max_recv_wr, max_wr);
-	/* Cards let inline data take the SGEs' place, and rdma_xclient counts on one SGE's worth.
-	 */
+	/* Cards let inline data take the SGEs' place. rdma_xclient needs one SGE's worth. */
 	if (cap->max_send_sge && cap->max_inline_data < sizeof(struct ibv_sge) &&
 	    spec->max_inline_data >= sizeof(struct ibv_sge))
 		cap->max_inline_data = sizeof(struct ibv_sge);

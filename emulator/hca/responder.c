@@ -208,8 +208,7 @@ void responder_receive(struct qp *qp, const struct packet *packet)
 		take_unreliable(qp, packet);
 		return;
 	}
-	/* The requester has gone back. It ignores the rest of the answer, and resends all after it.
-	 */
+	/* The requester has gone back: it ignores the answer's rest, and resends what follows. */
 	if (responder->reading && (packet_traits(packet) & IS_READ) &&
 	    psn_diff(packet->psn, responder->read_psn) <= 0)
 		qp_drop_backlog(qp);

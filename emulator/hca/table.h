@@ -22,8 +22,7 @@ struct table {
 	uint32_t newest_free;
 	/* A number is not reused while fewer are free, so that a stale one stays wrong. */
 	uint32_t quarantine;
-	/* The opposite: the number that was freed last comes back first, and counts as the same
-	 * use. */
+	/* The opposite: the number freed last comes back first, as the same use. */
 	bool eager;
 };
 

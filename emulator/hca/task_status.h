@@ -13,8 +13,7 @@
 struct task_status {
 	char state;
 	unsigned int levels;	   /* at least 1 */
-	pid_t ids[MAX_PID_LEVELS]; /* from the namespace of that /proc, inwards to the thread's own
-				    */
+	pid_t ids[MAX_PID_LEVELS]; /* from that /proc's namespace, inwards to the thread's */
 };
 
 /* Reads a status file, or a pidfd's fdinfo, which has no state. Returns 0 or an errno value. */

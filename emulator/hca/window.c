@@ -268,8 +268,7 @@ void window_note_progress(struct qp *qp, uint32_t packets)
 		share->timed_at = 0;
 		share->backoff = 0;
 	}
-	/* The others keep theirs until a round trip has been timed, or a long one never would be.
-	 */
+	/* The others keep theirs until a round trip is timed, or a long one never would be. */
 	if (!qp_may_resend_early(qp))
 		share->backoff = 0;
 	/* An answer that goes beyond the probe shows that the peer was only slow. */

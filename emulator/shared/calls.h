@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The calls that can be counted and made to fail, and how the library and the HCA share that job.
- */
+/* The calls that can be counted and made to fail, and how library and HCA share that job. */
 #ifndef VSIM_SHARED_CALLS_H
 #define VSIM_SHARED_CALLS_H
 
@@ -162,8 +161,7 @@ extern const struct call_traits call_traits[CALL_COUNT];
 #define CALL_STRIPES 32
 #define SHARED_STRIPE 0
 
-/* In each context. The library counts a call here, and then asks the HCA if that call is watched.
- */
+/* In each context. The library counts a call here, and asks the HCA if it is watched. */
 struct call_board {
 	OWN_LINE _Atomic uint8_t watched[CALL_COUNT];
 	_Atomic uint8_t named[CALL_COUNT]; /* by any command so far, even one that is yet to run */

@@ -16,8 +16,7 @@ enum slot_flag {
 	SLOT_BUSY = 1 << 0,
 	SLOT_COPYING = 1 << 1, /* the kernel may be acting on the list */
 	SLOT_ABORTED = 1 << 2, /* set by the HCA */
-	/* After an abort in mid-copy. The HCA may still be zeroing the list, so it frees the slot.
-	 */
+	/* Aborted in mid-copy. The HCA may still be zeroing the list, so it frees the slot. */
 	SLOT_ABANDONED = 1 << 3,
 };
 

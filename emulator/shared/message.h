@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* What travels on the HCA's socket. Every request but OP_RELEASE gets one reply. A command that
- * takes time gets EINPROGRESS first. */
+/*
+ * What travels on the HCA's socket. Every request but OP_RELEASE gets one reply. A command that
+ * takes time gets EINPROGRESS first.
+ */
 #ifndef VSIM_SHARED_MESSAGE_H
 #define VSIM_SHARED_MESSAGE_H
 
@@ -28,8 +30,7 @@ enum op {
 	OP_LIST_DEVICES, /* the reply brings a file of struct device_listing */
 	OP_REAL_DEVICE,	 /* the reply's id is the index of its stand-in */
 	OP_LIST_PORTS,	 /* the reply brings a file of struct port_listing, for every node */
-	OP_LIST_LISTENERS, /* the reply brings a file of the inodes of rdma_cm channels that listen
-			    */
+	OP_LIST_LISTENERS, /* the reply brings a file of the inodes of listening CM channels */
 	OP_VIEW,	   /* a path follows the request */
 	OP_JUDGE_CALL,	   /* may name a context */
 	OP_START_TRACE,	   /* brings its file, whose name follows the request */

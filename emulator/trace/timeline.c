@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What each process and QP did, over time. A request is written when it ends, so nothing is kept.
- */
+/* What each process and QP did. A request is written when it ends, so nothing is kept. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -112,8 +112,7 @@ int trace_start(struct hca *hca, const void *owner, const struct trace_request *
 	}
 	witness_add(hca, &trace->witness);
 	sink_flush(&trace->sink);
-	/* A run hears of a failure when it ends. The fabric's own traces may never be asked about.
-	 */
+	/* A run hears of a failure at its end. Nobody may ever ask about the fabric's own. */
 	if (owner || !sink_has_failed(&trace->sink))
 		return 0;
 	problem_set(problem, "cannot write to %.500s: %s", file, trace->sink.failure.text);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The values in the view, worded as the kernel words them. Each leaves @text alone if it has none.
- */
+/* The values in the view, in the kernel's words. Each leaves @text alone if it has none. */
 #ifndef VSIM_VIEW_ATTRIBUTES_H
 #define VSIM_VIEW_ATTRIBUTES_H
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The view's tree on disk. Paths are relative to the directory @at; results are 0 or an errno
- * value. */
+/* The view's tree on disk. Paths are relative to @at. Calls return 0 or an errno value. */
 #ifndef VSIM_VIEW_STORE_H
 #define VSIM_VIEW_STORE_H
 

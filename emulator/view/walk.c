@@ -98,8 +98,7 @@ static bool shows_host(const struct step *step)
 	return step->entry->shared && step->subject.with_host;
 }
 
-/* Where a walk has come back to a directory with the host's entries, the next may be one of them.
- */
+/* Back in a directory with the host's entries, the next step may be to one of them. */
 static bool may_leave(const struct step *step, const char *rest)
 {
 	return step->entry->kind == VIEW_OUTSIDE || (shows_host(step) && *rest);

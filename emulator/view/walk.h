@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Resolving a path in the view. The work done is that of the one path, whatever the fabric's size.
- */
+/* Resolving a path in the view. Only that path is stored, whatever the fabric's size. */
 #ifndef VSIM_VIEW_WALK_H
 #define VSIM_VIEW_WALK_H
 

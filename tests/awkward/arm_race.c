@@ -35,8 +35,7 @@ static void no_event_follows_an_empty_poll_and_an_arming(struct pair pair, struc
 	assert_int_equal(wc.wr_id, work.id);
 	assert_false(is_readable(cq->channel->fd));
 
-	/* The arming holds for the next one, which is not kept from a program that may be asleep.
-	 */
+	/* The arming holds for the next one, which a sleeping program must not miss. */
 	post(pair.requester, &work);
 	expect_cq_event(cq);
 	expect_completion(pair.requester, &work, IBV_WC_SUCCESS);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Usage: thread_probe FD THREAD. Prints what the HCA would make of a thread, given its /proc/self.
- */
+/* Usage: thread_probe FD THREAD. Prints what the HCA makes of a thread, given its /proc/self. */
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -20,8 +20,7 @@
 
 #define STRIDE 499
 
-/* Each round forks, and so maps the whole quarantine again. This holds all that many rounds free.
- */
+/* Each round forks, and so maps the whole quarantine again. This holds what many rounds free. */
 __attribute__((visibility("default"))) const char *__asan_default_options(void)
 {
 	/* This hides the default of the preloaded libverbsim.so, so it repeats that. */

@@ -30,8 +30,7 @@ static void read_events(struct racer *racer)
 		if (cq_context == lane->witness) {
 			round++;
 			sem_post(&lane->witnessed);
-			/* Back in time for the next event in some rounds, and too late in others.
-			 */
+			/* In time for the next event in some rounds, and too late in others. */
 			for (unsigned int delays = race_choose(racer, 400); delays; delays--)
 				race_dawdle(racer);
 		}

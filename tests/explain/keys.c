@@ -163,8 +163,7 @@ static void release_window(void *mw)
 	assert_int_equal(ibv_dealloc_mw(mw), 0);
 }
 
-/* Posts the bind of a new type 2 window to all of @region, with the id of @work. Returns its key.
- */
+/* Posts the bind of a new type 2 window to all of @region, with @work's id. Returns its key. */
 static uint32_t post_bind(const struct endpoint *owner, const struct buffer *region,
 			  const struct work *work)
 {

@@ -283,8 +283,7 @@ static void use_every_verb(void *shared, unsigned int index)
 			bind_a_window(&loop);
 		if (loop.srq)
 			raise_and_read_an_event(&loop);
-		/* Destroying an SRQ whose event is unread would take it from the thread that waits.
-		 */
+		/* Destroying an SRQ would take its unread event from the thread that waits. */
 		pthread_barrier_wait(&ground->events_read);
 		close_loop(&loop);
 	}

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Checked messages between a parent and its child, where Yama keeps them from tracing each other.
- */
+/* Checked messages between a parent and its child, which Yama keeps from tracing each other. */
 #include <stdio.h>
 #include <sys/uio.h>
 #include <unistd.h>

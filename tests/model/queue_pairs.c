@@ -176,8 +176,7 @@ static void enter_rtr(struct queue_pair *qp)
 		if (!find_partner(qp))
 			return;
 		qp->destination = qp->partner->number;
-		/* The packets of a former partner would be out of sequence, which is not modelled.
-		 */
+		/* A former partner's packets would be out of sequence, which is not modelled. */
 		table_for_each(other, model.qps)
 			if (other->destination == qp->number && other != qp->partner)
 				modify(other, IBV_QPS_ERR, IBV_QP_STATE);

@@ -75,8 +75,7 @@ struct qp_shadow {
 	struct shadow *srq;
 	struct send_queue_traits send_queue;
 
-	/* Outstanding sends, in order: those from before the process last heard news, and the rest.
-	 */
+	/* Outstanding sends, in order: from before the process last heard news, and the rest. */
 	struct list old_sends;
 	struct list new_sends;
 	struct list news_link;

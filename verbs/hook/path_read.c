@@ -8,8 +8,7 @@
 #include "verbs/hook/libc.h"
 #include "verbs/sysfs/place.h"
 
-/* A new value is a new file. Copies of @fd are left at the old one's end, as if they had read it.
- */
+/* A new value is a new file. Copies of @fd are left at the old one's end, as if read. */
 static int reopen(int fd, const char *stored)
 {
 	int fresh = (int)syscall(SYS_openat, AT_FDCWD, stored, O_RDONLY | O_CLOEXEC);

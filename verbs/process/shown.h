@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the choice of devices means for sysfs and /dev. Nothing here takes a lock or changes errno.
- */
+/* What the choice of devices means for sysfs and /dev. These take no lock, and keep errno. */
 #ifndef VSIM_PROCESS_SHOWN_H
 #define VSIM_PROCESS_SHOWN_H
 

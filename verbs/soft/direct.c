@@ -89,8 +89,7 @@ static int attempt(struct soft_qp *qp, struct route *route, const struct batch *
 		done = (int)direct_rdma(&shortcut, batch->first, batch->count);
 	}
 	shortcut_leave(&shortcut);
-	/* Afterwards, so that the peer does not wait for it. If one has died, the HCA takes over.
-	 */
+	/* Afterwards, so that the peer need not wait. If one has died, the HCA takes over. */
 	return done > 0 && !both_ends_live(route, shortcut.moved) ? 0 : done;
 }
 

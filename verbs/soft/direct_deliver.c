@@ -262,8 +262,7 @@ static bool complete(struct shortcut *shortcut, struct message *message)
 		return false;
 	}
 
-	/* The commit was a fence: either the consumer sees it, or this sees that it is not looking.
-	 */
+	/* The commit was a fence: the consumer sees it, or this sees that it is not looking. */
 	if (!atomic_load(&lane->watched))
 		pending_set_add(route->marked_lanes, route->grant.lane_index);
 	end_reservation(route, message, true);

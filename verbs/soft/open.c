@@ -92,8 +92,7 @@ struct ibv_context *soft_open_device(struct ibv_device *device)
 	context->verbs = operations;
 	context->verbs.context.device = device;
 	context->verbs.context.async_fd = context->async->epoll_fd;
-	/* Programs only expect it to be a descriptor, and nothing that they do to this one hurts.
-	 */
+	/* Programs only expect a descriptor, and nothing that they do to this one hurts. */
 	context->verbs.context.cmd_fd = context->link.doorbell;
 	fork_guard_add(context);
 	return &context->verbs.context;

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Whether a request may be posted. Each check returns 0, or an errno value that it has explained.
- */
+/* Whether a request may be posted. Each returns 0, or an errno value that it has explained. */
 #ifndef VSIM_SOFT_POST_CHECK_H
 #define VSIM_SOFT_POST_CHECK_H
 

@@ -9,8 +9,7 @@
 uint32_t async_withdraw(struct soft_context *context, enum event_subject subject, uint32_t handle,
 			struct async_entry *entries, size_t count);
 
-/* Blocks until the program has acknowledged exactly @delivered events, as the stock library does.
- */
+/* Blocks until exactly @delivered events are acknowledged, as the stock library does. */
 void await_acknowledgements(pthread_mutex_t *mutex, pthread_cond_t *cond, const uint32_t *completed,
 			    uint32_t delivered);
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The client's use of rdma_cm. Ids go by their handles, and a command that is refused is ignored.
- */
+/* The client's use of rdma_cm. Ids go by their handles, and a refused command is ignored. */
 #ifndef VSIM_TESTS_FUZZ_CM_OWNER_H
 #define VSIM_TESTS_FUZZ_CM_OWNER_H
 

@@ -26,8 +26,7 @@ VSIM_API struct vsim_comp_channel *vsim_cq_event_channel(struct ibv_comp_channel
 /* An entry's context is the struct ibv_async_event. */
 VSIM_API struct vsim_comp_channel *vsim_async_event_channel(struct ibv_context *context);
 
-/* Counts the completions that ibv_poll_cq() would return, and leaves them there. A real device
- * gives EOPNOTSUPP. */
+/* Counts what ibv_poll_cq() would return, and leaves it. A real device gives EOPNOTSUPP. */
 VSIM_API int vsim_cq_peek(struct ibv_cq *cq, unsigned int *count);
 
 /*
