@@ -2,6 +2,7 @@
 #include "emulator/control/config.h"
 
 #include <endian.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -22,6 +23,7 @@
 
 struct draft {
 	size_t count;
+	void *ports_by_address[2]; /* a search tree for each link */
 	struct device_section sections[MAX_DEVICES];
 };
 
@@ -143,27 +145,22 @@ static int settle_wire(struct device_section *section, const char *path, struct 
 	return 0;
 }
 
-static bool share_addresses(const struct port_spec *a, const struct port_spec *b)
+/* Equal if the two ports could not be told apart on a switch. */
+static int compare_addresses(const void *left, const void *right)
 {
-	return *a->netdev ? !strcmp(a->netdev, b->netdev) : gid_equal(&a->address, &b->address);
+	const struct port_spec *a = left, *b = right;
+	int order = memcmp(&a->address, &b->address, sizeof(a->address));
+
+	if (!order)
+		order = strcmp(a->netdev, b->netdev);
+	return order ? order : strcmp(a->switch_name, b->switch_name);
 }
 
-/* The first device of the same link with another port that has @port's address on its switch. */
-static const struct device_section *find_address_clash(const struct draft *draft, bool roce,
-						       const struct port_spec *port)
+static const struct device_section *section_of(const struct draft *draft,
+					       const struct port_spec *port)
 {
-	for (size_t i = 0; i < draft->count; i++) {
-		const struct device_spec *spec = &draft->sections[i].spec;
-
-		for (unsigned int j = 0; spec->roce == roce && j < spec->attr.phys_port_cnt; j++) {
-			const struct port_spec *other = &spec->ports[j];
-
-			if (other != port && share_addresses(port, other) &&
-			    !strcmp(other->switch_name, port->switch_name))
-				return &draft->sections[i];
-		}
-	}
-	return NULL;
+	return &draft->sections[(size_t)((const char *)port - (const char *)draft->sections) /
+				sizeof(draft->sections[0])];
 }
 
 /* 127.0.0.1 is left free where it can be, so that on each node it means that node. */
@@ -175,8 +172,8 @@ static union ibv_gid default_address(const struct device_spec *spec, const struc
 }
 
 /* Every port has its switch by now. */
-static int assign_addresses(const struct draft *draft, struct device_section *section,
-			    const char *path, struct problem *problem)
+static int assign_addresses(struct draft *draft, struct device_section *section, const char *path,
+			    struct problem *problem)
 {
 	unsigned int count = section->spec.attr.phys_port_cnt;
 	const char *key = section->netdev_count ? "netdev" : "address";
@@ -188,16 +185,20 @@ static int assign_addresses(const struct draft *draft, struct device_section *se
 			path, line, section->address_count, count);
 	for (unsigned int i = 0; i < count; i++) {
 		struct port_spec *port = &section->spec.ports[i];
-		const struct device_section *other;
+		const struct port_spec *const *first;
 
 		if (!line)
 			port->address = default_address(&section->spec, port);
-		other = find_address_clash(draft, section->spec.roce, port);
-		if (other)
+		first = tsearch(port, &draft->ports_by_address[section->spec.roce],
+				compare_addresses);
+		if (!first)
+			return problem_set(problem, "no memory for the devices");
+		if (*first != port)
 			return problem_set(
 				problem,
 				"%s:%u: port %u has the same %s and switch as a port of the device on line %u",
-				path, line ? line : section->line, i + 1, key, other->line);
+				path, line ? line : section->line, i + 1, key,
+				section_of(draft, *first)->line);
 	}
 	return 0;
 }
@@ -301,6 +302,11 @@ static int build(struct config *config, struct draft *draft, const char *path,
 	return complete(config, draft, path, problem);
 }
 
+static void leave_port(void *port)
+{
+	(void)port;
+}
+
 int config_load(struct config *config, const char *path, struct problem *problem)
 {
 	struct draft *draft = calloc(1, sizeof(*draft));
@@ -312,6 +318,8 @@ int config_load(struct config *config, const char *path, struct problem *problem
 	result = build(config, draft, path, problem);
 	if (result)
 		config_free(config);
+	tdestroy(draft->ports_by_address[false], leave_port);
+	tdestroy(draft->ports_by_address[true], leave_port);
 	free(draft);
 	return result;
 }

@@ -133,7 +133,8 @@ static const char *rule_used_by(const struct command *command)
 static int check_rule(const struct script *script, size_t before, const char *name,
 		      struct problem *problem)
 {
-	for (size_t i = 0; i < before; i++) {
+	/* Backwards, since a rule is mostly used soon after it is added. */
+	for (size_t i = before; i--;) {
 		if (!strcmp(script->lines[i].added_rule, name) ||
 		    !strcmp(script->lines[i].added_rule, "*"))
 			return 0;

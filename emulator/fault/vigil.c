@@ -28,10 +28,27 @@ static void choose_event_watch(const struct faults *faults)
 {
 	bool watched = false;
 
-	list_for_each(const struct vigil, vigil, &faults->vigils, link)
-		watched |= vigil->met && vigil->condition.kind == CONDITION_EVENTS_READ;
+	list_for_each(const struct vigil, vigil, &faults->vigils, link) {
+		if (!vigil->met)
+			break;
+		watched |= vigil->condition.kind == CONDITION_EVENTS_READ;
+	}
 	if (watched != faults->hca->event_reads_watched)
 		watch_event_reads(faults->hca, watched);
+}
+
+/* Waits come first, and then expectations of hits, so that most walks can stop early. */
+static struct list *successor_of(const struct vigil *vigil)
+{
+	struct list *vigils = &vigil->faults->vigils;
+
+	if (!vigil->met && vigil->condition.kind != CONDITION_HITS)
+		return vigils;
+	list_for_each(struct vigil, other, vigils, link) {
+		if (!other->met)
+			return &other->link;
+	}
+	return vigils;
 }
 
 bool vigil_start(struct faults *faults, struct vigil *vigil)
@@ -39,7 +56,7 @@ bool vigil_start(struct faults *faults, struct vigil *vigil)
 	vigil->faults = faults;
 	vigil->peak = 0;
 	vigil->poll_timer.expire = poll_again;
-	list_append(&faults->vigils, &vigil->link);
+	list_append(successor_of(vigil), &vigil->link);
 	/* First, so that nothing can happen unseen after the count. */
 	if (vigil->met) {
 		choose_event_watch(faults);
@@ -79,6 +96,8 @@ void vigils_note_hits(struct faults *faults)
 	list_for_each(struct vigil, vigil, &faults->vigils, link) {
 		if (vigil->condition.kind == CONDITION_HITS)
 			measure(vigil);
+		else if (!vigil->met)
+			break;
 	}
 }
 
@@ -86,7 +105,7 @@ void vigils_observe(struct faults *faults, const struct ledger_entry *entry)
 {
 	list_for_each(struct vigil, vigil, &faults->vigils, link) {
 		if (!vigil->met)
-			continue;
+			break;
 		vigil->peak += condition_share(&vigil->condition, entry);
 		faults->vigil_due |= vigil->peak >= vigil->condition.amount;
 	}
@@ -135,7 +154,9 @@ void vigils_settle(struct faults *faults)
 bool vigils_cover(const struct faults *faults, const struct qp *sender, const struct qp *receiver)
 {
 	list_for_each(const struct vigil, vigil, &faults->vigils, link) {
-		if (vigil->met && condition_counts_lane(&vigil->condition, sender, receiver))
+		if (!vigil->met)
+			break;
+		if (condition_counts_lane(&vigil->condition, sender, receiver))
 			return true;
 	}
 	return false;

@@ -29,7 +29,7 @@ class KeyTest(harness.TestCase):
             ('netdev = "x"', "is not an interface's name"),
             ("netdev = ..", "is not an interface's name"),
             ("netdev = a/b", "is not an interface's name"),
-            ("netdev = x\n[device b]\nnetdev = x", ":2: port 1 has the same netdev and switch"),
+            ("netdev = x\n[device b]\nnetdev = x", ":4: port 1 has the same netdev and switch"),
         ):
             with self.subTest(keys):
                 result = self.run_with(f"[device a]\n{keys}\n", "true")
