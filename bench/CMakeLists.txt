@@ -1,6 +1,6 @@
 add_library(bench_support STATIC program.c adapter.c duet.c)
 
-foreach(program copy_floor wake_floor idle_qps cq_events footprint cm_connections)
+foreach(program copy_floor wake_floor idle_qps cq_events footprint cm_connections crowd)
   add_executable(bench_${program} ${program}.c)
   target_link_libraries(bench_${program} PRIVATE bench_support PkgConfig::IBVERBS)
 endforeach()

@@ -4,6 +4,7 @@
 Counts make each measurement last a few tenths of a second.
 """
 
+import growth
 import memory
 import stock
 import timed
@@ -193,6 +194,7 @@ ROWS = [
         Peer("100 of them", lambda s: timed.cm_connections(s, 100, 20)),
         Target("≤", 12),
     ),
+    *growth.ROWS,
     Row(
         "start",
         "`verbsim run -- ibv_devices`, start to exit",
