@@ -7,6 +7,7 @@ set_tests_properties(abuse.storm.auto abuse.storm.packet PROPERTIES ${long_prope
 if(VERBSIM_SANITIZE)
   target_compile_definitions(abuse_storm PRIVATE SANITIZED)
 endif()
+verbsim_suite(commands_in_force.c verbs_test_support)
 verbsim_suite(shared_eventfds.c verbs_test_support)
 
 add_executable(abuse_probe probe.c)
@@ -16,7 +17,7 @@ target_link_libraries(abuse_failing_allocator PRIVATE ${CMAKE_DL_LIBS})
 # It runs before a sanitizer's runtime is ready.
 target_compile_options(abuse_failing_allocator PRIVATE -fno-sanitize=all)
 
-foreach(name descriptors disk strangers)
+foreach(name descriptors disk limits strangers)
   verbsim_python_test(abuse.${name} test_${name}.py)
 endforeach()
 set(memory_test test_memory.py $<TARGET_FILE:abuse_failing_allocator>)
