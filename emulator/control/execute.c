@@ -3,6 +3,7 @@
 
 #include "comp/clock.h"
 #include "emulator/control/fail_objects.h"
+#include "emulator/control/hardware_check.h"
 #include "emulator/control/lookup.h"
 #include "emulator/control/reach.h"
 #include "emulator/control/report.h"
@@ -206,7 +207,7 @@ int control_execute(struct hca *hca, const char *text, FILE *output, struct prob
 	const uint64_t started = clock_now();
 	struct command command;
 
-	if (command_parse(text, &command, problem) || lookup_hardware(hca, &command, problem) ||
+	if (command_parse(text, &command, problem) || hardware_check(hca, &command, problem) ||
 	    execute(hca, &command, text, output, problem))
 		return -1;
 	command_announce_calls(hca, &command);

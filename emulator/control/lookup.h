@@ -18,7 +18,7 @@ struct rule *lookup_rule(const struct hca *hca, const char *name, struct problem
 int selector_init(struct selector *selector, struct hca *hca, const struct match *match,
 		  struct problem *problem);
 
-/* Looks up every device, node and switch that @command names, or that its own command does. */
-int lookup_hardware(struct hca *hca, const struct command *command, struct problem *problem);
+/* Whether @place names a real device. An emulated one hides a real one of the same name. */
+bool lookup_is_real(const struct hca *hca, const struct place *place);
 
 #endif

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "emulator/control/execute.h"
+#include "emulator/control/hardware_check.h"
 #include "emulator/control/lookup.h"
 #include "emulator/control/reach.h"
 #include "emulator/fault/vigil.h"
@@ -187,7 +188,7 @@ static int check_line(struct script *script, size_t index, struct problem *probl
 	int result = 0;
 
 	if (command_parse(line->text, &command, problem) ||
-	    lookup_hardware(script->hca, &command, problem))
+	    hardware_check(script->hca, &command, problem))
 		return -1;
 	command_announce_calls(script->hca, &command);
 	line->kind = command.kind;

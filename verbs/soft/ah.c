@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-/* Address handles and multicast groups. */
 #include "verbs/soft/ah.h"
 
 #include "verbs/soft/pd.h"
@@ -91,25 +90,4 @@ struct ibv_ah *soft_create_ah_from_wc(struct ibv_pd *pd, struct ibv_wc *wc, stru
 	return soft_init_ah_from_wc(pd->context, port_num, wc, grh, &attr) ?
 		       NULL :
 		       soft_create_ah(pd, &attr);
-}
-
-static int change_membership(enum op op, struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
-{
-	struct request request = { .op = op, .handle = qp->handle, .multicast = { *gid, lid } };
-	struct reply reply;
-
-	return context_call(to_soft_context(qp->context), &request, &reply, NULL);
-}
-
-int soft_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
-{
-	return change_membership(OP_ATTACH_MULTICAST, qp, gid, lid);
-}
-
-int soft_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
-{
-	int error = change_membership(OP_DETACH_MULTICAST, qp, gid, lid);
-
-	/* Like destroying, it works once the HCA has gone. */
-	return error == EIO ? 0 : error;
 }
