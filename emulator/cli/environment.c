@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "emulator/cli/program_path.h"
 #include "emulator/cli/report.h"
 #include "emulator/cli/shell_word.h"
 #include "emulator/cli/stand_in.h"
@@ -80,8 +81,8 @@ static int find_library(char path[LIBRARY_PATH_SIZE], struct problem *problem)
 {
 	char program[PATH_MAX];
 
-	if (!realpath("/proc/self/exe", program))
-		return problem_from_errno(problem, "read /proc/self/exe");
+	if (program_own_path(program, problem))
+		return -1;
 	if (!has_library(program, INSTALLED_LIBRARY_FOLDER, path)) {
 		problem_set(problem, "cannot read the library %s: %s", path, strerror(errno));
 		if (!has_library(program, BUILT_LIBRARY_FOLDER, path))

@@ -29,7 +29,7 @@ void cm_ask_for_patience(struct cm_connection *connection)
 	connection_send(connection, &mad);
 }
 
-/* As on Linux, another host can neither reach a listener on loopback, nor call from there. */
+/* As on Linux, another host can neither reach a listener on loopback, nor claim to be there. */
 static bool misuses_loopback(const struct arrival *arrival, const struct caller *caller)
 {
 	const union ibv_gid *sender = &arrival->way_back.envelope.dgid;
