@@ -17,6 +17,7 @@
 #include "emulator/hca/grant.h"
 #include "emulator/hca/happening.h"
 #include "emulator/hca/lane.h"
+#include "emulator/shared/shortage.h"
 
 static int change_setting(struct port *port, const struct command *command, struct problem *problem)
 {
@@ -87,7 +88,7 @@ static int change_link(struct hca *hca, const struct command *command, struct pr
 	if (command->kind == COMMAND_LINK_HEAL)
 		fabric_heal(&a->phy, &b->phy);
 	else if (!ports_cut(a, b))
-		return problem_set(problem, "the HCA process ran out of memory");
+		return problem_set(problem, HCA_LACKS_MEMORY_WORDS);
 	return 0;
 }
 
@@ -121,7 +122,7 @@ static int add_rule(struct hca *hca, const struct command *command, const char *
 	rule = rule_add(faults, command->name, text + command->rule.text_start,
 			&command->rule.action, &selector);
 	if (!rule)
-		return problem_set(problem, "the HCA process ran out of memory");
+		return problem_set(problem, HCA_LACKS_MEMORY_WORDS);
 	hold_faults_adopt(rule);
 	return 0;
 }
@@ -222,7 +223,7 @@ int control_perform(struct hca *hca, const char *text, struct problem *problem)
 	int result;
 
 	if (!nowhere)
-		return problem_set(problem, "the HCA process ran out of memory");
+		return problem_set(problem, HCA_LACKS_MEMORY_WORDS);
 	result = control_execute(hca, text, nowhere, problem);
 	fclose(nowhere);
 	return result;

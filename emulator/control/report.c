@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "emulator/shared/shortage.h"
+
 static bool ran_out;
 
 static void *allocate(size_t size)
@@ -27,5 +29,5 @@ int report_json(json_t *document, FILE *output, struct problem *problem)
 	ran_out = false;
 	json_decref(document);
 	fputc('\n', output);
-	return failed ? problem_set(problem, "the HCA process ran out of memory") : 0;
+	return failed ? problem_set(problem, HCA_LACKS_MEMORY_WORDS) : 0;
 }

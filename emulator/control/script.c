@@ -10,6 +10,7 @@
 #include "emulator/control/lookup.h"
 #include "emulator/control/reach.h"
 #include "emulator/fault/vigil.h"
+#include "emulator/shared/shortage.h"
 
 struct line {
 	const char *label;
@@ -175,7 +176,7 @@ static int check_condition(const struct script *script, struct line *line,
 	line->exactly = command->until.exactly;
 	line->expectation = malloc(sizeof(vigil));
 	if (!line->expectation)
-		return problem_set(problem, "the HCA process ran out of memory");
+		return problem_set(problem, HCA_LACKS_MEMORY_WORDS);
 	vigil.condition.base = line->base;
 	*line->expectation = vigil;
 	return 0;
@@ -217,7 +218,7 @@ static int split_lines(struct script *script, size_t size, struct problem *probl
 		return problem_set(problem, "a scenario has at most %d commands", MAX_SCRIPT_LINES);
 	script->lines = calloc(ends / 2 + 1, sizeof(*script->lines));
 	if (!script->lines || !script->log) {
-		problem_set(problem, "the HCA process ran out of memory");
+		problem_set(problem, HCA_LACKS_MEMORY_WORDS);
 		return -1;
 	}
 	script->count = ends / 2;
@@ -266,7 +267,7 @@ static struct script *start(struct hca *hca, char *records, size_t size, bool al
 
 	if (!script) {
 		free(records);
-		problem_set(problem, "the HCA process ran out of memory");
+		problem_set(problem, HCA_LACKS_MEMORY_WORDS);
 		return NULL;
 	}
 	*script = (struct script){

@@ -9,6 +9,7 @@
 #include "emulator/hca/recv_queue.h"
 #include "emulator/hca/send_queue.h"
 #include "emulator/hca/srq.h"
+#include "emulator/shared/shortage.h"
 #include "emulator/shared/wording.h"
 
 /* Both ends are told the same words, so they name the responder by its number. */
@@ -141,7 +142,7 @@ static void diagnose(struct cause *cause, const struct qp *qp, enum outcome outc
 		problem_append(&cause->why, ", in the receive of QP 0x%x (wr_id %" PRIu64 ")",
 			       qp->number, qp->responder.receive.wr_id);
 	} else {
-		cause_set(cause, "hca-exhausted", "the HCA process ran out of memory");
+		cause_set(cause, "hca-exhausted", HCA_LACKS_MEMORY_WORDS);
 	}
 }
 

@@ -9,6 +9,7 @@
 #include "emulator/hca/mw.h"
 #include "emulator/hca/send_queue.h"
 #include "emulator/hca/srq.h"
+#include "emulator/shared/shortage.h"
 #include "emulator/shared/wording.h"
 
 static void diagnose_length(struct cause *cause, const struct qp *qp, const struct work *work)
@@ -134,7 +135,7 @@ static void diagnose(struct cause *cause, const struct qp *qp, const struct work
 		diagnose_response(cause, qp, peer);
 		break;
 	case IBV_WC_GENERAL_ERR:
-		cause_set(cause, "hca-exhausted", "the HCA process ran out of memory");
+		cause_set(cause, "hca-exhausted", HCA_LACKS_MEMORY_WORDS);
 		break;
 	default:
 		if (qp_peer_is_remote(qp))

@@ -8,6 +8,7 @@
 #include "emulator/hca/qp_state.h"
 #include "emulator/hca/send_queue.h"
 #include "emulator/hca/window.h"
+#include "emulator/shared/shortage.h"
 
 /* Packets that may be unacknowledged before the next batch waits. */
 #define SEND_WINDOW 1024
@@ -189,7 +190,7 @@ static bool send_batch(struct qp *qp, struct work *work, uint32_t offset, uint32
 static void fail_to_fetch(struct qp *qp, int error)
 {
 	if (error == ENOMEM)
-		qp_fail_because(qp, "hca-exhausted", "the HCA process ran out of memory");
+		qp_fail_because(qp, "hca-exhausted", HCA_LACKS_MEMORY_WORDS);
 	else
 		qp_fail_because(qp, "queue-corrupt",
 				"the program has overwritten its send queue's memory");

@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define HCA_LACKS_MEMORY_WORDS "the HCA process ran out of memory"
+
 /* They follow the name of the process. NULL for any other error. */
 static inline const char *shortage_words(int error)
 {

@@ -10,6 +10,7 @@
 
 #include "comp/clock.h"
 #include "comp/list.h"
+#include "emulator/shared/shortage.h"
 
 #define WRITE_SIZE (256U << 10)
 #define PIPE_SIZE (1 << 20)
@@ -165,7 +166,7 @@ void sink_add(struct sink *sink, const void *piece, size_t size)
 	if (sink->end - sink->start + size > (size_t)BACKLOG_MIB << 20) {
 		problem_set(&sink->failure, "its reader fell %d MiB behind", BACKLOG_MIB);
 	} else if (!make_room(sink, size)) {
-		problem_set(&sink->failure, "the HCA process ran out of memory");
+		problem_set(&sink->failure, HCA_LACKS_MEMORY_WORDS);
 	} else {
 		memcpy(sink->bytes + sink->end, piece, size);
 		sink->end += size;

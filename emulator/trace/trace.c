@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "emulator/hca/witness.h"
+#include "emulator/shared/shortage.h"
 #include "emulator/trace/format.h"
 #include "emulator/trace/trace_event.h"
 
@@ -93,7 +94,7 @@ int trace_start(struct hca *hca, const void *owner, const struct trace_request *
 
 	if (!trace || check_file(hca, file, fd, &trace->identity, problem)) {
 		if (!trace)
-			problem_set(problem, "the HCA process ran out of memory");
+			problem_set(problem, HCA_LACKS_MEMORY_WORDS);
 		free(trace);
 		close(fd);
 		return -1;
@@ -108,7 +109,7 @@ int trace_start(struct hca *hca, const void *owner, const struct trace_request *
 	trace->writer = trace->format->open(hca, &trace->sink, request);
 	if (!trace->writer) {
 		forget(trace);
-		return problem_set(problem, "the HCA process ran out of memory");
+		return problem_set(problem, HCA_LACKS_MEMORY_WORDS);
 	}
 	witness_add(hca, &trace->witness);
 	sink_flush(&trace->sink);
