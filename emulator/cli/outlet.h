@@ -18,8 +18,7 @@ struct outlet {
 int outlet_open(struct outlet *outlet, FILE **stream, struct supervisor *supervisor,
 		struct problem *problem);
 
-/* Puts the stream back. Returns false if output was dropped, as the run ended, for want of a
- * reader. */
+/* Puts the stream back. False if output found no reader as the run ended, and was dropped. */
 bool outlet_close(struct outlet *outlet);
 
 #endif

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A program overwrites any shared memory that it writes, between its posts and the HCA's repairs.
- */
+/* A program overwrites the shared memory that it writes, between its posts and the repairs. */
 #include <string.h>
 
 #include "emulator/hca/grant.h"

@@ -37,8 +37,7 @@ static inline bool link_has_inherited(uint32_t process)
 /* Notes that the HCA has gone, and says so once. */
 void link_break(void);
 
-/* Says that this process is short of what @error means, since librdmacm would not. Returns @error.
- */
+/* Says what @error means this process lacks, since librdmacm would not. Returns @error. */
 int link_blame_process(int error);
 
 /* Whether the HCA has gone. It looks every few milliseconds at most, so it is cheap to poll. */
