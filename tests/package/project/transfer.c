@@ -39,6 +39,17 @@ static void open_side(struct side *side, const char *name)
 	ibv_query_port(pd->context, 1, &side->port);
 }
 
+static void close_side(const struct side *side)
+{
+	struct ibv_context *context = side->qp->context;
+	struct ibv_cq *cq = side->qp->send_cq;
+	struct ibv_pd *pd = side->qp->pd;
+
+	if (ibv_destroy_qp(side->qp) || ibv_dereg_mr(side->mr) || ibv_destroy_cq(cq) ||
+	    ibv_dealloc_pd(pd) || ibv_close_device(context))
+		errx(EXIT_FAILURE, "cannot close");
+}
+
 static void connect_side(const struct side *side, const struct side *peer)
 {
 	static const int masks[] = {
@@ -95,6 +106,8 @@ int main(int argc, char **argv)
 	connect_side(&from, &to);
 	connect_side(&to, &from);
 	status = write_all(&from, &to);
+	close_side(&from);
+	close_side(&to);
 	if (strcmp(ibv_wc_status_str(status), argv[3]) != 0)
 		errx(EXIT_FAILURE, "the status is \"%s\"", ibv_wc_status_str(status));
 	return strcmp(to.bytes, status == IBV_WC_SUCCESS ? from.bytes : "") != 0;
