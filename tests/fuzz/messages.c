@@ -309,9 +309,14 @@ static void seed_connection(const char *name, uint8_t service)
 void make_seeds(void)
 {
 	for (unsigned int op = 0; op < OP_COUNT; op++)
-		SEED(((char[]){ 'o', 'p', (char)('0' + op / 10), (char)('0' + op % 10), '\0' }),
-		     { .choice = { op, .variant = 1 } },
+		SEED(numbered("op", op), { .choice = { op, 1, 1, 0 } },
 		     { .choice = { op, 2, 2, 1 }, .flags = POST | WAIT });
+	for (unsigned int code = 0; code < CM_KERNEL_CODES + 3; code++)
+		SEED(numbered("cm", code), ASK(CM_OPEN), CM(CREATE_ID, 0, 1),
+		     CM(RESOLVE_ADDR, 0, 1), ASK(CM_COMMAND, 0, code, 1), ASK(COMMAND, 0, 12));
+	for (unsigned int path = 0; path < 16; path++)
+		SEED(numbered("view", path), ASK(VIEW, 0, path, VIEW_LIST),
+		     ASK(VIEW, 1, path, VIEW_LIST | VIEW_FOLLOW | VIEW_WITH_HOST));
 	seed_connection("stream", 0);
 	seed_connection("datagram", 1);
 	seed_connection("native", 2);
@@ -331,6 +336,4 @@ void make_seeds(void)
 	     ASK(TELL_COUNTS));
 	SEED("traces", ASK(START_TRACE), ASK(START_TRACE, 1), ASK_WITH(POST, SCRIPT, 0, 1, 7),
 	     ASK_WITH(WAIT, VERDICT), ASK(END_TRACES));
-	SEED("views", ASK(VIEW, 0, 0, VIEW_LIST), ASK(VIEW, 0, 4, VIEW_LIST),
-	     ASK(VIEW, 1, 2, VIEW_FOLLOW), ASK(VIEW, 0, 3, VIEW_WITH_HOST), ASK(VIEW, 0, 6));
 }

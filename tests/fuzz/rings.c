@@ -366,7 +366,7 @@ void make_seeds(void)
 	     SET(RC_LINK, CONTEXT_HEADER, struct context_header, async_head, 99),
 	     { COMMAND, .what = COUNT_READS }, { COMMAND, .what = RESET });
 	for (enum area_name area = 0; area < AREAS; area++)
-		SEED(((char[]){ 'f', 'i', 'l', 'l', '-', (char)('a' + area), '\0' }),
+		SEED(numbered("fill", area),
 		     { POST, .what = IBV_WR_SEND, .flags = IN_A_HURRY, .offset = 9 },
 		     { .what = area, .flags = FILL, .value = UINT8_MAX },
 		     { PARTNER_POSTS, .what = IBV_WR_SEND, .offset = 9 },

@@ -9,7 +9,8 @@
 #include "tests/fuzz/support/program.h"
 
 #define ONE_OF(array, index) (array)[(index) % ARRAY_SIZE(array)]
-#define CM_KERNEL_CODES 32
+#define RESOLUTION_MS 100
+#define USER_ID 1 /* an id with none gets no events */
 
 static const char *const commands[] = {
 	"status --json",
@@ -40,6 +41,12 @@ static const char *const paths[] = {
 	"/sys/class/infiniband_verbs/uverbs0/ibdev",
 	"/dev/infiniband/rdma_cm",
 	"/dev/infiniband/./../null",
+	"/dev/infiniband",
+	"/sys/class/infiniband/vsim2/ports/1/gids/1",
+	"/sys/class/infiniband/vsim2/ports/1/gid_attrs/ndevs/1",
+	"/sys/class/infiniband/vsim0/ports/1/pkeys/0",
+	"/sys/class/infiniband/vsim0/ports/1/state",
+	"/sys/class/infiniband/vsim0/node_guid",
 };
 
 static const enum ibv_qp_type qp_types[] = { IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_UD, IBV_QPT_XRC_SEND,
@@ -58,7 +65,7 @@ static uint16_t write_address(const char *text, uint8_t service,
 
 static void sample_cm(struct cm_request *request, struct sample_choice choice)
 {
-	const struct rdma_ucm_conn_param parameters = { .qp_num = FIRST_QPN,
+	const struct rdma_ucm_conn_param parameters = { .qp_num = FIRST_QPN + choice.handle,
 							.valid = choice.other < 128 };
 	const uint32_t code = choice.variant % (CM_KERNEL_CODES + 4);
 	union cm_command *command = &request->command;
@@ -70,13 +77,18 @@ static void sample_cm(struct cm_request *request, struct sample_choice choice)
 		command->create.ps =
 			service_address(choice.other % SERVICES, &(union ibv_gid){ 0 }).space;
 		command->create.qp_type = ONE_OF(qp_types, choice.handle);
+		command->create.uid = USER_ID;
 		break;
 	case RDMA_USER_CM_CMD_BIND:
 	case CM_LOCATE:
 		command->bind.addr_size = write_address(
 			choice.other < 128 ? "127.0.0.2" : "::", choice.other, &command->bind.addr);
 		break;
+	case RDMA_USER_CM_CMD_RESOLVE_ROUTE:
+		command->resolve_route.timeout_ms = RESOLUTION_MS;
+		break;
 	case RDMA_USER_CM_CMD_RESOLVE_ADDR:
+		command->resolve_addr.timeout_ms = RESOLUTION_MS;
 		command->resolve_addr.dst_size =
 			write_address("127.0.0.2", choice.other, &command->resolve_addr.dst_addr);
 		break;
@@ -89,6 +101,7 @@ static void sample_cm(struct cm_request *request, struct sample_choice choice)
 		break;
 	case RDMA_USER_CM_CMD_ACCEPT:
 		command->accept.conn_param = parameters;
+		command->accept.uid = USER_ID;
 		break;
 	case RDMA_USER_CM_CMD_QUERY:
 		command->query.option = choice.other;

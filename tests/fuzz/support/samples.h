@@ -9,6 +9,9 @@
 /* The sample commands harm no program with another name. */
 #define SAMPLE_PROGRAM "rogue"
 
+/* The variants of OP_CM_COMMAND after these are the library's own codes. */
+#define CM_KERNEL_CODES 32
+
 /* What varies. Live handles and ids are small numbers. */
 struct sample_choice {
 	uint8_t op;

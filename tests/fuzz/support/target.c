@@ -29,6 +29,14 @@ void seed_save(const char *name, const void *data, size_t size)
 		fuzz_fail("cannot write %s: %m", path);
 }
 
+const char *numbered(const char *name, unsigned int number)
+{
+	static char text[NAME_MAX];
+
+	snprintf(text, sizeof(text), "%s-%u", name, number);
+	return text;
+}
+
 void fuzz_fail(const char *format, ...)
 {
 	va_list arguments;

@@ -14,6 +14,8 @@ void make_seeds(void);
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 
 void seed_save(const char *name, const void *data, size_t size);
+/* A name for a seed, which lasts until the next call. */
+const char *numbered(const char *name, unsigned int number);
 
 /* For a target whose inputs are arrays of its struct step. */
 #define SEED(name, ...)                                      \
