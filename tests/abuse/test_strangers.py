@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: MIT
 """A fabric that is dead, another version's or another user's, and what a fabric opens to others."""
 
+import contextlib
 import errno
 import os
-import re
 import signal
 import socket
 import struct
@@ -96,18 +96,15 @@ class Privacy(AbuseCase):
 
     def test_only_unix_sockets_are_opened(self):
         hca = self.enter_fabric("--config", self.write("fabric.ini", "[device a]\nlink = roce\n"))
-        server = self.spawn("run", "--", "rping", "-s", "-P", "-p", 7471, env=self.env)
+        self.probe(check=True)
+        run = self.spawn("run", "--", "rping", "-s", "-p", 7471, env=self.env)
         self.verbsim("wait", "listen", 7471, check=True)
-        client = ["rping", "-c", "-C", 1, "-a", "127.0.0.1", "-p", 7471]
-        self.verbsim("run", "--", *client, check=True)
-        for pid in (hca, server.pid, harness.status(self.fabric)["cm_ids"][0]["pid"]):
-            with harness.stopped(pid):
-                links = " ".join(map(os.readlink, Path(f"/proc/{pid}/fd").iterdir()))
-                unix = Path("/proc/net/unix").read_text(errors="replace")
-            sockets = re.findall(r"socket:\[(\d+)\]", links)
-            self.assertTrue(sockets)
-            for inode in sockets:
-                self.assertRegex(unix, rf" {inode}\b")
+        for pid in (hca, run.pid, harness.status(self.fabric)["processes"][0]["pid"]):
+            protocols = set()
+            for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+                with contextlib.suppress(OSError):  # it is no socket, or has just been closed
+                    protocols.add(os.getxattr(descriptor, "system.sockprotoname")[:4])
+            self.assertEqual(protocols, {b"UNIX"})
 
 
 if __name__ == "__main__":

@@ -154,6 +154,12 @@ static void admit(struct rdma_cm_id *id)
 					  .responder_resources = 1,
 					  .rnr_retry_count = RNR_RETRY_FOREVER };
 
+	/* A request that its client's death has withdrawn gives no QP attributes. */
+	if (rdma_create_qp(id, hub.pd, &blueprint)) {
+		assert_int_equal(errno, EINVAL);
+		assert_succeeds(rdma_destroy_id(id));
+		return;
+	}
 	guest->memory.counter = 0;
 	guest->mr = ibv_reg_mr(hub.pd, &guest->memory, sizeof(guest->memory), ACCESS_ALL);
 	require(guest->mr);
@@ -161,7 +167,6 @@ static void admit(struct rdma_cm_id *id)
 		(struct remote_address){ (uintptr_t)guest->memory.window, guest->mr->rkey };
 	welcome.counter =
 		(struct remote_address){ (uintptr_t)&guest->memory.counter, guest->mr->rkey };
-	assert_succeeds(rdma_create_qp(id, hub.pd, &blueprint));
 	guest->id = id;
 	id->context = guest;
 	if (rdma_accept(id, &answer))
