@@ -70,7 +70,7 @@ class Allocations(AbuseCase):
 
     def test_in_the_hca_process_under_a_program(self):
         for path in ("auto", "packet"):
-            self.enter_fabric("--fabric=new", "--path", path, "--timer-scale=0.01")
+            self.enter_fabric("--fabric=new", "--path", path, "--timer-scale=0.05")
             self.fail_each("verbsim-hca", self.probe, [1])
             self.assertEqual(harness.status(self.fabric)["processes"], [])
 
