@@ -202,6 +202,15 @@ class FetchedTest(ProjectCase):
         files = [path.name for path in (home / "theirs").rglob("*") if path.is_file()]
         self.assertEqual(files, ["transfer"])
 
+    def test_the_program_stays_beside_its_library_in_each_configuration(self):
+        source = f"-DFETCHCONTENT_SOURCE_DIR_VERBSIM={self.build}/_deps/verbsim-src"
+        theirs = ["-DCMAKE_DEBUG_POSTFIX=d", "-DCMAKE_RUNTIME_OUTPUT_DIRECTORY_DEBUG=elsewhere"]
+        folders = ["-S", "my project", "-B", "multi", "-G", "Ninja Multi-Config"]
+        run("cmake", *folders, "-DGIT_URL=unused", source, *theirs)
+        targets = run("ninja", "-C", "multi", "-f", "build-Debug.ninja", "-t", "targets", "all")
+        for name in "bin/verbsim", "lib/libverbsim.so":
+            self.assertIn(f"verbsim-build/Debug/{name}:", targets.stdout)
+
     def test_verbsim_leaves_the_settings_alone(self):
         cache = (self.build / "CMakeCache.txt").read_text()
         self.assertIn("\nCMAKE_BUILD_TYPE:STRING=\n", cache)
