@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -24,8 +25,11 @@
 #define USUAL_ROUNDS 54
 #define LAPS 3
 #define NAP_US 200
-/* For the allocator's slack, and for tables that have grown to the busiest moment's size. */
-#define MEMORY_SLACK_KIB 512
+/* For packet buffers, and the small tables of numbers that may not be used again yet. */
+#define MEMORY_SLACK_KIB 1024
+/* The table of QP numbers is the large one. As it doubles, it leaves as much again behind. */
+#define BYTES_PER_QP_NUMBER 32
+#define MOST_QP_NUMBERS 65536
 /* The HCA process keeps counts for destroyed QPs, up to a limit, for conditions to ask about. */
 #define BYTES_PER_COUNT 128
 
@@ -245,6 +249,12 @@ static void blow(const struct peer *hub)
 			      activity_names[activity]);
 }
 
+/* Each client makes one in each lap, and a connection takes three. */
+static size_t qps_made(void)
+{
+	return board->bystander_laps + setting("STORM_ROUNDS", USUAL_ROUNDS) * (LAPS + 3);
+}
+
 static void clients_die_and_stop_and_nobody_else_suffers(void **state)
 {
 	const long hca = (long)json_integer_value(json_object_get(fabric_status(), "pid"));
@@ -252,7 +262,7 @@ static void clients_die_and_stop_and_nobody_else_suffers(void **state)
 	struct peer *hub = peer_start(hub_serve, NULL), *bystander;
 	struct deadline deadline;
 	struct holdings after;
-	size_t counts_kib;
+	size_t counts_kib, numbers_kib;
 
 	peer_meet(hub);
 	bystander = peer_start(stand_by, NULL);
@@ -266,12 +276,14 @@ static void clients_die_and_stop_and_nobody_else_suffers(void **state)
 
 	counts_kib = (size_t)json_integer_value(json_object_get(fabric_status(), "counts_kept")) *
 		     BYTES_PER_COUNT / KIB;
+	numbers_kib = MIN(qps_made(), MOST_QP_NUMBERS) * BYTES_PER_QP_NUMBER / KIB;
 	after = await_holdings(hca, before);
 	print_message("%u laps of the bystander. The HCA process went from %zu to %zu descriptors, "
 		      "%zu to %zu shared mappings, and %zu to %zu KiB, of which counts take %zu\n",
 		      board->bystander_laps, before.descriptors, after.descriptors, before.mappings,
 		      after.mappings, before.memory_kib, after.memory_kib, counts_kib);
-	assert_in_range(after.memory_kib, 0, before.memory_kib + counts_kib + MEMORY_SLACK_KIB);
+	assert_in_range(after.memory_kib, 0,
+			before.memory_kib + counts_kib + numbers_kib + MEMORY_SLACK_KIB);
 }
 
 int main(void)
