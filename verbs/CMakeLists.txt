@@ -2,8 +2,9 @@ file(GLOB sources CONFIGURE_DEPENDS */*.c hook/*.S)
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libverbsim.map)
 
 add_library(verbsim_lib SHARED ${sources})
-set_target_properties(verbsim_lib PROPERTIES OUTPUT_NAME verbsim VERSION ${PROJECT_VERSION}
-                      SOVERSION 0 LINK_DEPENDS ${version_script})
+# The SONAME has no number: the interface only grows, and programs that were linked earlier need this
+# very name from the preloaded library.
+set_target_properties(verbsim_lib PROPERTIES OUTPUT_NAME verbsim LINK_DEPENDS ${version_script})
 
 # For its users. libibverbs has to come after it.
 target_link_libraries(verbsim_lib INTERFACE ibverbs)

@@ -117,7 +117,7 @@ class InstalledTest(ProjectCase):
     def test_moved_installation(self):
         build = self.assert_usable(home / "moved plain")
         self.assert_tests_ignore_an_outer_fabric(build, home / "moved plain/bin/verbsim")
-        self.assertIn("[libverbsim.so.0]", run("readelf", "-d", build / "steer").stdout)
+        self.assertIn("[libverbsim.so]", run("readelf", "-d", build / "steer").stdout)
 
     def test_lib64(self):
         self.assert_usable(home / "moved lib64")
