@@ -59,7 +59,7 @@ def wire_bandwidth_row(name: str, where: str, link: wire.Link) -> Row:
         name,
         f"`ib_write_bw`, 64 KiB, between two fabrics {where}",
         GIGABYTES_A_SECOND,
-        lambda s: wire.write_bandwidth(s, link, 64 * KIB, 10_000),
+        lambda s: wire.write_bandwidth(s, link, 64 * KIB, 25_000),
         Peer("qperf `tcp_bw`", lambda s: wire.tcp_bandwidth(s, link, 64 * KIB)),
         Target("≥", 0.5),
         Pinning.TWO_HOSTS,

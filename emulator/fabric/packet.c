@@ -5,7 +5,7 @@
 
 #define IS_ONLY (IS_FIRST | IS_LAST)
 
-static const uint16_t traits[PACKET_OPS] = {
+const uint16_t op_traits[PACKET_OPS] = {
 	[PACKET_SEND_FIRST] = IS_SEND | IS_FIRST,
 	[PACKET_SEND_MIDDLE] = IS_SEND,
 	[PACKET_SEND_LAST] = IS_SEND | IS_LAST,
@@ -31,11 +31,6 @@ static const uint16_t traits[PACKET_OPS] = {
 	[PACKET_SEND_ONLY_INV] = IS_SEND | IS_ONLY | HAS_INVALIDATE,
 	[PACKET_ATOMIC_WRITE] = IS_WRITE | IS_ONLY,
 };
-
-unsigned int packet_traits(const struct packet *packet)
-{
-	return traits[packet->op % PACKET_OPS];
-}
 
 enum packet_op message_op(const struct message_ops *ops, bool first, bool last)
 {

@@ -161,8 +161,13 @@ static inline uint32_t packets_for(uint32_t length, uint32_t mtu)
 	return length ? (length - 1) / mtu + 1 : 1;
 }
 
+extern const uint16_t op_traits[PACKET_OPS];
+
 /* Its enum packet_trait bits; none for an opcode that does not exist. */
-unsigned int packet_traits(const struct packet *packet);
+static inline unsigned int packet_traits(const struct packet *packet)
+{
+	return op_traits[packet->op % PACKET_OPS];
+}
 
 enum packet_op message_op(const struct message_ops *ops, bool first, bool last);
 

@@ -27,18 +27,16 @@ static bool qp_is_gone(const struct ledger *ledger, uint32_t number)
 	       !qp_by_number(container_of(ledger, const struct hca, ledger), number);
 }
 
-static int attach_wires(struct hca *hca)
+static int add_device(struct hca *hca, struct device *device, const struct device_spec *spec)
 {
-	for_each_port(port, hca) {
-		const struct device_spec *spec = &port->device->spec;
+	int error = device_init(device, hca, spec);
 
-		if (spec->wire &&
-		    !wire_attach(&hca->fabric, &port->phy, &spec->peers, explain_unsent_packet))
-			return ENOMEM;
+	for (uint8_t i = 0; !error && spec->wire && i < spec->attr.phys_port_cnt; i++) {
+		if (!wire_attach(&hca->fabric, &device->ports[i].phy, &device->spec.peers,
+				 explain_unsent_packet))
+			error = ENOMEM;
 	}
-	if (!list_is_empty(&hca->fabric.wires))
-		keys_conceal(hca);
-	return 0;
+	return error;
 }
 
 struct hca *hca_create(const struct device_spec *specs, size_t count)
@@ -77,15 +75,15 @@ struct hca *hca_create(const struct device_spec *specs, size_t count)
 	hca->devices = calloc(count + MAX_REAL_DEVICES, sizeof(*hca->devices));
 	error = hca->devices ? 0 : ENOMEM;
 	for (; !error && hca->device_count < count; hca->device_count++)
-		error = device_init(&hca->devices[hca->device_count], hca,
-				    &specs[hca->device_count]);
-	if (!error)
-		error = attach_wires(hca);
+		error = add_device(hca, &hca->devices[hca->device_count],
+				   &specs[hca->device_count]);
 	if (error) {
 		hca_destroy(hca);
 		errno = error;
 		return NULL;
 	}
+	if (!list_is_empty(&hca->fabric.wires))
+		keys_conceal(hca);
 	return hca;
 }
 
