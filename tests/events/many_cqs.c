@@ -82,10 +82,21 @@ static void ten_thousand_cqs_share_a_channel_under_256_descriptors(void **state)
 	assert_not_fired(members->cq);
 }
 
+/* Not beside the other tests of sets, since ThreadSanitizer leaves too few addresses for it. */
+static void one_set_holds_six_hundred_contexts(void **state)
+{
+	struct vsim_comp_set *set = set_open();
+
+	limit_descriptors(4096);
+	for (int i = 0; i < 600; i++)
+		add_member(set, vsim_async_event_channel(device_open(FIRST_DEVICE)), NULL);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(ten_thousand_cqs_share_a_channel_under_256_descriptors),
+		TEST(one_set_holds_six_hundred_contexts),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

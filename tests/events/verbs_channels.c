@@ -58,15 +58,6 @@ static void one_set_holds_six_hundred_completion_channels(void **state)
 	}
 }
 
-static void one_set_holds_six_hundred_contexts(void **state)
-{
-	struct vsim_comp_set *set = set_open();
-
-	limit_descriptors(4096);
-	for (int i = 0; i < 600; i++)
-		add_member(set, vsim_async_event_channel(device_open(FIRST_DEVICE)), NULL);
-}
-
 static void channels_are_behind_the_verbs_own_descriptors(void **state)
 {
 	struct endpoint *endpoint = pair_with_channels().requester;
@@ -189,7 +180,6 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(one_set_serves_both_kinds_of_event_on_every_device),
 		TEST(one_set_holds_six_hundred_completion_channels),
-		TEST(one_set_holds_six_hundred_contexts),
 		TEST(channels_are_behind_the_verbs_own_descriptors),
 		TEST(program_cannot_post_to_them_or_close_them),
 		TEST(destroyed_owner_wakes_its_pollers_and_leaves_its_set),

@@ -90,6 +90,9 @@ bool cq_take(struct soft_cq *cq, struct cqe *cqe);
 /* With the CQ locked: moves every visible completion to @gathered. False if memory ran out. */
 bool cq_gather(struct soft_cq *cq);
 
+/* The same for a call that cleans up, by when the program may have unmapped its receives. */
+void cq_gather_with_care(struct soft_cq *cq);
+
 /* Its ticket has been drawn. */
 void cq_add_local(struct soft_cq *cq, const struct cqe *cqe);
 

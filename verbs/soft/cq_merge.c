@@ -86,6 +86,13 @@ bool cq_gather(struct soft_cq *cq)
 	return false;
 }
 
+void cq_gather_with_care(struct soft_cq *cq)
+{
+	cq->lanes.with_care = true;
+	cq_gather(cq);
+	cq->lanes.with_care = false;
+}
+
 void cq_add_local(struct soft_cq *cq, const struct cqe *cqe)
 {
 	struct cq_header *header = cq->bell.cq;
@@ -110,7 +117,7 @@ void cq_deliver_pending(struct soft_cq *cq)
 	if (!load_acquire(&cq->bell.cq->marked_lanes) || link_has_inherited(cq->maker))
 		return;
 	spin_lock(&cq->lock);
-	cq_gather(cq);
+	cq_gather_with_care(cq);
 	spin_unlock(&cq->lock);
 }
 

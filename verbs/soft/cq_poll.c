@@ -73,7 +73,7 @@ static void purge(struct soft_cq *cq, bool (*is_doomed)(const struct cqe *, uint
 	if (link_has_inherited(cq->maker))
 		return;
 	spin_lock(&cq->lock);
-	cq_gather(cq);
+	cq_gather_with_care(cq);
 	kept = gathered->head;
 	for (uint32_t at = gathered->head; at != gathered->tail; at++) {
 		const struct cqe *cqe = cqe_fifo_at(gathered, at);

@@ -2,6 +2,7 @@
 #include "verbs/soft/lane_reader.h"
 
 #include "emulator/shared/sge.h"
+#include "verbs/soft/pages.h"
 
 /* Shared among the watched lanes, so that many idle ones are soon parked. */
 #define EMPTY_LOOKS 8192
@@ -165,8 +166,8 @@ void lanes_refresh(struct lane_readers *lanes)
 }
 
 /* The sender has checked all this, but only the program's own keys may lead into its memory. */
-static bool scatter(const struct soft_qp *qp, const struct receive *receive, uint32_t skipped,
-		    const char *data, uint32_t length)
+static bool scatter(const struct soft_qp *qp, bool with_care, const struct receive *receive,
+		    uint32_t skipped, const char *data, uint32_t length)
 {
 	const struct attachment *link = &qp->context->link;
 
@@ -178,7 +179,8 @@ static bool scatter(const struct soft_qp *qp, const struct receive *receive, uin
 			continue;
 		if (key_check_accepted(link->keys, qp->inbox->domain, range,
 				       KEY_PLAIN | IBV_ACCESS_LOCAL_WRITE, &target) ||
-		    target.process != link->process)
+		    target.process != link->process ||
+		    (with_care && pages_populate(target.address, range.length, true)))
 			return false;
 		memcpy((void *)(uintptr_t)target.address, data, range.length);
 		data += range.length;
@@ -198,7 +200,7 @@ static bool makes_sense(const struct lane_record *record, const struct recv_queu
 }
 
 /* Returns the cells that the record takes up. */
-static uint32_t read_record(const struct lane_reader *lane, struct cqe *cqe)
+static uint32_t read_record(const struct lane_reader *lane, bool with_care, struct cqe *cqe)
 {
 	const struct lane_record record = *head_record(lane);
 	const struct soft_qp *qp = lane->qp;
@@ -240,7 +242,8 @@ static uint32_t read_record(const struct lane_reader *lane, struct cqe *cqe)
 		return 1;
 	}
 	if (cqe->status == IBV_WC_SUCCESS &&
-	    !scatter(qp, &receive, skipped, (const char *)(head_record(lane) + 1), length))
+	    !scatter(qp, with_care, &receive, skipped, (const char *)(head_record(lane) + 1),
+		     length))
 		cqe->status = IBV_WC_LOC_PROT_ERR;
 	return lane_cells_for(length);
 }
@@ -252,7 +255,7 @@ void lanes_take(struct lane_readers *lanes, struct cqe *cqe)
 	uint32_t used;
 
 	tools_acquire(THE_FABRIC);
-	used = read_record(lane, cqe);
+	used = read_record(lane, lanes->with_care, cqe);
 	tools_release(lane->header);
 
 	/* Whatever the words say, one look never yields more than a laneful. */

@@ -35,6 +35,7 @@ struct lane_readers {
 	uint32_t heap_count;
 	uint32_t heap_size;
 	uint32_t count;
+	bool with_care;	     /* make sure that a receive is mapped, at a system call each */
 	atomic_bool starved; /* a lane is unread for want of memory, and no poll has said so */
 };
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "verbs/soft/cq.h"
+#include "verbs/soft/pages.h"
 #include "verbs/soft/pd.h"
 #include "verbs/soft/written.h"
 
@@ -35,16 +36,6 @@ int mr_check_access(const struct refusal *call, uint32_t access)
 	return 0;
 }
 
-static int populate(uint64_t address, uint64_t length, bool writable)
-{
-	uint64_t into_page = address % (uint64_t)getpagesize();
-
-	return madvise((void *)(uintptr_t)(address - into_page), length + into_page,
-		       writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ) ?
-		       EFAULT :
-		       0;
-}
-
 /* The HCA's way into this memory ignores page protection, so refuse now what pinning would. */
 static int prepare(const struct refusal *call, struct mr_request *mr)
 {
@@ -64,7 +55,8 @@ static int prepare(const struct refusal *call, struct mr_request *mr)
 			      "iova 0x%" PRIx64 " and address 0x%" PRIx64
 			      " must have the same offset in their pages",
 			      mr->iova, mr->address);
-	if (!(mr->access & IBV_ACCESS_ON_DEMAND) && populate(mr->address, mr->length, writable))
+	if (!(mr->access & IBV_ACCESS_ON_DEMAND) &&
+	    pages_populate(mr->address, mr->length, writable))
 		return REFUSE(call, EFAULT, "memory-unmapped",
 			      "not all of the %" PRIu64 " bytes at 0x%" PRIx64 " are mapped and %s",
 			      mr->length, mr->address, writable ? "writable" : "readable");
@@ -210,7 +202,7 @@ static int prefetch(const struct ibv_pd *pd, enum ibv_advise_mr_advice advice, s
 	if (writing && !(target.access & IBV_ACCESS_LOCAL_WRITE))
 		return EPERM;
 	if (advice != IBV_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT && target.process == link_process)
-		error = populate(target.address, range.length, writing);
+		error = pages_populate(target.address, range.length, writing);
 	return must_work ? error : 0;
 }
 

@@ -98,6 +98,24 @@ static void rest_of_the_region_still_works(void **state)
 	assert_transfer_works(pair, IBV_WR_RDMA_READ, LENGTH - page_size());
 }
 
+/* UCX does this at its end, since its cache keeps regions that it has unmapped. */
+static void unmapped_receive_does_not_crash_the_clean_up(void **state)
+{
+	struct pair pair = pair_open_connected(NULL);
+	struct buffer *buffer = pair.responder->buffer;
+	struct work work = work_for(pair, IBV_WR_SEND, 8);
+
+	for (int i = 0; i < 20; i++)
+		assert_transfer_works(pair, IBV_WR_SEND, 8);
+	post_receive(pair.responder);
+	post_and_expect(pair.requester, &work, IBV_WC_SUCCESS);
+	assert_int_equal(munmap(buffer->bytes, page_size()), 0);
+	if (test_parameter(state, 0))
+		endpoint_destroy_qp(pair.responder);
+	buffer_deregister(buffer);
+	assert_device_still_works(pair);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -108,6 +126,8 @@ int main(void)
 		TEST(unmapped_receive_buffer_is_a_remote_operation_error),
 		TEST(write_before_one_that_hits_a_hole_succeeds),
 		TEST(rest_of_the_region_still_works),
+		TEST_WITH(unmapped_receive_does_not_crash_the_clean_up, false),
+		TEST_WITH(unmapped_receive_does_not_crash_the_clean_up, true),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
