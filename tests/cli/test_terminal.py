@@ -147,7 +147,8 @@ class SessionLeaderTest(TerminalTestCase):
     def start_sleeper(self, *wrapper):
         script = "import os, time; print(f'<{os.getpid()}>'); time.sleep(300)"
         self.front = self.open_terminal(VERBSIM, "run", "--", *wrapper, *python(script))
-        self.command = int(self.expect(r"<(\d+)>")[1])
+        # The whole line, or a hang-up could fail the rest of the write before the signal came.
+        self.command = int(self.expect(r"<(\d+)>\r\n")[1])
 
     def test_hang_up_reaches_the_command(self):
         self.start_sleeper()
