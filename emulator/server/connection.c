@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/server/connection.h"
 
+#include <linux/magic.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "emulator/hca/run.h"
@@ -44,6 +46,14 @@ static void process_died(struct watch *watch)
 	connection_close(container_of(watch, struct connection, death));
 }
 
+/* The HCA opens files below it. Anywhere else, one could be a FIFO, or have no end. */
+static bool is_in_proc(int fd)
+{
+	struct statfs filesystem;
+
+	return !fstatfs(fd, &filesystem) && filesystem.f_type == PROC_SUPER_MAGIC;
+}
+
 static int attach(struct call *call)
 {
 	struct connection *connection = call->connection;
@@ -55,6 +65,8 @@ static int attach(struct call *call)
 		return EINVAL;
 	if (call->received.count < 2)
 		return EMFILE;
+	if (!is_in_proc(call->received.fd[1]))
+		return EBADF;
 	getsockopt(connection->socket.fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
 	/* Edge-triggered, so that the counter need never be read. */
 	connection->doorbell.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

@@ -110,6 +110,9 @@ static void send_descriptors(struct pair bystanders)
 		assert_int_equal(exchange(socket, &request, sizeof(request), count), 0);
 	request.op = OP_SCRIPT;
 	assert_int_equal(exchange(socket, &request, sizeof(request), 1), EBADF);
+	/* The second must be the client's folder in /proc. */
+	request.op = OP_ATTACH;
+	assert_int_equal(exchange(socket, &request, sizeof(request), 2), EBADF);
 }
 
 /* Each reply brings a file, and the HCA must neither wait for room nor keep them. */
