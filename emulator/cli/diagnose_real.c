@@ -30,7 +30,7 @@ static void check_rdma_core(void)
 
 	if (!library || dlinfo(library, RTLD_DI_LINKMAP, &loaded) ||
 	    !realpath(loaded->l_name, path)) {
-		diagnose(false, "rdma-core", "cannot find " STOCK_LIBRARY "; install libibverbs1");
+		diagnose(false, "rdma-core", "cannot tell which file is " STOCK_LIBRARY);
 	} else {
 		version = strstr(basename(path), STOCK_LIBRARY ".");
 		if (version)

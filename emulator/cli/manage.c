@@ -98,8 +98,7 @@ static int join_words(const struct word_list *list, char text[MAX_COMMAND_SIZE],
 		length += (size_t)snprintf(text + length, MAX_COMMAND_SIZE - length, "%s%s%s%s",
 					   i ? " " : "", quote, list->words[i], quote);
 		if (length >= MAX_COMMAND_SIZE)
-			return problem_set(problem, "a control command has at most %d bytes",
-					   MAX_COMMAND_SIZE - 1);
+			return problem_long_command(problem);
 	}
 	return 0;
 }

@@ -5,6 +5,8 @@
 #include <ifaddrs.h>
 #include <infiniband/ib.h>
 
+#include "emulator/fabric/host_network.h"
+
 #define PORT_BITS 16
 #define IPV4_IN_GID 12
 
@@ -12,9 +14,7 @@ static const union ibv_gid ipv6_loopback = { .raw[15] = 1 };
 
 union socket_address {
 	struct __kernel_sockaddr_storage storage;
-	struct sockaddr any;
-	struct sockaddr_in ipv4;
-	struct sockaddr_in6 ipv6;
+	union inet_address ip;
 	struct sockaddr_ib ib;
 };
 
@@ -38,13 +38,10 @@ static struct cm_address decode(const struct sockaddr *from)
 	union socket_address given = { 0 };
 
 	memcpy(&given, from, size_of_family(address.family));
-	if (address.family == AF_INET) {
-		address.host = gid_from_ipv4(given.ipv4.sin_addr.s_addr);
-		address.port = be16toh(given.ipv4.sin_port);
-	} else if (address.family == AF_INET6) {
-		memcpy(&address.host, &given.ipv6.sin6_addr, sizeof(address.host));
-		address.port = be16toh(given.ipv6.sin6_port);
-		address.scope = given.ipv6.sin6_scope_id;
+	if (address.family == AF_INET || address.family == AF_INET6) {
+		address.host = inet_address_gid(&given.ip);
+		address.port = inet_address_port(&given.ip);
+		address.scope = given.ip.ipv6.sin6_scope_id;
 	} else {
 		memcpy(&address.host, &given.ib.sib_addr, sizeof(address.host));
 		address.port = (uint16_t)be64toh(given.ib.sib_sid & given.ib.sib_sid_mask);
@@ -60,7 +57,7 @@ bool cm_address_read(struct cm_address *address, const struct __kernel_sockaddr_
 {
 	const union socket_address given = { *from };
 
-	*address = decode(&given.any);
+	*address = decode(&given.ip.any);
 	return size && size == size_of_family(address->family);
 }
 
@@ -69,13 +66,13 @@ uint16_t cm_address_write(const struct cm_address *address, struct __kernel_sock
 	union socket_address result = { .storage.ss_family = address->family };
 
 	if (address->family == AF_INET) {
-		memcpy(&result.ipv4.sin_addr, &address->host.raw[IPV4_IN_GID],
-		       sizeof(result.ipv4.sin_addr));
-		result.ipv4.sin_port = htobe16(address->port);
+		memcpy(&result.ip.ipv4.sin_addr, &address->host.raw[IPV4_IN_GID],
+		       sizeof(result.ip.ipv4.sin_addr));
+		result.ip.ipv4.sin_port = htobe16(address->port);
 	} else if (address->family == AF_INET6) {
-		memcpy(&result.ipv6.sin6_addr, &address->host, sizeof(address->host));
-		result.ipv6.sin6_port = htobe16(address->port);
-		result.ipv6.sin6_scope_id = address->scope;
+		memcpy(&result.ip.ipv6.sin6_addr, &address->host, sizeof(address->host));
+		result.ip.ipv6.sin6_port = htobe16(address->port);
+		result.ip.ipv6.sin6_scope_id = address->scope;
 	} else if (address->family == AF_IB) {
 		memcpy(&result.ib.sib_addr, &address->host, sizeof(address->host));
 		result.ib.sib_sid = htobe64(address->space << PORT_BITS | address->port);

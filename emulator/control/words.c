@@ -24,8 +24,7 @@ int words_start(struct words *words, const char *text, struct problem *problem)
 	words->original = text;
 	words->offers = NULL;
 	if (!memccpy(words->text, text, '\0', sizeof(words->text)))
-		return problem_set(problem, "a command may have at most %d bytes",
-				   MAX_COMMAND_SIZE - 1);
+		return problem_long_command(problem);
 	words->current = strtok_r(words->text, BLANKS, &words->rest);
 	return 0;
 }

@@ -5,7 +5,6 @@
 
 #include "emulator/fabric/packet.h"
 
-#define BTH_SIZE 12
 #define MAX_HEADERS_SIZE (BTH_SIZE + 4 + 28) /* an atomic on XRC */
 #define WORD_SIZE 4
 

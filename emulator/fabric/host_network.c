@@ -19,10 +19,10 @@ enum ibv_mtu roce_mtu_within(uint32_t link_mtu)
 	return mtu;
 }
 
-union udp_address udp_address_of(const union ibv_gid *gid, uint16_t port)
+union inet_address inet_address_of(const union ibv_gid *gid, uint16_t port)
 {
-	union udp_address address = { .ipv6 = { .sin6_family = AF_INET6,
-						.sin6_port = htons(port) } };
+	union inet_address address = { .ipv6 = { .sin6_family = AF_INET6,
+						 .sin6_port = htons(port) } };
 
 	if (gid_is_ipv4(gid)) {
 		address.ipv4.sin_family = AF_INET;
@@ -44,7 +44,7 @@ static union ibv_gid gid_of(const struct sockaddr *address)
 	return gid;
 }
 
-union ibv_gid udp_address_gid(const union udp_address *address)
+union ibv_gid inet_address_gid(const union inet_address *address)
 {
 	return gid_of(&address->any);
 }
@@ -52,15 +52,15 @@ union ibv_gid udp_address_gid(const union udp_address *address)
 static bool look_up(int fd, const union ibv_gid *destination, const union ibv_gid *source,
 		    struct host_route *route)
 {
-	const union udp_address to = udp_address_of(destination, ROCE_V2_PORT);
+	const union inet_address to = inet_address_of(destination, ROCE_V2_PORT);
 	const bool ipv4 = gid_is_ipv4(destination);
-	union udp_address from = source ? udp_address_of(source, 0) : to;
+	union inet_address from = source ? inet_address_of(source, 0) : to;
 	socklen_t size = sizeof(from), mtu_size = sizeof(route->mtu);
 
 	if ((source && bind(fd, &from.any, size)) || connect(fd, &to.any, sizeof(to)) ||
 	    getsockname(fd, &from.any, &size))
 		return false;
-	route->source = udp_address_gid(&from);
+	route->source = inet_address_gid(&from);
 	return !getsockopt(fd, ipv4 ? IPPROTO_IP : IPPROTO_IPV6, ipv4 ? IP_MTU : IPV6_MTU,
 			   &route->mtu, &mtu_size);
 }

@@ -5,24 +5,24 @@
 
 #include <sys/socket.h>
 
-#include "emulator/shared/envelope.h"
+#include "emulator/fabric/headers.h"
 
-/* What the kernel sets aside in a frame: IPv6, UDP, BTH, XRC and atomic headers, and the ICRC. */
-#define ROCE_OVERHEAD (40 + 8 + 12 + 4 + 28 + 4)
+/* What the kernel sets aside in a frame, with 40 bytes for IPv6 and 8 for UDP. */
+#define ROCE_OVERHEAD (40 + 8 + MAX_HEADERS_SIZE + ICRC_SIZE)
 
 /* The largest that a link with @link_mtu carries, or else the smallest. */
 enum ibv_mtu roce_mtu_within(uint32_t link_mtu);
 
-union udp_address {
+union inet_address {
 	struct sockaddr any;
 	struct sockaddr_in ipv4;
 	struct sockaddr_in6 ipv6;
 };
 
-union udp_address udp_address_of(const union ibv_gid *gid, uint16_t port);
-union ibv_gid udp_address_gid(const union udp_address *address);
+union inet_address inet_address_of(const union ibv_gid *gid, uint16_t port);
+union ibv_gid inet_address_gid(const union inet_address *address);
 
-static inline uint16_t udp_address_port(const union udp_address *address)
+static inline uint16_t inet_address_port(const union inet_address *address)
 {
 	return ntohs(address->ipv4.sin_port); /* IPv6 has it in the same place */
 }

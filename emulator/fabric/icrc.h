@@ -6,7 +6,6 @@
 #include "emulator/fabric/headers.h"
 #include "emulator/shared/capacity.h"
 
-#define ICRC_SIZE 4
 #define LRH_SIZE 8
 #define MAX_DATAGRAM_SIZE (MAX_HEADERS_SIZE + MAX_MTU + ICRC_SIZE)
 

@@ -72,7 +72,7 @@ void wires_free(struct fabric *fabric)
 	}
 }
 
-static bool set_up(struct wire *wire, int fd, const union udp_address *address,
+static bool set_up(struct wire *wire, int fd, const union inet_address *address,
 		   int may_be_tentative)
 {
 	socklen_t size = sizeof(wire->receive_buffer);
@@ -92,7 +92,7 @@ static bool set_up(struct wire *wire, int fd, const union udp_address *address,
 void wire_open(struct wire *wire, uint32_t index, bool may_be_tentative)
 {
 	const union ibv_gid *gid = &wire->port->gids[index], wildcard = gid_from_ipv4(INADDR_ANY);
-	const union udp_address address = udp_address_of(gid, ROCE_V2_PORT);
+	const union inet_address address = inet_address_of(gid, ROCE_V2_PORT);
 	struct wire_socket *opened = &wire->sockets[index];
 	int fd;
 
@@ -168,7 +168,7 @@ bool wire_read_errors(struct wire *wire, const struct wire_socket *socket)
 
 	for (int i = 0; i < ERRORS_IN_A_TURN; i++) {
 		_Alignas(struct cmsghdr) char controls[256];
-		union udp_address to = { 0 };
+		union inet_address to = { 0 };
 		struct msghdr message = { .msg_name = &to,
 					  .msg_namelen = sizeof(to),
 					  .msg_control = controls,
@@ -179,7 +179,7 @@ bool wire_read_errors(struct wire *wire, const struct wire_socket *socket)
 		for (struct cmsghdr *control = CMSG_FIRSTHDR(&message); control;
 		     control = CMSG_NXTHDR(&message, control)) {
 			const struct sock_extended_err *report = (void *)CMSG_DATA(control);
-			const union ibv_gid address = udp_address_gid(&to);
+			const union ibv_gid address = inet_address_gid(&to);
 
 			if (!is_error_report(control) || report->ee_origin == SO_EE_ORIGIN_LOCAL)
 				continue;

@@ -9,7 +9,7 @@
 
 /* The kernel hands over a run of datagrams as one message. */
 struct message {
-	union udp_address from;
+	union inet_address from;
 	struct iovec piece;
 	_Alignas(struct cmsghdr) char controls[4 * CMSG_SPACE(sizeof(int))];
 	uint8_t bytes[UINT16_MAX + 1];
@@ -92,12 +92,12 @@ static uint32_t read_controls(struct wire *wire, struct wire_socket *socket, str
 static void take_message(struct wire *wire, struct wire_socket *socket, struct mmsghdr *header,
 			 struct message *message)
 {
-	struct envelope envelope = { .sgid = udp_address_gid(&message->from),
+	struct envelope envelope = { .sgid = inet_address_gid(&message->from),
 				     .dgid = socket->address,
 				     .global = true,
 				     .roce = true };
 	const uint32_t segment_size = read_controls(wire, socket, &header->msg_hdr, &envelope);
-	struct udp_origin origin = { udp_address_port(&message->from), 0 };
+	struct udp_origin origin = { inet_address_port(&message->from), 0 };
 	uint32_t done = 0;
 
 	do {

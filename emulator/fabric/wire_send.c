@@ -23,7 +23,7 @@ struct message {
 	uint32_t packets;
 	uint32_t bytes;
 	uint16_t segment_size;
-	union udp_address to;
+	union inet_address to;
 	_Alignas(struct cmsghdr) char controls[3 * CMSG_SPACE(sizeof(int))];
 };
 
@@ -58,7 +58,7 @@ static void start_message(struct call *call, const struct envelope *envelope, ui
 
 	*message = (struct message){ .envelope = envelope,
 				     .segment_size = (uint16_t)size,
-				     .to = udp_address_of(&envelope->dgid, ROCE_V2_PORT) };
+				     .to = inet_address_of(&envelope->dgid, ROCE_V2_PORT) };
 	*header = (struct msghdr){ .msg_name = &message->to,
 				   .msg_namelen = sizeof(message->to),
 				   .msg_iov = call->pieces_end,

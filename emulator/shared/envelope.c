@@ -7,9 +7,7 @@
 #include "comp/list.h"
 #include "emulator/shared/layout.h"
 
-#define BTH_SIZE 12
 #define DETH_SIZE 8
-#define ICRC_SIZE 4
 #define NEXT_HEADER_BTH 0x1b
 #define IP_VERSION_6 6U
 

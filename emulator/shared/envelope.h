@@ -7,6 +7,9 @@
 #include <netinet/ip.h>
 #include <stdbool.h>
 
+#define BTH_SIZE 12
+#define ICRC_SIZE 4
+
 #define MAX_UNICAST_LID 0xbfff
 #define PERMISSIVE_LID 0xffff
 #define MULTICAST_QPN 0xffffff

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "emulator/shared/capacity.h"
+
 #define KEPT_END 300
 
 void make_printable(char *text)
@@ -56,4 +58,9 @@ int problem_append(struct problem *problem, const char *format, ...)
 	write_at(problem, strlen(problem->text), format, args);
 	va_end(args);
 	return -1;
+}
+
+int problem_long_command(struct problem *problem)
+{
+	return problem_set(problem, "a command may have at most %d bytes", MAX_COMMAND_SIZE - 1);
 }

@@ -15,6 +15,9 @@ int problem_set(struct problem *problem, const char *format, ...)
 int problem_append(struct problem *problem, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
+/* Says that a command does not fit MAX_COMMAND_SIZE; also returns -1. */
+int problem_long_command(struct problem *problem);
+
 /* Replaces control characters, in place, so that a user's text cannot steer a terminal. */
 void make_printable(char *text);
 

@@ -175,7 +175,7 @@ int remote_command(const char *directory, const char *text, FILE *output, struct
 	struct reply reply;
 
 	if (!memccpy(message.text, text, '\0', sizeof(message.text))) {
-		problem_set(problem, "a command may have at most %d bytes", MAX_COMMAND_SIZE - 1);
+		problem_long_command(problem);
 		return EINVAL;
 	}
 	return call(directory, &message, &reply, output, problem);
