@@ -8,6 +8,10 @@ add_executable(wire_puppet puppet.c)
 target_link_libraries(wire_puppet PRIVATE PkgConfig::IBVERBS PkgConfig::RDMACM)
 add_dependencies(wire_puppet verbsim verbsim_lib)
 
-foreach(suite setup packets recovery debugging programs)
+add_library(wire_no_segmentation MODULE no_segmentation.c)
+set_target_properties(wire_no_segmentation PROPERTIES PREFIX "" OUTPUT_NAME no_segmentation
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
+foreach(suite setup packets recovery debugging programs segmentation)
   verbsim_python_test(wire.${suite} test_${suite}.py)
 endforeach()
