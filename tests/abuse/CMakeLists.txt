@@ -9,6 +9,15 @@ if(VERBSIM_SANITIZE)
 endif()
 verbsim_suite(commands_in_force.c verbs_test_support)
 verbsim_suite(shared_eventfds.c verbs_test_support)
+verbsim_suite(kept_packets.c transports_test_support)
+
+# It runs only under "ctest -C soak".
+add_executable(abuse_largest largest.c)
+target_link_libraries(abuse_largest PRIVATE cm_test_support)
+add_dependencies(abuse_largest verbsim verbsim_lib)
+verbsim_test(abuse.largest $<TARGET_FILE:verbsim> run --fabric new -- $<TARGET_FILE:abuse_largest>
+             CONFIGURATIONS soak)
+set_tests_properties(abuse.largest PROPERTIES TIMEOUT 1800)
 
 add_executable(abuse_probe probe.c)
 target_link_libraries(abuse_probe PRIVATE PkgConfig::IBVERBS PkgConfig::RDMACM)
