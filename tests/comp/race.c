@@ -76,17 +76,29 @@ static bool ends_soon(const struct racer *racer)
 	return pthread_timedjoin_np(racer->thread, NULL, &limit) == 0;
 }
 
+/* Changes with each choice of the racer or its rivals. Some racers make none themselves. */
+static uint64_t sign_of_life(const struct racer *racer)
+{
+	uint64_t sum = 0;
+
+	for (const struct racer *rival = racers; rival < racers + racer_count; rival++) {
+		if (rival->lane == racer->lane)
+			sum += rival->random;
+	}
+	return sum;
+}
+
 void race_finish(void)
 {
-	while (racer_count) {
-		const struct racer *racer = &racers[--racer_count];
+	for (const struct racer *racer = racers; racer < racers + racer_count; racer++) {
+		for (uint64_t before = sign_of_life(racer); !ends_soon(racer);
+		     before = sign_of_life(racer)) {
+			bool lane_is_making_progress = sign_of_life(racer) != before;
 
-		for (uint64_t before = racer->random; !ends_soon(racer); before = racer->random) {
-			bool thread_is_making_progress = racer->random != before;
-
-			race_check(thread_is_making_progress);
+			race_check(lane_is_making_progress);
 		}
 	}
+	racer_count = 0;
 }
 
 /* A linear congruential generator with Knuth's constants, whose high bits are the good ones. */

@@ -28,7 +28,7 @@ _Noreturn void race_fail(const char *file, int line, const char *expected);
 int race_rounds(void);
 
 void race_enter(void (*run)(struct racer *racer), void *lane);
-/* Waits for every racer. Fails if one stops making choices, as after a lost wake-up. */
+/* Waits for every racer. Fails if a lane stops making choices, as after a lost wake-up. */
 void race_finish(void);
 
 unsigned int race_choose(struct racer *racer, unsigned int choices);
