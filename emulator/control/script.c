@@ -131,7 +131,21 @@ static const char *rule_used_by(const struct command *command)
 	return NULL;
 }
 
-/* A rule's own command may add any rule. */
+static bool has_rule_that_adds(const struct hca *hca)
+{
+	list_for_each(const struct rule, rule, &faults_of(hca)->rules, link) {
+		struct command command;
+		struct problem unused;
+
+		if (rule->action.kind == ACTION_DO &&
+		    !command_parse(rule->action.command, &command, &unused) &&
+		    command.kind == COMMAND_FAULT_ADD)
+			return true;
+	}
+	return false;
+}
+
+/* A rule's own command may add any rule, and --do adds its rules before the script starts. */
 static int check_rule(const struct script *script, size_t before, const char *name,
 		      struct problem *problem)
 {
@@ -141,7 +155,7 @@ static int check_rule(const struct script *script, size_t before, const char *na
 		    !strcmp(script->lines[i].added_rule, "*"))
 			return 0;
 	}
-	return lookup_rule(script->hca, name, problem) ? 0 : -1;
+	return lookup_rule(script->hca, name, problem) || has_rule_that_adds(script->hca) ? 0 : -1;
 }
 
 /* Once time has passed, something else may have deleted the first of the two. */

@@ -152,6 +152,13 @@ class VerdictTest(ScenarioCase):
         self.assertEqual(result.returncode, 123)
         self.assertIn("rule a: do 'srq error on vsim1': ", result.stderr)
 
+    def test_an_expectation_may_name_a_rule_that_another_will_add(self):
+        adder = "fault add a do 'fault add b duplicate times 2' times 1"
+        expectation = "expect exactly hits b 2"
+        self.assert_outcome(self.run_scenario(f"{adder}\n{expectation}", STREAM, 5), 0)
+        result = harness.verbsim("run", "--do", adder, "--do", expectation, "--", STREAM, 5)
+        self.assert_outcome(result, 0)
+
     def test_expectations_remember_what_has_gone(self):
         text = """
             fault add a duplicate op send
