@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "emulator/hca/refusal.h"
 #include "emulator/hca/secret.h"
 
 #define KEY_QUARANTINE 4096
@@ -68,7 +69,7 @@ bool key_alloc(struct hca *hca, struct object *owner, uint32_t *key)
 	const uint64_t secret = hca->key_entries->address;
 	uint32_t number, tag;
 
-	if (!table_insert(&hca->keys, owner, MAX_KEYS - 1, &number))
+	if (!number_or_refuse(hca, &hca->keys, owner, MAX_KEYS - 1, "regions and windows", &number))
 		return false;
 	tag = hca->keys.slots[number].uses + (secret ? (uint32_t)chance_mix(secret + number) : 0);
 	*key = key_encipher(secret, number + 1) << KEY_TAG_BITS | (uint8_t)tag;

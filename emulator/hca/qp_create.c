@@ -94,7 +94,7 @@ static void init(struct qp *qp, struct hca *hca, enum ibv_qp_type type)
 static bool give_number(struct qp *qp)
 {
 	qp->hca->state_changes++;
-	if (!table_insert(&qp->hca->qps, qp, MAX_QPN - FIRST_QPN, &qp->number))
+	if (!number_or_refuse(qp->hca, &qp->hca->qps, qp, MAX_QPN - FIRST_QPN, "QPs", &qp->number))
 		return false;
 	qp->number += FIRST_QPN;
 	return true;

@@ -28,6 +28,17 @@ int refuse_over_limit(struct hca *hca, const char *field, uint64_t value, const 
 		      value, limit_name, limit);
 }
 
+bool number_or_refuse(struct hca *hca, struct table *table, void *item, uint32_t limit,
+		      const char *items, uint32_t *number)
+{
+	if (table_insert(table, item, limit, number))
+		return true;
+	if (table->size == limit)
+		refuse(hca, ENOMEM, "too-many", "a fabric can have %u %s, and that many exist",
+		       limit, items);
+	return false;
+}
+
 int refusal_is_probe(struct hca *hca, int error)
 {
 	hca->refusal.kind = NOTE_PROBE;

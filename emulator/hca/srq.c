@@ -37,7 +37,8 @@ int srq_create(struct context *context, const struct srq_request *request, struc
 			    recv_ring_size(depth_limit(context), max_sge));
 	if (!srq)
 		return ENOMEM;
-	if (!table_insert(&context->hca->srqs, srq, MAX_SRQ_NUMBER, &srq->number)) {
+	if (!number_or_refuse(context->hca, &context->hca->srqs, srq, MAX_SRQ_NUMBER, "SRQs",
+			      &srq->number)) {
 		object_free(&srq->object);
 		return ENOMEM;
 	}

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* The limits of docs/limits.md that take minutes to reach. */
+#include <string.h>
+
 #include "tests/cm/support/side.h"
+#include "tests/verbs/support/control.h"
 #include "tests/verbs/support/work.h"
 
 #define MOST_KEYS 4194303
@@ -35,6 +38,7 @@ static void keys_run_out_at_the_limit_and_come_back(void **state)
 	}
 	/* The second device has room for one more, but the fabric has none. */
 	assert_refused(ibv_alloc_mw(pds[1], IBV_MW_TYPE_1), ENOMEM);
+	require(strstr(run_control("events"), "a fabric can have 4194303 regions and windows"));
 	assert_transfer_works(pair, IBV_WR_RDMA_WRITE, 8);
 
 	assert_int_equal(ibv_dealloc_mw(windows[0]), 0);
