@@ -19,14 +19,20 @@ NO_PROC = ()
 PRELOADED = ("sh", "-c", 'LD_PRELOAD="$LD_PRELOAD $LIBRARY" exec "$@"', "sh")
 
 
+def process_file(pid, name):
+    """Empty once the process has gone. It is bytes, since a process's name need not be UTF-8."""
+    try:
+        return Path(f"/proc/{pid}/{name}").read_bytes()
+    except (FileNotFoundError, ProcessLookupError):
+        return b""
+
+
 def children(pid):
     found = []
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            if int(stat.read_text().rpartition(")")[2].split()[1]) == pid:
-                found.append(int(stat.parent.name))
-        except (FileNotFoundError, ProcessLookupError):
-            pass
+    for other in filter(str.isdigit, os.listdir("/proc")):
+        fields = process_file(other, "stat").rpartition(b")")[2].split()
+        if fields and int(fields[1]) == pid:
+            found.append(int(other))
     return found
 
 
@@ -36,7 +42,7 @@ def descendant(process, name):
     def search():
         pids = children(process.pid)
         for pid in pids:
-            if Path(f"/proc/{pid}/comm").read_text() == name[:15] + "\n":
+            if process_file(pid, "comm") == name[:15].encode() + b"\n":
                 return pid
             pids += children(pid)
         return None
