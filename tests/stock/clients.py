@@ -12,6 +12,7 @@ import re
 import shlex
 import shutil
 import signal
+import socket
 from typing import Optional
 
 import harness
@@ -22,6 +23,8 @@ ADDRESS = "127.0.0.2"
 
 # scm listens on several TCP ports above it. Its default is among the ephemeral ones.
 DAPLTEST_PORT = 20000
+# Where scm listens for dtest, which has no option to move it out of the ephemeral ports.
+DTEST_SCM_PORT = 46248
 
 MPI_JOB = harness.VERBSIM.parents[1] / "tests" / "nodes" / "checked_job"
 
@@ -50,6 +53,7 @@ class Client:
     ready: Optional[str] = None  # what a server that does not listen prints when it is ready
     is_endless: bool = False  # the server, which listens through rdma_cm
     has_fixed_ports: bool = False
+    ephemeral_port: Optional[int] = None  # a fixed one that the kernel also gives to others
     environment: dict = dataclasses.field(default_factory=dict)
 
     @property
@@ -158,6 +162,7 @@ def dapl():
             f"dtest -P {provider}_client -b 4096 -h {ADDRESS}",
             r"\[client\] .*Test Complete. PASSED",
             10 * 4096,
+            ephemeral_port=DTEST_SCM_PORT if provider == "scm" else None,
             **shared,
         )
     # It knows its server only by IP address, where ucm needs a LID and a QP number.
@@ -242,6 +247,21 @@ class ClientTestCase(StockTestCase):
         self.assertEqual(status, 128 + signal.SIGTERM, server_output)
         return output
 
+    def reserve_port(self, port):
+        """Keeps it from other connections. A server that sets SO_REUSEADDR can still listen."""
+        holder = self.resources.enter_context(socket.socket())
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, True)
+
+        def bind():
+            try:
+                holder.bind(("127.0.0.1", port))
+            except OSError:
+                return False
+            return True
+
+        # A connection that has used it keeps it for a minute after its end.
+        harness.wait_until(bind, f"TCP port {port} to be free", timeout=2 * harness.PATIENCE)
+
     def run_client(self, client):
         """Returns the output of both sides, which must succeed."""
         values = {
@@ -257,6 +277,8 @@ class ClientTestCase(StockTestCase):
             # One at a time on this machine: its own file serves as the lock.
             lock = self.resources.enter_context(open(shutil.which(server[0])))
             fcntl.flock(lock, fcntl.LOCK_EX)
+        if client.ephemeral_port:
+            self.reserve_port(client.ephemeral_port)
         if not client.client:
             return self.verbsim("run", *self.run_options, "--", *server)
         command = client.client.format(**values)
