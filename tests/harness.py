@@ -63,6 +63,11 @@ def is_running(pid):
     return process_state(pid) not in (None, "Z", "X")
 
 
+def kill_and_wait(pid):
+    os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: not is_running(pid), f"process {pid} to die")
+
+
 @contextlib.contextmanager
 def stopped(pid):
     os.kill(pid, signal.SIGSTOP)

@@ -14,6 +14,11 @@ def descriptors(pid):
     return len(os.listdir(f"/proc/{pid}/fd"))
 
 
+def idle_descriptors(hca):
+    harness.wait_until(lambda: harness.process_state(hca) == "S", "the HCA process to sleep")
+    return descriptors(hca)
+
+
 class AbuseCase(harness.TestCase):
     """Fabrics are made in self.tmpdir."""
 

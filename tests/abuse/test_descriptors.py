@@ -5,7 +5,7 @@ import resource
 import unittest
 
 import harness
-from abuse_case import AbuseCase, descriptors
+from abuse_case import AbuseCase, descriptors, idle_descriptors
 
 # The loader needs one beside the standard three, and a sanitizer's runtime some more.
 FEWEST = 6 if harness.SANITIZER_RUNTIME else 4
@@ -43,7 +43,7 @@ class Descriptors(AbuseCase):
         hca = self.enter_fabric()
         _, hard = resource.prlimit(hca, resource.RLIMIT_NOFILE)
         self.addCleanup(resource.prlimit, hca, resource.RLIMIT_NOFILE, (hard, hard))
-        idle = self.idle_descriptors(hca)
+        idle = idle_descriptors(hca)
 
         def with_only(count, action):
             harness.wait_until(lambda: descriptors(hca) == idle, "the descriptors to come back")
@@ -54,10 +54,6 @@ class Descriptors(AbuseCase):
             self.assert_each_fails_until_enough(
                 lambda count: with_only(count, action), idle, [1], HCA_CAUSE
             )
-
-    def idle_descriptors(self, hca):
-        harness.wait_until(lambda: harness.process_state(hca) == "S", "the HCA process to sleep")
-        return descriptors(hca)
 
 
 if __name__ == "__main__":

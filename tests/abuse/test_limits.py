@@ -4,7 +4,7 @@
 import unittest
 
 import harness
-from abuse_case import AbuseCase, descriptors
+from abuse_case import AbuseCase, descriptors, idle_descriptors
 
 MOST_RULES = 1024
 MOST_TRACES = 16
@@ -47,8 +47,7 @@ class Limits(AbuseCase):
     def test_descriptors_of_the_hca_process(self):
         """For a program with one context, and one completion channel."""
         hca = self.enter_fabric()
-        harness.wait_until(lambda: harness.process_state(hca) == "S", "the HCA process to sleep")
-        idle = descriptors(hca)
+        idle = idle_descriptors(hca)
         port = harness.unused_tcp_port()
         self.spawn("run", "--", "ibv_rc_pingpong", "-e", "-p", port, env=self.env)
         self.verbsim("wait", "listen", port, check=True)

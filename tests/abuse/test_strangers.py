@@ -4,7 +4,6 @@
 import contextlib
 import errno
 import os
-import signal
 import socket
 import struct
 import threading
@@ -18,12 +17,8 @@ OTHER_VERSION = 1
 
 
 class DeadFabric(AbuseCase):
-    def kill_hca(self, hca):
-        os.kill(hca, signal.SIGKILL)
-        harness.wait_until(lambda: not harness.is_running(hca), "the HCA process to die")
-
     def test_stale_directory(self):
-        self.kill_hca(self.enter_fabric())
+        harness.kill_and_wait(self.enter_fabric())
         self.assert_fails(self.probe(), [1], "fabric in .*: it is not running")
         self.assert_fails(self.verbsim("status"), [2], "no fabric is live")
 
@@ -42,7 +37,7 @@ class DeadFabric(AbuseCase):
                     pair = self.spawn("pair", "--", *program, env=self.env)
                     self.verbsim("wait", "qps", "2", "state", "rts", check=True)
                     harness.wait_until(self.has_carried_traffic, "traffic")
-                    self.kill_hca(hca)
+                    harness.kill_and_wait(hca)
                     _, errors = pair.communicate(timeout=harness.PATIENCE)
                     self.assertEqual(pair.returncode, 1, errors)
                     for side in ("server", "client"):

@@ -75,9 +75,7 @@ class LiveFabricTest(CliTestCase, harness.FabricTestCase):
 
 class DirectoryTest(CliTestCase):
     def kill_hca(self, fabric):
-        pid = status(fabric)["pid"]
-        os.kill(pid, signal.SIGKILL)
-        wait_until(lambda: not is_running(pid))
+        harness.kill_and_wait(status(fabric)["pid"])
 
     def test_start_holds_none_of_the_callers_descriptors(self):
         reader, writer = os.pipe()

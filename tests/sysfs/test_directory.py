@@ -2,7 +2,6 @@
 """What the view leaves in the fabric's directory."""
 
 import os
-import signal
 import unittest
 
 import harness
@@ -23,9 +22,7 @@ class Directory(harness.TestCase):
         self.write("notes", "mine")
         self.start_fabric("--fabric", self.scratch, "--do", "port set vsim0/1 lid 9")
         self.run_in(self.scratch, *LOOK)
-        hca = harness.status(self.scratch)["pid"]
-        os.kill(hca, signal.SIGKILL)
-        harness.wait_until(lambda: not harness.is_running(hca))
+        harness.kill_and_wait(harness.status(self.scratch)["pid"])
 
     def test_a_run_leaves_nothing(self):
         self.run_in(self.scratch, *LOOK)
