@@ -104,11 +104,15 @@ void peer_suspend(const struct peer *peer)
 	require(WIFSTOPPED(status));
 }
 
+/* The child may run to its end before this looks. Its status is then left for peer_join(). */
 void peer_resume(const struct peer *peer)
 {
-	int status = signal_and_wait(peer, SIGCONT, WCONTINUED);
+	siginfo_t change;
 
-	require(WIFCONTINUED(status));
+	require(peer->pid > 0);
+	require(kill(peer->pid, SIGCONT) == 0);
+	require(waitid(P_PID, (id_t)peer->pid, &change, WCONTINUED | WEXITED | WNOWAIT) == 0);
+	require(change.si_code == CLD_CONTINUED || change.si_code == CLD_EXITED);
 }
 
 void peer_kill(struct peer *peer)
