@@ -358,10 +358,25 @@ static int send_number(struct ibv_qp *qp, unsigned int index, uint64_t number)
 	return ibv_wr_complete(extended);
 }
 
+/* Any thread's completion renews the patience of all, since one may lose every race for long. */
+struct watch {
+	struct deadline deadline;
+	unsigned int completed;
+};
+
+static void await_progress(const struct stream *stream, struct watch *watch)
+{
+	unsigned int completed = stream->sends_completed + stream->receives_completed;
+
+	if (completed != watch->completed)
+		*watch = (struct watch){ deadline_start(), completed };
+	be_patient(&watch->deadline);
+}
+
 static void keep_sending(struct stream *stream, unsigned int index)
 {
 	const struct endpoint *sender = stream->pair.requester;
-	struct deadline deadline = deadline_start();
+	struct watch watch = { .deadline = deadline_start() };
 	uint64_t next = index;
 	uint64_t id;
 
@@ -374,9 +389,8 @@ static void keep_sending(struct stream *stream, unsigned int index)
 		} else if (poll_id(sender->send_cq, index, &id)) {
 			check(!atomic_exchange(&stream->sent[id], true));
 			stream->sends_completed++;
-			deadline = deadline_start();
 		} else {
-			be_patient(&deadline);
+			await_progress(stream, &watch);
 		}
 	}
 }
@@ -398,7 +412,7 @@ static void offer_word(struct stream *stream)
 static void keep_receiving(struct stream *stream, unsigned int index)
 {
 	const struct endpoint *receiver = stream->pair.responder;
-	struct deadline deadline = deadline_start();
+	struct watch watch = { .deadline = deadline_start() };
 	uint64_t word;
 
 	for (int i = 0; i < 12; i++)
@@ -407,14 +421,13 @@ static void keep_receiving(struct stream *stream, unsigned int index)
 		uint64_t number;
 
 		if (!poll_id(receiver->recv_cq, index, &word)) {
-			be_patient(&deadline);
+			await_progress(stream, &watch);
 			continue;
 		}
 		number = *buffer_word(receiver->buffer, word);
 		check(number < MESSAGES && !atomic_exchange(&stream->received[number], true));
 		stream->receives_completed++;
 		offer_word(stream);
-		deadline = deadline_start();
 		/* Control calls reach into the queues that the other threads are using. */
 		if (word % 500 == 0)
 			use_memory(receiver->pd, word);

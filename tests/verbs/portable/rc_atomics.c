@@ -9,6 +9,8 @@
 #define NEW_VALUE UINT64_C(0xf1f2f3f4f5f6f7f8)
 #define ADDS_EACH 2000
 #define ADDERS 2
+/* Adders report their progress, so that patience need not cover all the adds at once. */
+#define ADDS_PER_REPORT 100
 
 /* Runs the atomic on a word that holds OLD_VALUE, and returns what the word then holds. */
 static uint64_t apply_to_old_value(enum ibv_wr_opcode opcode, uint64_t compare_add, uint64_t swap)
@@ -129,14 +131,15 @@ static void add_repeatedly(struct peer *parent, void *argument)
 	struct endpoint *adder = endpoint_open(NULL);
 	struct remote_address counter;
 
-	(void)argument;
 	peer_connect(parent, adder);
 	peer_hear(parent, &counter, sizeof(counter));
-	for (int i = 0; i < ADDS_EACH; i++) {
+	for (int done = 1; done <= ADDS_EACH; done++) {
 		struct work work =
 			work_at(adder, IBV_WR_ATOMIC_FETCH_AND_ADD, ATOMIC_SIZE, counter);
 
 		post_and_expect(adder, &work, IBV_WC_SUCCESS);
+		if (done % ADDS_PER_REPORT == 0)
+			peer_tell(parent, &done, sizeof(done));
 	}
 }
 
@@ -155,8 +158,11 @@ static void adds_from_several_processes_all_count(void **state)
 		peer_connect(adders[i], endpoint_open_beside(owner));
 	for (int i = 0; i < ADDERS; i++)
 		peer_tell(adders[i], &counter, sizeof(counter));
-	for (int i = 0; i < ADDERS; i++)
+	for (int i = 0; i < ADDERS; i++) {
+		for (int done = 0; done < ADDS_EACH;)
+			peer_hear(adders[i], &done, sizeof(done));
 		peer_join(adders[i]);
+	}
 	assert_int_equal(*buffer_word(owner->buffer, 0), ADDERS * ADDS_EACH);
 }
 
