@@ -123,8 +123,8 @@ static void progress_restores_the_retry_budget(void **state)
 {
 	struct pair pair = pair_open(NULL);
 
-	/* Each round spends the only retry, which comes after half a second. */
-	pair.requester->link.timeout = 17;
+	/* Each round spends the only retry, which comes after a second: time to end the outage. */
+	pair.requester->link.timeout = 18;
 	pair.requester->link.retry_cnt = 1;
 	pair_connect(pair);
 	for (int round = 0; round < 2; round++) {

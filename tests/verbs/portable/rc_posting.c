@@ -96,7 +96,6 @@ static void descriptors_are_copied_at_post(void **state)
 	uint64_t receive;
 
 	/* Until the responder is in RTR, neither request can finish. */
-	pair.requester->link.timeout = 14;
 	advance_qp_towards(pair.responder, IBV_QPS_INIT, pair.requester);
 	advance_qp_towards(pair.requester, IBV_QPS_RTS, pair.responder);
 	fill_pattern(pair.requester->buffer->bytes, 1000, 1);

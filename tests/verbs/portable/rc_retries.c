@@ -13,7 +13,6 @@ enum rnr_delay {
 	RNR_10_US = 1,
 	RNR_1_MS = 14,
 	RNR_20_MS = 22,
-	RNR_328_MS = 30,
 	RNR_492_MS = 31,
 };
 
@@ -236,9 +235,9 @@ static void work_behind_an_rnr_waits_and_runs_once(void **state)
 
 static void progress_restores_the_rnr_retries(void **state)
 {
-	struct pair pair = open_with_rnr(RNR_328_MS, 1);
+	struct pair pair = open_with_rnr(RNR_655_MS, 1);
 
-	/* Each round spends the only retry. */
+	/* Each round spends the only retry. The longest delay leaves time to post the receive. */
 	for (int round = 0; round < 2; round++) {
 		struct work work = work_for(pair, IBV_WR_SEND, 8);
 
