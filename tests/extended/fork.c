@@ -233,18 +233,17 @@ static void child_that_closes_an_inherited_context_leaves_it_open_in_the_parent(
 
 struct busy_thread {
 	pthread_t thread;
+	bool (*call)(const struct endpoint *endpoint);
 	const struct endpoint *endpoint;
 	atomic_bool stop;
 };
 
-static void *query_until_stopped(void *argument)
+static void *call_until_stopped(void *argument)
 {
 	struct busy_thread *busy = argument;
-	struct ibv_qp_init_attr init_attr;
-	struct ibv_qp_attr attr;
 
 	while (!busy->stop) {
-		if (ibv_query_qp(busy->endpoint->qp, &attr, IBV_QP_STATE, &init_attr))
+		if (!busy->call(busy->endpoint))
 			return busy;
 	}
 	return NULL;
@@ -260,6 +259,26 @@ static void stop_thread(void *object)
 	assert_null(failed);
 }
 
+/* Until the test ends. @call says whether it succeeded, since cmocka is not thread-safe. */
+static void repeat_in_a_thread(bool (*call)(const struct endpoint *endpoint),
+			       const struct endpoint *endpoint)
+{
+	struct busy_thread *busy = allocate_for_test(sizeof(*busy));
+
+	busy->call = call;
+	busy->endpoint = endpoint;
+	assert_int_equal(pthread_create(&busy->thread, NULL, call_until_stopped, busy), 0);
+	defer(stop_thread, busy);
+}
+
+static bool can_query_qp(const struct endpoint *endpoint)
+{
+	struct ibv_qp_init_attr init_attr;
+	struct ibv_qp_attr attr;
+
+	return ibv_query_qp(endpoint->qp, &attr, IBV_QP_STATE, &init_attr) == 0;
+}
+
 static void use_inherited_and_own(struct peer *parent, void *argument)
 {
 	const struct endpoint *inherited = argument;
@@ -270,12 +289,9 @@ static void use_inherited_and_own(struct peer *parent, void *argument)
 
 static void fork_during_another_threads_call_leaves_no_lock_held(void **state)
 {
-	struct busy_thread *busy = allocate_for_test(sizeof(*busy));
 	struct endpoint *endpoint = endpoint_open(NULL);
 
-	busy->endpoint = endpoint;
-	assert_int_equal(pthread_create(&busy->thread, NULL, query_until_stopped, busy), 0);
-	defer(stop_thread, busy);
+	repeat_in_a_thread(can_query_qp, endpoint);
 	for (int round = 0; round < 20; round++)
 		peer_join(peer_start(use_inherited_and_own, endpoint));
 }
@@ -322,37 +338,25 @@ static void child_may_not_resize_or_reset_the_parents_queues(void **state)
 	assert_traffic_flows(pair);
 }
 
-struct cq_maker {
-	struct ibv_context *context;
-	atomic_bool stop;
-};
-
-static void make_a_cq(struct peer *parent, void *argument)
+static bool can_make_a_cq(const struct endpoint *endpoint)
 {
-	struct ibv_cq *cq = ibv_create_cq(((struct cq_maker *)argument)->context, 1, NULL, NULL, 0);
+	struct ibv_cq *cq = ibv_create_cq(endpoint->context, 1, NULL, NULL, 0);
 
-	require(cq);
-	assert_int_equal(ibv_destroy_cq(cq), 0);
+	return cq && ibv_destroy_cq(cq) == 0;
 }
 
-static void *keep_making_cqs(void *maker)
+static void make_a_cq(struct peer *parent, void *inherited)
 {
-	while (!((struct cq_maker *)maker)->stop)
-		make_a_cq(NULL, maker);
-	return NULL;
+	require(can_make_a_cq(inherited));
 }
 
 static void fork_while_another_thread_creates_leaves_the_context_unlocked(void **state)
 {
-	struct cq_maker *maker = allocate_for_test(sizeof(*maker));
-	pthread_t thread;
+	struct endpoint *endpoint = endpoint_open(NULL);
 
-	maker->context = device_open(FIRST_DEVICE);
-	require(pthread_create(&thread, NULL, keep_making_cqs, maker) == 0);
+	repeat_in_a_thread(can_make_a_cq, endpoint);
 	for (int i = 0; i < 30; i++)
-		peer_join(peer_start(make_a_cq, maker));
-	maker->stop = true;
-	pthread_join(thread, NULL);
+		peer_join(peer_start(make_a_cq, endpoint));
 }
 
 int main(void)
