@@ -14,9 +14,10 @@
 
 #define MAX_WORDS 32
 
-/* Splits @command in place, and returns the wait status. */
-static int run_verbsim(char *command, int output_fd)
+/* Returns the wait status. */
+static int run_verbsim(const char *text, int output_fd)
 {
+	char *command = strdupa(text);
 	char *words[MAX_WORDS + 1] = { getenv("VERBSIM") };
 	posix_spawn_file_actions_t actions;
 	int status;
@@ -67,7 +68,7 @@ const char *run_control(const char *format, ...)
 	output = read_whole_file(output_fd);
 	close(output_fd);
 	if (status)
-		fail_test("\"verbsim %s\" ended with wait status %#x", format, status);
+		fail_test("\"verbsim %s\" ended with wait status %#x", command, status);
 	return output;
 }
 
