@@ -107,7 +107,6 @@ static void object_limit_is_reached_again_and_again(void **state)
 
 static void hold_an_endpoint(struct peer *parent, void *argument)
 {
-	(void)argument;
 	endpoint_open(NULL);
 	peer_meet(parent);
 	peer_meet(parent);

@@ -63,7 +63,6 @@ static void serve_then_exit_abruptly(struct peer *parent, void *argument)
 {
 	struct endpoint *endpoint = connect_to_parent(parent);
 
-	(void)argument;
 	post_receive(endpoint);
 	post_receive(endpoint);
 	peer_meet(parent);
@@ -140,7 +139,6 @@ static void write_for_ever(struct peer *parent, void *argument)
 	struct work work =
 		work_at(writer, IBV_WR_RDMA_WRITE, LENGTH, peer_connect(parent, writer).buffer);
 
-	(void)argument;
 	fill_pattern(writer->buffer->bytes, LENGTH, 1);
 	repeat_until_failure(writer, &work);
 }

@@ -161,7 +161,6 @@ static void serve_transfers(struct peer *parent, void *argument)
 	struct responder responder = { .endpoint = endpoint_open(&options) };
 	struct transfer transfer;
 
-	(void)argument;
 	peer_connect(parent, responder.endpoint);
 	for (;;) {
 		struct remote_address remote;
