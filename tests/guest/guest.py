@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """What the tests in the guest share. ci/rxe-guest-init describes the guest."""
 
-import os
 
 import harness
 
@@ -9,9 +8,6 @@ DEVICE = "rxe0"
 INTERFACE = "eth0"
 ADDRESS = "192.0.2.1"
 GID_INDEX = 1
-
-# Whether this is `ci/guest --full`.
-FULL = os.environ.get("VERBSIM_TEST_FULL") == "1"
 
 
 def built(name):

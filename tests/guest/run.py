@@ -71,7 +71,6 @@ def main():
     if socket.gethostname() != "rxe-guest":
         sys.exit("These tests change the kernel's settings and interfaces: run them with ci/guest.")
     os.environ["VERBSIM"] = str(options.build.resolve() / "bin" / "verbsim")
-    os.environ["VERBSIM_TEST_FULL"] = str(int(options.full))
     os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
     sys.path += [str(FOLDER.parent), str(FOLDER.parent / "stock")]
 
