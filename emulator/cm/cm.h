@@ -10,7 +10,6 @@
 #include "emulator/cm/mad.h"
 #include "emulator/cm/path.h"
 
-#define MAX_CM_IDS (1 << 20) /* a fabric */
 #define SERVICE_PORT_BITS 16
 #define MANAGEMENT_QKEY 0x80010000
 

@@ -39,7 +39,7 @@ static int create_id(struct cm_call *call)
 		return EINVAL;
 	id = cm_id_create(call->channel, command->ps, type);
 	if (!id)
-		return ENOMEM;
+		return table_is_full(&call->channel->cm->ids, MAX_CM_IDS) ? EDQUOT : ENOMEM;
 	id->user_id = command->uid;
 	return reply_with_number(call, id->handle);
 }

@@ -120,7 +120,7 @@ int cm_join(struct cm_id *id, const struct cm_address *address, uint64_t user_id
 	if (!membership ||
 	    !table_insert(&id->cm->memberships, membership, MAX_CM_IDS, &membership->handle)) {
 		free(membership);
-		return ENOMEM;
+		return table_is_full(&id->cm->memberships, MAX_CM_IDS) ? EDQUOT : ENOMEM;
 	}
 	membership->id = id;
 	membership->user_id = user_id;

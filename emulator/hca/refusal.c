@@ -33,7 +33,7 @@ bool number_or_refuse(struct hca *hca, struct table *table, void *item, uint32_t
 {
 	if (table_insert(table, item, limit, number))
 		return true;
-	if (table->size == limit)
+	if (table_is_full(table, limit))
 		refuse(hca, ENOMEM, "too-many", "a fabric can have %u %s, and that many exist",
 		       limit, items);
 	return false;

@@ -31,6 +31,11 @@ bool table_insert(struct table *table, void *item, uint32_t limit, uint32_t *num
 void table_remove(struct table *table, uint32_t number);
 void table_free(struct table *table);
 
+static inline bool table_is_full(const struct table *table, uint32_t limit)
+{
+	return table->size == limit && !table->free_count;
+}
+
 /* The item is no longer found, but its number stays taken until table_remove(). */
 static inline void table_vacate(struct table *table, uint32_t number)
 {

@@ -13,6 +13,7 @@
 
 #define MAX_OBJECTS (1 << 18) /* of each kind but keys, a context */
 #define MAX_KEYS (1 << 22)    /* a fabric */
+#define MAX_CM_IDS (1 << 20)  /* a fabric; also of its multicast joins */
 #define MAX_QUEUE_DEPTH (1 << 15)
 #define MAX_CQ_DEPTH ((1 << 22) - 1)
 #define MAX_SGE 32

@@ -18,7 +18,7 @@
 #include "emulator/shared/view_message.h"
 
 /* Raise it with any change to this folder's layouts. */
-#define PROTOCOL_VERSION 17
+#define PROTOCOL_VERSION 18
 
 enum op {
 	/* From anybody. */
@@ -40,7 +40,7 @@ enum op {
 	/* From an attached process. */
 	OP_OPEN_DEVICE, /* brings what OP_CREATE_CHANNEL does; the reply, the arena */
 	OP_CM_OPEN,	/* the handle says if real devices show too; the reply brings the channel */
-	OP_CM_COMMAND,
+	OP_CM_COMMAND,	/* EDQUOT at MAX_CM_IDS, for which a program gets ENOMEM */
 
 	/* On a context. */
 	OP_CLOSE_DEVICE,

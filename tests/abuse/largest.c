@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* The limits of docs/limits.md that take minutes to reach. */
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "tests/cm/support/side.h"
 #include "tests/verbs/support/control.h"
@@ -50,15 +52,31 @@ static void keys_run_out_at_the_limit_and_come_back(void **state)
 		assert_int_equal(ibv_dereg_mr(regions[i]), 0);
 }
 
+static void assert_one_more_id_is_refused(struct rdma_event_channel *channel)
+{
+	const int own_stderr = dup(STDERR_FILENO), capture = memfd_create("stderr", 0);
+	struct rdma_cm_id *surplus;
+	char said[512] = "";
+	int error;
+
+	require(own_stderr >= 0 && dup2(capture, STDERR_FILENO) >= 0);
+	error = rdma_create_id(channel, &surplus, NULL, RDMA_PS_TCP) ? errno : 0;
+	dup2(own_stderr, STDERR_FILENO);
+	assert_int_equal(error, ENOMEM);
+	require(pread(capture, said, sizeof(said) - 1, 0) > 0);
+	require(strstr(said, "a fabric can have 1048576 rdma_cm ids"));
+	close(capture);
+	close(own_stderr);
+}
+
 static void cm_ids_run_out_at_the_limit_and_come_back(void **state)
 {
 	struct rdma_event_channel *channel = channel_open();
 	struct rdma_cm_id **ids = allocate_for_test(MOST_CM_IDS * sizeof(struct rdma_cm_id *));
-	struct rdma_cm_id *surplus;
 
 	for (size_t i = 0; i < MOST_CM_IDS; i++)
 		assert_succeeds(rdma_create_id(channel, &ids[i], NULL, RDMA_PS_TCP));
-	assert_fails_with(rdma_create_id(channel, &surplus, NULL, RDMA_PS_TCP), ENOMEM);
+	assert_one_more_id_is_refused(channel);
 
 	assert_succeeds(rdma_destroy_id(ids[0]));
 	assert_succeeds(rdma_create_id(channel, &ids[0], NULL, RDMA_PS_TCP));

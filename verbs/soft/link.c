@@ -86,6 +86,15 @@ static int blame(const char *who, int error)
 	return complain(error, "use", cause.text);
 }
 
+static int blame_cm_limit(uint32_t code)
+{
+	struct problem cause;
+
+	problem_set(&cause, "a fabric can have %d rdma_cm %s, and that many exist", MAX_CM_IDS,
+		    code == RDMA_USER_CM_CMD_CREATE_ID ? "ids" : "multicast joins");
+	return complain(ENOMEM, "use", cause.text);
+}
+
 int link_blame_process(int error)
 {
 	return is_shortage(error) ? blame("this process", error) : error;
@@ -132,6 +141,8 @@ static int call_locked(struct request *request, struct reply *reply, struct fd_b
 		return complain(error, "use", "it runs another version of verbsim");
 	if (error == EIO && !reply->error)
 		link_break();
+	if (error == EDQUOT && request->op == OP_CM_COMMAND)
+		return blame_cm_limit(request->cm.code);
 	/* On a context, the HCA gives its own explanation. */
 	if (!is_shortage(reply->error) || request->op >= OP_CLOSE_DEVICE)
 		return error;
