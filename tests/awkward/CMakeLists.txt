@@ -1,5 +1,5 @@
 add_library(awkward_test_support STATIC steering.c)
-target_link_libraries(awkward_test_support PUBLIC transports_test_support)
+target_link_libraries(awkward_test_support PUBLIC transports_test_support direct_test_support)
 
 # Each of them also shows what stays on the direct path.
 foreach(name arm_race habits hold_completions hold_events)

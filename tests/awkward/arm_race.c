@@ -23,12 +23,11 @@ static struct pair open_racing_pair(void **state)
 		&(struct endpoint_options){ .with_channel = true, .buffer_size = 2 * MIB });
 }
 
-static void no_event_follows_an_empty_poll_and_an_arming(struct pair pair, struct work work)
+static void posted_work_loses_the_race(struct pair pair, struct work work)
 {
 	struct ibv_cq *cq = pair.requester->send_cq;
 	struct ibv_wc wc;
 
-	post(pair.requester, &work);
 	assert_cq_empty(cq);
 	arm(cq);
 	assert_int_equal(ibv_poll_cq(cq, 1, &wc), 1);
@@ -39,6 +38,12 @@ static void no_event_follows_an_empty_poll_and_an_arming(struct pair pair, struc
 	post(pair.requester, &work);
 	expect_cq_event(cq);
 	expect_completion(pair.requester, &work, IBV_WC_SUCCESS);
+}
+
+static void no_event_follows_an_empty_poll_and_an_arming(struct pair pair, struct work work)
+{
+	post(pair.requester, &work);
+	posted_work_loses_the_race(pair, work);
 }
 
 static void the_race_is_lost_every_time(void **state)
@@ -74,9 +79,13 @@ static void a_receive_loses_the_race_too(void **state)
 static void the_rule_waits_for_a_slow_peer(void **state)
 {
 	struct pair pair = open_racing_pair(state);
+	struct work work = work_for(pair, IBV_WR_RDMA_WRITE, 8);
 
 	run_control("fault add slow delay 5ms op write");
-	no_event_follows_an_empty_poll_and_an_arming(pair, work_for(pair, IBV_WR_RDMA_WRITE, 8));
+	post(pair.requester, &work);
+	/* An HCA that is preempted would begin the delay when the arming's patience has run out. */
+	steer("wait hits slow 1 timeout 10s");
+	posted_work_loses_the_race(pair, work);
 	run_control("expect exactly hits held 1");
 }
 

@@ -33,15 +33,6 @@ void adopt_habits(const char *names)
 	run_control("awkward %s", names);
 }
 
-uint64_t direct_requests(void)
-{
-	json_int_t count;
-
-	require(json_unpack(fabric_status(), "{s:[{s:[{s:{s:I}}]}]}", "devices", "ports",
-			    "counters", "direct_requests", &count) == 0);
-	return (uint64_t)count;
-}
-
 void arm(struct ibv_cq *cq)
 {
 	assert_int_equal(ibv_req_notify_cq(cq, 0), 0);

@@ -3,6 +3,7 @@
 #ifndef VSIM_TESTS_AWKWARD_STEERING_H
 #define VSIM_TESTS_AWKWARD_STEERING_H
 
+#include "tests/direct/paths.h"
 #include "tests/verbs/support/control.h"
 #include "tests/verbs/support/deadline.h"
 #include "tests/verbs/support/device_time.h"
@@ -16,9 +17,6 @@ void await_hits(unsigned int count);
 void release_hold(void);
 
 void adopt_habits(const char *names);
-
-/* Of the first device's port. */
-uint64_t direct_requests(void);
 
 void arm(struct ibv_cq *cq);
 
