@@ -150,11 +150,27 @@ static void check_messages(const struct crowd *crowd)
 	}
 }
 
+/* Only a stall runs out of time, however little of a busy machine the threads get. */
+static void revoke_until_all_have_completed(struct crowd *crowd)
+{
+	struct deadline deadline = deadline_start();
+	unsigned int seen = 0;
+
+	while (seen < 2 * SENDS && !crowd->failures) {
+		const unsigned int before = seen;
+
+		revoke_unrelated_region(crowd->pairs[0].responder->pd);
+		seen = crowd->completions;
+		if (seen != before)
+			deadline = deadline_start();
+		keep_waiting(&deadline, "a completion");
+	}
+}
+
 static void every_message_arrives_once_and_in_order(void **state)
 {
 	struct crowd *crowd = allocate_for_test(sizeof(*crowd));
 	uint64_t before = direct_requests();
-	struct deadline deadline;
 
 	open_pairs(crowd);
 	for (size_t i = 0; i < SENDS; i++) {
@@ -169,11 +185,7 @@ static void every_message_arrives_once_and_in_order(void **state)
 		require(!pthread_create(
 			&crowd->threads[crowd->thread_count], NULL,
 			crowd->thread_count < POLLERS ? poll_completions : post_sends, crowd));
-	deadline = deadline_start();
-	while (crowd->completions < 2 * SENDS && !crowd->failures) {
-		revoke_unrelated_region(crowd->pairs[0].responder->pd);
-		keep_waiting(&deadline, "the completions");
-	}
+	revoke_until_all_have_completed(crowd);
 	join_threads(crowd);
 
 	assert_int_equal(crowd->failures, 0);
