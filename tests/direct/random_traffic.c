@@ -185,15 +185,6 @@ static void check_receive(struct stream *stream, const struct ibv_wc *wc)
 /* The completion vouches for the unsignalled requests before it too. */
 static void check_requests(struct stream *stream, const struct ibv_wc *wc)
 {
-	static const enum ibv_wc_opcode completions[] = {
-		[IBV_WR_SEND] = IBV_WC_SEND,
-		[IBV_WR_SEND_WITH_IMM] = IBV_WC_SEND,
-		[IBV_WR_RDMA_WRITE] = IBV_WC_RDMA_WRITE,
-		[IBV_WR_RDMA_WRITE_WITH_IMM] = IBV_WC_RDMA_WRITE,
-		[IBV_WR_RDMA_READ] = IBV_WC_RDMA_READ,
-		[IBV_WR_ATOMIC_CMP_AND_SWP] = IBV_WC_COMP_SWAP,
-		[IBV_WR_ATOMIC_FETCH_AND_ADD] = IBV_WC_FETCH_ADD,
-	};
 	const struct scripted_request *request;
 
 	do {
@@ -208,7 +199,7 @@ static void check_requests(struct stream *stream, const struct ibv_wc *wc)
 					request->length));
 	} while (!(request->flags & IBV_SEND_SIGNALED));
 	assert_int_equal(wc->wr_id, stream->completed - 1);
-	assert_int_equal(wc->opcode, completions[request->opcode]);
+	assert_int_equal(wc->opcode, completion_opcode(request->opcode));
 	if (fetches(request->opcode))
 		assert_int_equal(wc->byte_len, request->length);
 }

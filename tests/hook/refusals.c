@@ -228,10 +228,7 @@ static void flow_steering(void **state)
 	assert_unsupported(ibv_destroy_counters(&counters));
 }
 
-/*
- * The inline verbs left out here, such as ibv_wr_*(), ibv_wc_read_*() and ibv_bind_mw(), call
- * through an object whose creation is refused above.
- */
+/* ibv_post_wq_recv() and ibv_wc_read_tm_info() need objects whose creation is refused above. */
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
