@@ -84,7 +84,7 @@ static void the_rule_waits_for_a_slow_peer(void **state)
 	run_control("fault add slow delay 5ms op write");
 	post(pair.requester, &work);
 	/* An HCA that is preempted would begin the delay when the arming's patience has run out. */
-	steer("wait hits slow 1 timeout 10s");
+	tell_fabric("wait hits slow 1 timeout 10s");
 	posted_work_loses_the_race(pair, work);
 	run_control("expect exactly hits held 1");
 }

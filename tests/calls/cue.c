@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "tests/calls/cue.h"
 
-#include <dirent.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +8,7 @@
 #include "emulator/shared/calls.h"
 #include "emulator/shared/remote_control.h"
 #include "tests/direct/paths.h"
+#include "tests/verbs/support/descriptors.h"
 
 #define COMMAND_SIZE 256
 
@@ -19,7 +19,7 @@ static size_t descriptors_before;
 
 static void drop_rules(void *unused)
 {
-	steer("reset");
+	tell_fabric("reset");
 }
 
 void command(const char *format, ...)
@@ -31,7 +31,7 @@ void command(const char *format, ...)
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	defer(drop_rules, NULL);
-	steer(text);
+	tell_fabric(text);
 }
 
 bool holds_exactly(const char *format, ...)
@@ -70,18 +70,6 @@ static json_t *list_objects(void)
 	return objects;
 }
 
-static size_t count_descriptors(void)
-{
-	DIR *folder = opendir("/proc/self/fd");
-	size_t count = 0;
-
-	require(folder);
-	while (readdir(folder))
-		count++;
-	closedir(folder);
-	return count;
-}
-
 void cue_set(const char *call)
 {
 	cued_call = call;
@@ -104,7 +92,7 @@ void cue_check(intptr_t result, intptr_t failure)
 	if (!unchanged || count_descriptors() != descriptors_before)
 		fail_test("the failure of %s changed something", cued_call);
 	require(holds_exactly("hits cue 1"));
-	steer("fault del cue");
+	tell_fabric("fault del cue");
 	for (size_t i = 0; i < CALL_COUNT; i++)
 		cued[i] |= !strcmp(call_traits[i].name, cued_call);
 }

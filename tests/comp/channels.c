@@ -5,6 +5,7 @@
 
 #include "tests/comp/fixtures.h"
 #include "tests/comp/sleeper.h"
+#include "tests/verbs/support/descriptors.h"
 
 static void entry_comes_back_with_its_context(void **state)
 {
@@ -203,7 +204,7 @@ static void post_and_cancel_each_end_one_wait(void **state)
 
 static void close_wakes_every_waiter_and_frees_the_descriptors(void **state)
 {
-	unsigned int descriptors = count_descriptors();
+	size_t descriptors = count_descriptors();
 	struct vsim_comp_channel *channel = vsim_comp_channel_open();
 	struct sleeper *waiters[3];
 
@@ -239,7 +240,7 @@ static void any_handler_interrupts_a_poll(void **state)
 
 static void cancelled_thread_lets_go_of_the_channel(void **state)
 {
-	unsigned int descriptors = count_descriptors();
+	size_t descriptors = count_descriptors();
 	struct vsim_comp_channel *channel = vsim_comp_channel_open();
 
 	require(channel);
@@ -267,7 +268,7 @@ static int close_despite_cancellation(void *channel)
 
 static void pending_thread_cancellation_does_not_cut_a_close_short(void **state)
 {
-	unsigned int descriptors = count_descriptors();
+	size_t descriptors = count_descriptors();
 	struct vsim_comp_channel *channel = vsim_comp_channel_open();
 
 	require(channel);

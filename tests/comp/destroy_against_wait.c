@@ -3,6 +3,7 @@
 #include "comp/channel.h"
 #include "comp/wait.h"
 #include "tests/comp/race.h"
+#include "tests/verbs/support/descriptors.h"
 
 #define LANES 4
 
@@ -53,7 +54,7 @@ static void close_each(struct racer *racer)
 
 static void destroy_against_wait_loses_no_wakeup(void **state)
 {
-	unsigned int descriptors = count_descriptors();
+	size_t descriptors = count_descriptors();
 	struct lane lanes[LANES];
 
 	for (struct lane *lane = lanes; lane < lanes + LANES; lane++) {

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "tests/comp/fixtures.h"
 
-#include <dirent.h>
 #include <sys/resource.h>
 
 static void close_channel(void *channel)
@@ -129,16 +128,4 @@ void limit_descriptors(unsigned int limit)
 	assert_int_equal(getrlimit(RLIMIT_NOFILE, before), 0);
 	defer(apply_limit, before);
 	apply_limit(&(struct rlimit){ .rlim_cur = limit, .rlim_max = before->rlim_max });
-}
-
-unsigned int count_descriptors(void)
-{
-	DIR *directory = opendir("/proc/self/fd");
-	unsigned int count = 0;
-
-	require(directory);
-	while (readdir(directory))
-		count++;
-	closedir(directory);
-	return count;
 }

@@ -34,6 +34,5 @@ void assert_set_idle(struct vsim_comp_set *set);
 void assert_lasted(uint64_t start_ns, int64_t at_least_us);
 /* Sets the soft RLIMIT_NOFILE until the test ends. */
 void limit_descriptors(unsigned int limit);
-unsigned int count_descriptors(void);
 
 #endif

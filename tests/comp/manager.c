@@ -6,6 +6,7 @@
 
 #include "tests/comp/fixtures.h"
 #include "tests/comp/sleeper.h"
+#include "tests/verbs/support/descriptors.h"
 
 /* An entry for one end of a socket pair. */
 struct watched {
@@ -186,7 +187,7 @@ static void bad_monitor_is_refused_and_changes_nothing(void **state)
 
 static void monitoring_can_end_after_the_channel_is_closed(void **state)
 {
-	unsigned int descriptors = count_descriptors();
+	size_t descriptors = count_descriptors();
 	struct vsim_comp_manager *manager = get_manager();
 	struct vsim_comp_channel *channel = vsim_comp_channel_open();
 	struct vsim_comp_entry entry;

@@ -8,7 +8,7 @@
 #include "tests/verbs/support/control.h"
 #include "tests/verbs/support/test_case.h"
 
-void steer(const char *command)
+void tell_fabric(const char *command)
 {
 	const char *fabric = getenv("VERBSIM_FABRIC");
 	struct problem problem;
@@ -20,13 +20,13 @@ void steer(const char *command)
 
 static void steer_back(void *command)
 {
-	steer(command);
+	tell_fabric(command);
 }
 
 void steer_for_test(const char *command, const char *undo)
 {
 	defer(steer_back, (void *)undo);
-	steer(command);
+	tell_fabric(command);
 }
 
 uint64_t direct_requests(void)

@@ -6,7 +6,7 @@
 #include <infiniband/verbs.h>
 
 /* Runs a control command. Unlike run_control() it starts no process, so it can hit a race. */
-void steer(const char *command);
+void tell_fabric(const char *command);
 /* The same, and runs @undo when the test ends. */
 void steer_for_test(const char *command, const char *undo);
 

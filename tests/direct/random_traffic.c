@@ -256,7 +256,7 @@ static void disturb(struct side *side)
 		revoke_unrelated_region(side->streams[0].endpoint->pd);
 	if (!random_below(&side->random, side->forcing_packets ? 4 : 40)) {
 		side->forcing_packets = !side->forcing_packets;
-		steer(side->forcing_packets ? "path packet" : "path auto");
+		tell_fabric(side->forcing_packets ? "path packet" : "path auto");
 	}
 }
 
@@ -353,7 +353,7 @@ static void run_side(struct peer *peer, void *argument)
 
 	peer_meet(peer);
 	exchange_traffic(side);
-	steer("path auto");
+	tell_fabric("path auto");
 	peer_meet(peer);
 	for (size_t i = 0; i < QPS; i++)
 		check_final_state(&side->streams[i], peer);

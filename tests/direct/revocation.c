@@ -119,7 +119,7 @@ static void failure_on_command_is_in_force_at_once(void **state)
 		fill_pattern(pair.requester->buffer->bytes, SMALL_LENGTH, 1);
 		snprintf(command, sizeof(command), "%s qp %u", commands[test_parameter(state, 0)],
 			 pair.responder->qp->qp_num);
-		steer(command);
+		tell_fabric(command);
 		post_and_expect(pair.requester, &work, IBV_WC_RETRY_EXC_ERR);
 		assert_untouched(pair.responder->buffer);
 		run_cleanups(NULL);

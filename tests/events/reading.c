@@ -5,6 +5,7 @@
 
 #include "tests/comp/sleeper.h"
 #include "tests/events/completions.h"
+#include "tests/verbs/support/descriptors.h"
 #include "tests/verbs/support/device_time.h"
 
 /* A wait treats signals in another way once it has lasted a while. This code means 67 ms. */

@@ -174,7 +174,7 @@ static void open_loop(struct loop *loop, const struct ground *ground, enum ibv_q
 	check(loop->qp);
 	attr.dest_qp_num = loop->qp->qp_num;
 	for (attr.qp_state = IBV_QPS_INIT; attr.qp_state <= IBV_QPS_RTS; attr.qp_state++)
-		check(!ibv_modify_qp(loop->qp, &attr, transport_mask(type, attr.qp_state)));
+		check(!ibv_modify_qp(loop->qp, &attr, required_mask_of(type, attr.qp_state)));
 	check(!ibv_query_qp(loop->qp, &attr, IBV_QP_STATE, &blueprint) &&
 	      attr.qp_state == IBV_QPS_RTS);
 }

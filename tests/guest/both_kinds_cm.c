@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* rdma_cm under `--devices all`, with rxe0 beside the default fabric. */
-#include <dirent.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
 #include "tests/cm/support/call.h"
 #include "tests/verbs/support/blocked_call.h"
+#include "tests/verbs/support/descriptors.h"
 #include "tests/verbs/support/events.h"
 
 #define PORT 7471
@@ -221,23 +221,11 @@ static void groups_of_both_kinds_share_a_channel(void **state)
 		assert_succeeds(rdma_leave_multicast(members[kind]->id, group));
 }
 
-static int count_descriptors(void)
-{
-	DIR *listing = opendir("/proc/self/fd");
-	int count = 0;
-
-	require(listing);
-	while (readdir(listing))
-		count++;
-	closedir(listing);
-	return count;
-}
-
 static void last_close_frees_both_sides(void **state)
 {
 	const bool by_dup2 = test_parameter(state, 0);
 	struct side *successor = side_open(RDMA_PS_TCP);
-	const int before = count_descriptors();
+	const size_t before = count_descriptors();
 	struct rdma_event_channel *channel = rdma_create_event_channel();
 	struct rdma_cm_id *abandoned;
 	int copy;

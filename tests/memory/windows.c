@@ -6,14 +6,14 @@
 #include "tests/verbs/support/pattern.h"
 #include "tests/verbs/support/test_case.h"
 
-#define TEST_WITH_EACH_TYPE(function) \
+#define TEST_WITH_EACH_WINDOW(function) \
 	TEST_WITH(function, IBV_MW_TYPE_1), TEST_WITH(function, IBV_MW_TYPE_2)
-#define TEST_WITH_EACH_TYPE_AND(function, parameter) \
+#define TEST_WITH_EACH_WINDOW_AND(function, parameter) \
 	TEST_WITH(function, IBV_MW_TYPE_1, parameter), TEST_WITH(function, IBV_MW_TYPE_2, parameter)
-#define TEST_WITH_EACH_TYPE_AND_ACCESS(function)                     \
-	TEST_WITH_EACH_TYPE_AND(function, IBV_WR_RDMA_WRITE),        \
-		TEST_WITH_EACH_TYPE_AND(function, IBV_WR_RDMA_READ), \
-		TEST_WITH_EACH_TYPE_AND(function, IBV_WR_ATOMIC_FETCH_AND_ADD)
+#define TEST_WITH_EACH_WINDOW_AND_ACCESS(function)                     \
+	TEST_WITH_EACH_WINDOW_AND(function, IBV_WR_RDMA_WRITE),        \
+		TEST_WITH_EACH_WINDOW_AND(function, IBV_WR_RDMA_READ), \
+		TEST_WITH_EACH_WINDOW_AND(function, IBV_WR_ATOMIC_FETCH_AND_ADD)
 
 static void windows_are_advertised(void **state)
 {
@@ -351,40 +351,41 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(windows_are_advertised),
-		TEST_WITH_EACH_TYPE(window_describes_itself),
+		TEST_WITH_EACH_WINDOW(window_describes_itself),
 		TEST_WITH(unknown_type_is_refused, 0),
 		TEST_WITH(unknown_type_is_refused, 3),
-		TEST_WITH_EACH_TYPE(pd_with_a_window_is_busy),
-		TEST_WITH_EACH_TYPE(unbound_window_opens_nothing),
-		TEST_WITH_EACH_TYPE_AND_ACCESS(window_grants_a_right_that_its_region_lacks),
-		TEST_WITH_EACH_TYPE_AND_ACCESS(window_withholds_a_right_that_its_region_has),
-		TEST_WITH_EACH_TYPE_AND(access_one_byte_outside_the_window_is_denied, -1),
-		TEST_WITH_EACH_TYPE_AND(access_one_byte_outside_the_window_is_denied, 1),
-		TEST_WITH_EACH_TYPE(key_from_before_the_bind_is_denied),
-		TEST_WITH_EACH_TYPE_AND(window_key_is_no_lkey, IBV_WR_SEND),
-		TEST_WITH_EACH_TYPE_AND(window_key_is_no_lkey, IBV_WR_RDMA_READ),
-		TEST_WITH_EACH_TYPE(window_key_cannot_receive),
-		TEST_WITH_EACH_TYPE(bind_needs_the_regions_consent),
-		TEST_WITH_EACH_TYPE_AND(writable_window_needs_local_write, IBV_ACCESS_REMOTE_WRITE),
-		TEST_WITH_EACH_TYPE_AND(writable_window_needs_local_write,
-					IBV_ACCESS_REMOTE_ATOMIC),
-		TEST_WITH_EACH_TYPE(readable_window_needs_no_local_write),
-		TEST_WITH_EACH_TYPE_AND(bind_one_byte_outside_the_region_fails, -1),
-		TEST_WITH_EACH_TYPE_AND(bind_one_byte_outside_the_region_fails, 1),
-		TEST_WITH_EACH_TYPE(bind_of_a_range_that_wraps_fails),
-		TEST_WITH_EACH_TYPE(bind_through_a_qp_of_another_pd_fails),
-		TEST_WITH_EACH_TYPE(failed_bind_completes_unsignalled_and_flushes_later_work),
-		TEST_WITH_EACH_TYPE(bind_behind_a_failure_is_flushed_without_running),
-		TEST_WITH_EACH_TYPE(bind_waits_for_earlier_work_to_complete),
-		TEST_WITH_EACH_TYPE(bind_runs_once_earlier_work_has_completed),
-		TEST_WITH_EACH_TYPE(window_is_open_when_a_send_after_its_bind_arrives),
-		TEST_WITH_EACH_TYPE(bind_needs_a_send_slot),
-		TEST_WITH_EACH_TYPE(region_is_busy_until_its_last_window_has_gone),
-		TEST_WITH_EACH_TYPE_AND_ACCESS(deallocation_shuts_the_window),
-		TEST_WITH_EACH_TYPE(window_follows_its_regions_iova),
-		TEST_WITH_EACH_TYPE(window_works_over_uc),
-		TEST_WITH_EACH_TYPE(failed_bind_over_uc_stops_only_the_send_queue),
-		TEST_WITH_EACH_TYPE(ud_cannot_bind),
+		TEST_WITH_EACH_WINDOW(pd_with_a_window_is_busy),
+		TEST_WITH_EACH_WINDOW(unbound_window_opens_nothing),
+		TEST_WITH_EACH_WINDOW_AND_ACCESS(window_grants_a_right_that_its_region_lacks),
+		TEST_WITH_EACH_WINDOW_AND_ACCESS(window_withholds_a_right_that_its_region_has),
+		TEST_WITH_EACH_WINDOW_AND(access_one_byte_outside_the_window_is_denied, -1),
+		TEST_WITH_EACH_WINDOW_AND(access_one_byte_outside_the_window_is_denied, 1),
+		TEST_WITH_EACH_WINDOW(key_from_before_the_bind_is_denied),
+		TEST_WITH_EACH_WINDOW_AND(window_key_is_no_lkey, IBV_WR_SEND),
+		TEST_WITH_EACH_WINDOW_AND(window_key_is_no_lkey, IBV_WR_RDMA_READ),
+		TEST_WITH_EACH_WINDOW(window_key_cannot_receive),
+		TEST_WITH_EACH_WINDOW(bind_needs_the_regions_consent),
+		TEST_WITH_EACH_WINDOW_AND(writable_window_needs_local_write,
+					  IBV_ACCESS_REMOTE_WRITE),
+		TEST_WITH_EACH_WINDOW_AND(writable_window_needs_local_write,
+					  IBV_ACCESS_REMOTE_ATOMIC),
+		TEST_WITH_EACH_WINDOW(readable_window_needs_no_local_write),
+		TEST_WITH_EACH_WINDOW_AND(bind_one_byte_outside_the_region_fails, -1),
+		TEST_WITH_EACH_WINDOW_AND(bind_one_byte_outside_the_region_fails, 1),
+		TEST_WITH_EACH_WINDOW(bind_of_a_range_that_wraps_fails),
+		TEST_WITH_EACH_WINDOW(bind_through_a_qp_of_another_pd_fails),
+		TEST_WITH_EACH_WINDOW(failed_bind_completes_unsignalled_and_flushes_later_work),
+		TEST_WITH_EACH_WINDOW(bind_behind_a_failure_is_flushed_without_running),
+		TEST_WITH_EACH_WINDOW(bind_waits_for_earlier_work_to_complete),
+		TEST_WITH_EACH_WINDOW(bind_runs_once_earlier_work_has_completed),
+		TEST_WITH_EACH_WINDOW(window_is_open_when_a_send_after_its_bind_arrives),
+		TEST_WITH_EACH_WINDOW(bind_needs_a_send_slot),
+		TEST_WITH_EACH_WINDOW(region_is_busy_until_its_last_window_has_gone),
+		TEST_WITH_EACH_WINDOW_AND_ACCESS(deallocation_shuts_the_window),
+		TEST_WITH_EACH_WINDOW(window_follows_its_regions_iova),
+		TEST_WITH_EACH_WINDOW(window_works_over_uc),
+		TEST_WITH_EACH_WINDOW(failed_bind_over_uc_stops_only_the_send_queue),
+		TEST_WITH_EACH_WINDOW(ud_cannot_bind),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

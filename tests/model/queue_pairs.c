@@ -150,7 +150,7 @@ static void enter_init(struct queue_pair *qp)
 	qp->access = most_of(ACCESS_REMOTE);
 	qp->qkey = DATAGRAM_QKEY + one_in(4);
 	qp->first_psn = one_in(2) ? PSN_MASK - below(50) : below(PSN_MASK);
-	modify(qp, IBV_QPS_INIT, transport_mask(qp->type, IBV_QPS_INIT));
+	modify(qp, IBV_QPS_INIT, required_mask_of(qp->type, IBV_QPS_INIT));
 }
 
 static bool find_partner(struct queue_pair *qp)
@@ -181,7 +181,7 @@ static void enter_rtr(struct queue_pair *qp)
 			if (other->destination == qp->number && other != qp->partner)
 				modify(other, IBV_QPS_ERR, IBV_QP_STATE);
 	}
-	modify(qp, IBV_QPS_RTR, transport_mask(qp->type, IBV_QPS_RTR));
+	modify(qp, IBV_QPS_RTR, required_mask_of(qp->type, IBV_QPS_RTR));
 }
 
 static bool is_ready(const struct queue_pair *qp)
@@ -204,7 +204,7 @@ void step_advance(void)
 		enter_rtr(qp);
 		break;
 	case IBV_QPS_RTR:
-		modify(qp, IBV_QPS_RTS, transport_mask(qp->type, IBV_QPS_RTS));
+		modify(qp, IBV_QPS_RTS, required_mask_of(qp->type, IBV_QPS_RTS));
 		break;
 	case IBV_QPS_SQE:
 		modify(qp, IBV_QPS_RTS, IBV_QP_STATE);
@@ -240,7 +240,7 @@ void step_bad_modify(void)
 	if (!qp || (qp->state == target && target == IBV_QPS_INIT))
 		return;
 	attr = attributes_for(qp, target);
-	mask = transport_mask(qp->type, target);
+	mask = required_mask_of(qp->type, target);
 	/* From any other state, the transition or its mask is wrong already. */
 	if (qp->state + 1 == target) {
 		int highest_bit = 1 << (31 - __builtin_clz(mask));

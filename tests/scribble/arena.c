@@ -89,7 +89,7 @@ static void survive_scribbler(uint64_t seed)
 		post_to_scribbler(partner, remote, bout + 1);
 		/* The HCA reads and repairs the lanes as it takes them back. */
 		if (bout % 3 == 2)
-			steer("fault add watch delay 1us after 1000000");
+			tell_fabric("fault add watch delay 1us after 1000000");
 		check_bystanders(bystanders);
 	}
 	peer_kill(scribbler);

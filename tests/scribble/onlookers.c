@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "tests/scribble/onlookers.h"
 
-#include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "tests/direct/paths.h"
 #include "tests/verbs/support/control.h"
 #include "tests/verbs/support/deadline.h"
+#include "tests/verbs/support/descriptors.h"
 #include "tests/verbs/support/test_case.h"
 #include "tests/verbs/support/work.h"
 
@@ -16,23 +16,8 @@ void check_bystanders(struct pair pair)
 	assert_transfer_works(pair, IBV_WR_SEND, 100);
 	assert_transfer_works(pair, IBV_WR_RDMA_READ, 20 * KIB);
 	revoke_unrelated_region(pair.responder->pd);
-	steer("reset");
+	tell_fabric("reset");
 	assert_transfer_works(pair, IBV_WR_RDMA_WRITE, 100);
-}
-
-static size_t count_descriptors(pid_t pid)
-{
-	size_t count = 0;
-	char path[32];
-	DIR *folder;
-
-	snprintf(path, sizeof(path), "/proc/%d/fd", pid);
-	folder = opendir(path);
-	require(folder);
-	while (readdir(folder))
-		count++;
-	closedir(folder);
-	return count;
 }
 
 struct hca_census take_census(void)
@@ -41,13 +26,13 @@ struct hca_census take_census(void)
 
 	/* This process stays attached. By the last reply, the HCA has seen the command hang up. */
 	require(!ibv_close_device(device_open_unmanaged(FIRST_DEVICE)));
-	return (struct hca_census){ pid, count_descriptors(pid) };
+	return (struct hca_census){ pid, count_descriptors_of(pid) };
 }
 
 void await_census(struct hca_census before)
 {
 	const struct deadline deadline = deadline_start();
 
-	while (count_descriptors(before.pid) != before.descriptors)
+	while (count_descriptors_of(before.pid) != before.descriptors)
 		keep_waiting(&deadline, "the HCA to close its descriptors");
 }

@@ -3,7 +3,8 @@
 #ifndef VSIM_TESTS_MEMORY_CUSTOM_QP_H
 #define VSIM_TESTS_MEMORY_CUSTOM_QP_H
 
-#include "tests/verbs/support/connection.h"
+#include "tests/transports/support/qp_types.h"
+#include "tests/transports/support/shared_queue.h"
 
 #define DATAGRAM_QKEY 0x1234
 #define GRH_ROOM sizeof(struct ibv_grh)
@@ -11,16 +12,11 @@
 /* With no @send_ops, the QP is not for the ibv_wr_* calls. */
 struct ibv_qp_init_attr_ex extended_blueprint(const struct endpoint *endpoint,
 					      enum ibv_qp_type type, uint64_t send_ops);
-/* The new QP is in RESET, and is destroyed before anything that the test made earlier. */
-void replace_qp(struct endpoint *endpoint, struct ibv_qp_init_attr_ex blueprint);
 /* Destroys the QP too, so replace_qp() must follow. Size, context and channel are filled in. */
 void use_extended_cqs(struct endpoint *endpoint, struct ibv_cq_init_attr_ex attr);
 /* Takes the result of any call that makes a CQ, which must have succeeded. */
 struct ibv_cq *keep_cq(struct ibv_cq *cq);
-struct ibv_srq *srq_create(struct ibv_pd *pd, uint32_t depth);
 
-/* The attributes that a QP of @type needs to enter INIT, RTR or RTS from the state before. */
-int transport_mask(enum ibv_qp_type type, enum ibv_qp_state state);
 /* Takes both ends from RESET to RTS, whatever their transport. */
 void pair_activate(struct pair pair);
 /* From the requester to the responder's port. */
