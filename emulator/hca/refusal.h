@@ -13,8 +13,7 @@ int refuse(struct hca *hca, int error, const char *name, const char *format, ...
 int refuse_over_limit(struct hca *hca, const char *field, uint64_t value, const char *limit_name,
 		      uint64_t limit);
 
-/* table_insert() for a table of the whole fabric. At @limit it says that there are too many @items.
- */
+/* table_insert() for a table of the whole fabric. At @limit, it blames too many @items. */
 bool number_or_refuse(struct hca *hca, struct table *table, void *item, uint32_t limit,
 		      const char *items, uint32_t *number);
 
