@@ -46,11 +46,11 @@ def still_fabric(setup: Setup, qps: int = 0, region_size: int = 0) -> Iterator[S
                 if line != "still\n":
                     raise BenchError(f"bench_footprint failed:\n{line}{process.stdout.read()}")
 
-            def go_on() -> None:
-                print(file=process.stdin, flush=True)
+            def go_on(stops: int) -> None:
+                print("\n" * stops, end="", file=process.stdin, flush=True)
 
             def grow() -> None:
-                go_on()
+                go_on(1)
                 await_stillness()
 
             await_stillness()
@@ -58,8 +58,8 @@ def still_fabric(setup: Setup, qps: int = 0, region_size: int = 0) -> Iterator[S
                 run([setup.built("verbsim"), "status", "--json", "--fabric", folder])
             )
             yield StillFabric(status["pid"], [entry["pid"] for entry in status["processes"]], grow)
-            go_on()
-            go_on()
+            # In one write, since the program ends after the first line if it has grown.
+            go_on(2)
             finish(process, command)
 
 
