@@ -16,6 +16,7 @@ direct_test(interrupted_poster)
 direct_test(many_qps)
 direct_test(peer_cache)
 direct_test(random_traffic)
+direct_test(receiver_exits)
 direct_test(revocation)
 direct_test(threads)
 set_tests_properties(direct.interrupted_poster direct.many_qps direct.random_traffic

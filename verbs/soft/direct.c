@@ -73,15 +73,17 @@ static bool both_ends_live(struct route *route, bool peer_answered)
 	return true;
 }
 
-/* Returns how many were done, or -1 if the peer is not ready. */
+/* Returns how many were done, or -1 if the peer is not ready. After a death, the HCA takes over. */
 static int attempt(struct soft_qp *qp, struct route *route, const struct batch *batch)
 {
+	const bool is_message = consumes_receive(batch->first->opcode);
 	struct shortcut shortcut;
 	int done;
 
-	if (!shortcut_enter(&shortcut, qp, route))
+	/* Beforehand, since a receiver may exit as soon as it has the message. */
+	if ((is_message && !both_ends_live(route, false)) || !shortcut_enter(&shortcut, qp, route))
 		return 0;
-	if (consumes_receive(batch->first->opcode)) {
+	if (is_message) {
 		enum delivery delivery = direct_deliver(&shortcut, batch->first);
 
 		done = delivery == PEER_NOT_READY ? -1 : delivery == DELIVERED;
@@ -89,8 +91,8 @@ static int attempt(struct soft_qp *qp, struct route *route, const struct batch *
 		done = (int)direct_rdma(&shortcut, batch->first, batch->count);
 	}
 	shortcut_leave(&shortcut);
-	/* Afterwards, so that the peer need not wait. If one has died, the HCA takes over. */
-	return done > 0 && !both_ends_live(route, shortcut.moved) ? 0 : done;
+	/* A copy that moved anything has shown that the peer lived. */
+	return !is_message && done && !both_ends_live(route, shortcut.moved) ? 0 : done;
 }
 
 static unsigned int carry_out(struct soft_qp *qp, struct route *route, const struct batch *batch)
