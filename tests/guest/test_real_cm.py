@@ -7,6 +7,7 @@ import harness
 # A bind to 127.0.0.1 attaches no device here, and the suites expect one.
 EMULATED_ADDRESSES = "127.0.0.2"
 REAL_ADDRESSES = f"{guest.ADDRESS},{guest.ADDRESS}"
+LISTEN_FIRST = harness.LIBRARY.with_name("liblisten_first.so")
 PORTABLE_SUITES = (
     "binding channels connecting datagrams disconnecting migrating multicast resolving"
 )
@@ -31,9 +32,15 @@ class StockPrograms(harness.TestCase):
     def test_perftest(self):
         for devices, program in (("real", "ib_send_lat"), ("all", "ib_write_lat")):
             with self.subTest(devices=devices):
-                server = f"{program} -R -F -d {guest.DEVICE} -n 10"
+                listens = self.write("listens", "")
+                in_order = self.write(
+                    "in_order",
+                    f'LISTENS={listens} LD_PRELOAD="{LISTEN_FIRST} $LD_PRELOAD" exec "$@"',
+                )
+                server = f"sh {in_order} {program} -R -F -d {guest.DEVICE} -n 10"
                 output = pair(devices, server, f"{server} {guest.ADDRESS}").stdout
                 self.assertRegex(output, r"\s2\s+10\s+\d")
+                self.assertEqual(listens.read_text(), "xx")
 
     def test_call_faults_reach_the_kernels_channel(self):
         fault = "fault add deaf fail rdma_get_cm_event EPERM"
