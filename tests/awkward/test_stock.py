@@ -7,7 +7,8 @@ import unittest
 
 import harness
 import mpi_job
-from clients import ADDRESS, CLIENTS, ClientTestCase, case_for
+from client_case import ClientTestCase, case_for
+from clients import ADDRESS, CLIENTS
 
 
 class AwkwardTestCase(ClientTestCase):

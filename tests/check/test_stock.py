@@ -7,7 +7,8 @@ import re
 import unittest
 
 import mpi_job
-from clients import CLIENTS, ClientTestCase, case_for
+from client_case import ClientTestCase, case_for
+from clients import CLIENTS
 from misuses import MANUAL, printed_findings
 
 DOCUMENTED = set(re.findall(r"^\| `([a-z-]+)`", MANUAL.read_text().partition("## Stock")[2], re.M))

@@ -4,7 +4,8 @@
 import re
 import unittest
 
-from clients import ADDRESS, CLIENTS, ClientTestCase, case_for
+from client_case import ClientTestCase, case_for
+from clients import ADDRESS, CLIENTS
 
 for family in {client.family for client in CLIENTS}:
     globals()[family] = case_for(family, [client for client in CLIENTS if client.family == family])
