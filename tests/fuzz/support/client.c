@@ -7,6 +7,7 @@
 #include "emulator/hca/teardown.h"
 #include "emulator/hca/xrcd.h"
 #include "tests/fuzz/support/target.h"
+#include "tests/fuzz/support/transition_mask.h"
 
 #define QUEUE_DEPTH 16
 #define PEER_QPN 0x100
@@ -92,19 +93,15 @@ struct ibv_ah_attr client_peer_address(const struct client *client)
 	};
 }
 
-static void move(struct qp *qp, struct ibv_qp_attr attr, enum ibv_qp_state state, uint32_t mask)
+static void move(struct qp *qp, struct ibv_qp_attr attr, enum ibv_qp_state state)
 {
 	attr.qp_state = state;
-	if (qp_modify(qp, &attr, IBV_QP_STATE | mask))
+	if (qp_modify(qp, &attr, transition_mask(state, qp->type)))
 		fuzz_fail("cannot connect a QP: %s", qp->hca->refusal.why);
 }
 
 void client_connect(struct client *client, enum qp_name name)
 {
-	const uint32_t path = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
-	const uint32_t responder = IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
-	const uint32_t requester =
-		IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
 	const struct ibv_qp_attr attr = {
 		.port_num = 1,
 		.qkey = CLIENT_QKEY,
@@ -122,14 +119,12 @@ void client_connect(struct client *client, enum qp_name name)
 		.rnr_retry = RETRIES,
 	};
 	struct qp *qp = client_qp(client, name);
-	const bool datagram = qp->type == IBV_QPT_UD, reliable = qp_is_reliable(qp);
 
-	move(qp, attr, IBV_QPS_RESET, 0);
-	move(qp, attr, IBV_QPS_INIT,
-	     IBV_QP_PKEY_INDEX | IBV_QP_PORT | (datagram ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS));
-	move(qp, attr, IBV_QPS_RTR, (datagram ? 0 : path) | (reliable ? responder : 0));
+	move(qp, attr, IBV_QPS_RESET);
+	move(qp, attr, IBV_QPS_INIT);
+	move(qp, attr, IBV_QPS_RTR);
 	if (name != CLOSED_QP)
-		move(qp, attr, IBV_QPS_RTS, IBV_QP_SQ_PSN | (reliable ? requester : 0));
+		move(qp, attr, IBV_QPS_RTS);
 }
 
 /* False while it is in use. */

@@ -13,6 +13,7 @@
 #include "emulator/hca/srq.h"
 #include "tests/fuzz/support/files.h"
 #include "tests/fuzz/support/target.h"
+#include "tests/fuzz/support/transition_mask.h"
 
 #define REMOTE (IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
 
@@ -118,22 +119,6 @@ static struct ibv_ah_attr address_of(const struct qp *qp)
 				     .port_num = 1 };
 }
 
-static uint32_t mask_for(enum ibv_qp_state state, enum ibv_qp_type type)
-{
-	const uint32_t path = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
-	const uint32_t responder = IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
-	const uint32_t requester =
-		IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
-	const bool datagram = type == IBV_QPT_UD, reliable = !datagram && type != IBV_QPT_UC;
-
-	if (state == IBV_QPS_INIT)
-		return IBV_QP_PKEY_INDEX | IBV_QP_PORT |
-		       (datagram ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
-	if (state == IBV_QPS_RTR)
-		return (datagram ? 0 : path) | (reliable ? responder : 0);
-	return state == IBV_QPS_RTS ? IBV_QP_SQ_PSN | (reliable ? requester : 0) : 0;
-}
-
 struct modify_qp_request transition_to(enum ibv_qp_state state, enum ibv_qp_type type,
 				       const struct qp *peer)
 {
@@ -151,7 +136,7 @@ struct modify_qp_request transition_to(enum ibv_qp_state state, enum ibv_qp_type
 			  .timeout = 14,
 			  .retry_cnt = 2,
 			  .rnr_retry = 2 },
-		.mask = IBV_QP_STATE | mask_for(state, type),
+		.mask = transition_mask(state, type),
 	};
 }
 
