@@ -17,6 +17,9 @@ from pathlib import Path
 
 VERBSIM = Path(os.environ["VERBSIM"]).resolve()
 LIBRARY = VERBSIM.parent.parent / "lib" / "libverbsim.so"
+# For every test in which rping runs to its end. A copy needs RPING_MODULE beside it.
+RPING = VERBSIM.with_name("steady_rping")
+RPING_MODULE = RPING.with_suffix(".so")
 SANITIZER_RUNTIME = os.environ.get("VERBSIM_TEST_PRELOAD", "")
 
 # Seconds after which a wait counts as a hang. No passing test waits this long.

@@ -17,12 +17,12 @@ TRACE_COPIES = (
     "-e",
     "trace=process_vm_readv,process_vm_writev",
 )
-RPING = ("rping", "-C", 3, "-S", 30000, "-V")
+RPING = (harness.RPING.name, "-C", 3, "-S", 30000, "-V")
 NODES = "[device a:vsim0]\naddress = 192.0.2.1\n[device b:vsim0]\naddress = 192.0.2.2\n"
 
 
 class TrafficTest(ContainerCase):
-    programs = (PARTY, "containers_namesake")
+    programs = (PARTY, "containers_namesake", harness.RPING.name, harness.RPING_MODULE.name)
 
     def exchange(self, first, second, tracer=()):
         """Returns what each side printed."""

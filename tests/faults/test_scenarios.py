@@ -201,8 +201,8 @@ class VerdictTest(ScenarioCase):
     def test_waiting_for_an_rdma_cm_listener(self):
         text = "wait listen 7174 process rping\nfault add a drop op cm times 1\nexpect hits a 1"
         options = ["--scenario", self.write("s", text), "--timer-scale=0.02"]
-        options += ["--client", "rping -c -a 127.0.0.2 -p 7174 -C 1"]
-        harness.verbsim("pair", *options, "--", "rping", "-s", "-p7174", "-C1", check=True)
+        options += ["--client", f"{harness.RPING} -c -a 127.0.0.2 -p 7174 -C 1"]
+        harness.verbsim("pair", *options, "--", harness.RPING, "-s", "-p7174", "-C1", check=True)
 
     def test_waiting_for_a_tcp_listener(self):
         port = harness.unused_tcp_port()

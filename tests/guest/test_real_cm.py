@@ -19,8 +19,8 @@ def pair(devices, server, client, *options, check=True):
 
 
 def rping(devices, address, *options, check=True):
-    client = f"rping -c -a {address} -C 3 -V -v"
-    return pair(devices, "rping -s -C 3 -V", client, *options, check=check)
+    client = f"{harness.RPING} -c -a {address} -C 3 -V -v"
+    return pair(devices, f"{harness.RPING} -s -C 3 -V", client, *options, check=check)
 
 
 class StockPrograms(harness.TestCase):

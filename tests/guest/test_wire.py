@@ -114,7 +114,7 @@ class Wire(harness.TestCase):
             )
 
     def rping(self, family):
-        line = "rping -a {address} -C 3 -S 20000 -V"
+        line = f"{harness.RPING} -a {{address}} -C 3 -S 20000 -V"
         self.both_ways(f"{line} -s", f"{line} -c -v", "rdma-ping-2", family, CM_PORT)
 
     def test_pingpongs(self):

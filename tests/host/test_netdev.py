@@ -203,8 +203,8 @@ class NetdevTest(harness.TestCase):
     def test_data_moves_between_the_interfaces_addresses(self):
         make_interface("eth1", "198.51.100.1")
         self.start("netdev = eth0\n[device roce1]\nnetdev = eth1")
-        client = "rping -c -V -v -C 2 -I 198.51.100.1 -a 192.0.2.1"
-        output = self.verbsim("pair", "--client", client, "--", "rping", "-s", "-C", "2")
+        client = f"{harness.RPING} -c -V -v -C 2 -I 198.51.100.1 -a 192.0.2.1"
+        output = self.verbsim("pair", "--client", client, "--", harness.RPING, "-s", "-C", "2")
         self.assertEqual(output.count("ping data"), 2)
         for device in harness.status(self.fabric)["devices"]:
             self.assertGreater(device["ports"][0]["counters"]["packets_received"], 0)

@@ -1,8 +1,11 @@
 add_executable(without_process_vm without_process_vm.c)
-foreach(preloaded fast_clock leftover_completions)
+foreach(preloaded fast_clock leftover_completions steady_rping)
   add_library(${preloaded} MODULE ${preloaded}.c)
   set_target_properties(${preloaded} PROPERTIES C_VISIBILITY_PRESET default)
 endforeach()
+configure_file(steady_rping ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/steady_rping COPYONLY)
+set_target_properties(steady_rping PROPERTIES PREFIX ""
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
 # stock_test(NAME FILE [CLASS...]): runs on each path, as it is and with process_vm_* refused.
 function(stock_test name)

@@ -65,6 +65,8 @@ class ClientTestCase(StockTestCase):
         }
         if "{job}" in client.server:
             values["job"] = self.publish(MPI_JOB)
+        if "{rping}" in client.server:
+            values["rping"] = self.publish(harness.RPING, harness.RPING_MODULE)
         for name, value in client.environment.items():
             self.options["env"][name] = value.format(**values)
         server = shlex.split(client.server.format(**values))

@@ -86,8 +86,8 @@ def perftest():
 
 
 def rdmacm_utils():
-    ping = f"-a {ADDRESS} -C 10 -V -S 4096"
-    yield Client("rdmacm.rping", f"rping -s {ping}", f"rping -c -v {ping}", "rdma-ping-9", 81920)
+    ping = f"{{rping}} -a {ADDRESS} -C 10 -V -S 4096"
+    yield Client("rdmacm.rping", f"{ping} -s", f"{ping} -c -v", "rdma-ping-9", 81920)
     for tool, options, success, least in (
         ("ucmatose", "-S 4096", r"\[client\] return status 0", 2 * 10 * 4096),
         ("udaddy", "-S 2048", r"\[client\] return status 0", 2 * 10 * 2048),

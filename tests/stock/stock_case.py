@@ -57,13 +57,13 @@ class StockTestCase(harness.TestCase):
         if LAUNCHER:
             self.assertGreater(seccomp_filters(hca), seccomp_filters("self"))
 
-    def publish(self, path):
-        """Copies a file to where the ordinary user can reach it."""
+    def publish(self, *paths):
+        """Copies files to one folder that the ordinary user can reach. Returns the first copy."""
         folder = self.resources.enter_context(tempfile.TemporaryDirectory(dir="/tmp"))
-        copy = shutil.copy(path, folder)
-        for entry in (folder, copy):
+        copies = [shutil.copy(path, folder) for path in paths]
+        for entry in (folder, *copies):
             os.chmod(entry, 0o755)
-        return copy
+        return copies[0]
 
     def hold_fabric(self):
         """Starts a `verbsim run` that lasts as long as the test. Later commands join its fabric."""

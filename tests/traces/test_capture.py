@@ -206,7 +206,7 @@ class Captures(TraceTestCase):
         )
         fabric = self.start_fabric("--config", config, "--capture", self.capture, *options)
         for address in ("127.0.0.1", "127.0.0.2"):
-            rping = f"rping -a {address} -C 1 -S 5000"
+            rping = f"{harness.RPING} -a {address} -C 1 -S 5000"
             pair = ["pair", "--fabric", fabric, "--client", f"{rping} -c"]
             harness.verbsim(*pair, "--", *rping.split(), "-s", check=True)
         harness.verbsim("stop", "--fabric", fabric, check=True)

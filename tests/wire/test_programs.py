@@ -35,8 +35,8 @@ class TwoFabrics(WireTestCase):
         return self.play(f"{line} -p {port}", f"{line} -p {port} {address}", port)
 
     def rping(self, address):
-        options = f"-a {address} -C 5 -S 60000 -V"
-        self.play(f"rping -s {options}", f"rping -c {options}", CM_PORT)
+        line = f"{harness.RPING} -a {address} -C 5 -S 60000 -V"
+        self.play(f"{line} -s", f"{line} -c", CM_PORT)
         self.assertGreater(self.port(self.far)["wire"]["packets_sent"], 5 * 14)
 
     def start_both(self, near=HERE, far=THERE):
@@ -103,8 +103,8 @@ class TwoFabrics(WireTestCase):
 
     def test_a_fabric_that_stops_disconnects_its_peers(self):
         self.start_both()
-        server = self.start_server(self.near, f"rping -s -a {HERE}", CM_PORT)
-        self.spawn("run", "--fabric", self.far, "--", "rping", "-c", "-a", HERE)
+        server = self.start_server(self.near, f"{harness.RPING} -s -a {HERE}", CM_PORT)
+        self.spawn("run", "--fabric", self.far, "--", harness.RPING, "-c", "-a", HERE)
         self.control("wait bytes 1000 timeout 60s")
         self.control("stop")
         self.assertIn("DISCONNECT EVENT", server.communicate(timeout=harness.PATIENCE)[1])

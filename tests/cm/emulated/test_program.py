@@ -11,7 +11,7 @@ class StatusTest(harness.FabricTestCase):
         return [each for each in self.status()["cm_ids"] if each["state"] == state]
 
     def start_rping(self, role, address):
-        return self.spawn("run", "--", "rping", role, "-a", address, "-p", 7471)
+        return self.spawn("run", "--", harness.RPING, role, "-a", address, "-p", 7471)
 
     def test_listener_and_both_ends_are_listed_until_they_go(self):
         server = self.start_rping("-s", "0.0.0.0")
@@ -48,8 +48,8 @@ class StatusTest(harness.FabricTestCase):
 class PairTest(harness.TestCase):
     def test_client_starts_once_the_server_listens(self):
         # A client that came any sooner would be rejected.
-        server = ["sh", "-c", "sleep 0.2; exec rping -s -C 3"]
-        client = "rping -c -a 127.0.0.2 -C 3 -V -v"
+        server = ["sh", "-c", f"sleep 0.2; exec {harness.RPING} -s -C 3"]
+        client = f"{harness.RPING} -c -a 127.0.0.2 -C 3 -V -v"
         result = harness.verbsim("pair", "--client", client, "--", *server, check=True)
         self.assertEqual(result.stdout.count("[client] ping data: rdma-ping-"), 3)
 
