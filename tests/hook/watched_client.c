@@ -10,6 +10,8 @@
 #include <err.h>
 #include <pthread.h>
 #include <rdma/rdma_cma.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,6 +50,22 @@ static volatile unsigned int unguarded;
 static bool has_bug(const char *name)
 {
 	return !strcmp(bug, name);
+}
+
+/*
+ * The threads take turns by a relaxed flag, which orders nothing. Neither polls its CQ meanwhile:
+ * Clang's ThreadSanitizer drops a race once polling has pushed the first write out of its history.
+ */
+static void race(bool goes_first)
+{
+	static atomic_bool first_has_written;
+
+	while (!goes_first && !atomic_load_explicit(&first_has_written, memory_order_relaxed))
+		sched_yield();
+	unguarded++;
+	atomic_store_explicit(&first_has_written, goes_first, memory_order_relaxed);
+	while (goes_first && atomic_load_explicit(&first_has_written, memory_order_relaxed))
+		sched_yield();
 }
 
 static uint32_t size_in(unsigned int round)
@@ -155,7 +173,7 @@ static void *respond(void *unused)
 		if (has_bug("unwritten") && bytes[size_in(round)] == 1)
 			puts("past the message");
 		if (has_bug("race"))
-			unguarded++;
+			race(false);
 		free_region(offered);
 		free_region(inbox);
 	}
@@ -182,7 +200,7 @@ static void request(unsigned int round)
 	requester_round = round;
 	post(&requester, IBV_WR_SEND, message);
 	if (has_bug("race"))
-		unguarded++;
+		race(true);
 	/* Its completion, and the next round's invitation. */
 	await(&requester, round + 1 < ROUNDS ? 2 : 1);
 	free_region(message);
