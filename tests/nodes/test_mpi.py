@@ -2,6 +2,7 @@
 """Eight ranks of Open MPI on four nodes."""
 
 import os
+import re
 import unittest
 from collections import Counter
 
@@ -9,6 +10,10 @@ import mpi_job
 
 PATH = os.environ.get("VERBSIM_TEST_PATH", "auto")
 ROUNDS = 2
+
+# mpirun and each agent that it forks both set the agent's process group. If the agent has reached
+# exec() by then, mpirun's call is refused, and it says so and carries on.
+AGENT_WAS_QUICKER = re.compile(r".* plm:rsh: Warning: setpgid\S+ failed in parent .*\(13\)\n")
 
 
 class MpiTestCase(unittest.TestCase):
@@ -18,7 +23,7 @@ class MpiTestCase(unittest.TestCase):
             result = job.run()
             self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
             self.assertEqual(result.stdout.splitlines(), mpi_job.expected_output(ROUNDS))
-            self.assertEqual(result.stderr, "")
+            self.assertEqual(AGENT_WAS_QUICKER.sub("", result.stderr), "")
             devices = job.final_status()["devices"]
 
         self.assertEqual({device["link"] for device in devices}, {link})
