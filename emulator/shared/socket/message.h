@@ -18,7 +18,7 @@
 #include "emulator/shared/socket/sysfs_message.h"
 
 /* Raise it with any change to this folder's layouts. */
-#define PROTOCOL_VERSION 19
+#define PROTOCOL_VERSION 20
 
 enum op {
 	/* From anybody. */
