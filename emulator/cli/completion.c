@@ -99,6 +99,9 @@ static void offer_arguments(const struct options *options, const char *typed)
 		offer_keywords(options->command.words, options->command.count, typed);
 	else if (options->subcommand == SUBCOMMAND_HELP && !options->command.count && *typed != '-')
 		help_list_topics();
+	else if (options->subcommand == SUBCOMMAND_EXPORT && !options->command.count &&
+		 *typed != '-')
+		puts(":directory");
 	else if (!options->command.count)
 		offer_literals(subcommands[options->subcommand].arguments);
 }

@@ -44,6 +44,13 @@ static const struct help_topic {
 	{ "env", "verbsim(1)",
 	  "Prints the variables that put a program on a live fabric without verbsim run.\n",
 	  "  $(verbsim env --prefix) ibv_devices\n" },
+	{ "export", "verbsim-sysfs(7)",
+	  "Keeps DIR in step with a node's /sys, for programs that no preload reaches, such\n"
+	  "as node_exporter --path.sysfs DIR. Prints DIR once it is ready, and removes its\n"
+	  "files when the fabric ends or a signal comes. What a control command changes is\n"
+	  "in DIR when the command returns.\n",
+	  "  verbsim export --detach sys\n"
+	  "  cat sys/class/infiniband/vsim0/ports/1/state\n" },
 	{ "ssh", "verbsim(1)",
 	  "Runs COMMAND on this machine, as a program of NODE. It makes no connection.\n"
 	  "Exits with the command's status, or 255.\n",

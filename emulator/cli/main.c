@@ -22,6 +22,7 @@ static int (*const subcommand_mains[])(const struct options *options) = {
 	[SUBCOMMAND_SSH] = ssh_main,	     [SUBCOMMAND_DOCTOR] = doctor_main,
 	[SUBCOMMAND_PROFILE] = profile_main, [SUBCOMMAND_RXE] = rxe_main,
 	[SUBCOMMAND_HELP] = help_main,	     [SUBCOMMAND_EXPLORE] = explore_main,
+	[SUBCOMMAND_EXPORT] = export_main,
 };
 
 /* Keeps our sockets off a standard descriptor that the caller closed. Programs see it closed. */

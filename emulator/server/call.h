@@ -11,6 +11,20 @@
 #include "emulator/server/loop.h"
 #include "emulator/shared/socket/mailbox.h"
 
+/* See export_watch.h. */
+struct export_watch {
+	struct list exports;
+	struct watch timer; /* made for the first export */
+	uint64_t due;	    /* UINT64_MAX while the timer is not set */
+	uint64_t looked_at;
+	uint64_t cost_ns; /* the CPU time of the latest update */
+
+	/* The HCA's counts at the latest update. */
+	uint64_t changes;
+	uint64_t packets;
+	uint64_t events;
+};
+
 struct service {
 	struct loop loop;
 	struct busy_poll busy_poll;
@@ -25,6 +39,7 @@ struct service {
 	struct list cm_channels;
 	int cm_hangups; /* an epoll descriptor over those */
 	int sysfs_folder;
+	struct export_watch export_watch;
 	struct line_finder line_finder;
 	bool stopping;
 };

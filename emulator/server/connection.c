@@ -14,6 +14,7 @@
 #include "emulator/hca/lifecycle/run.h"
 #include "emulator/server/context_watch.h"
 #include "emulator/server/doorbell.h"
+#include "emulator/server/export_watch.h"
 #include "emulator/server/mailboxes.h"
 #include "emulator/server/requests.h"
 #include "emulator/trace/trace.h"
@@ -31,6 +32,7 @@ void connection_close(struct connection *connection)
 		context_watches_lose_process(connection->service, connection->process);
 	}
 	traces_abandon(connection->service->hca, connection);
+	exports_abandon(connection);
 	loop_unwatch(loop, &connection->death);
 	if (!connection->awaits_exit || !connection->service->stopping)
 		loop_unwatch(loop, &connection->socket);
@@ -146,6 +148,7 @@ static void answer_ended_scripts(struct service *service)
 			continue;
 		hca_will_change(service->hca);
 		call.reply.error = serve_verdict(&call);
+		exports_update(service);
 		if (!answer(&call))
 			connection_close(connection);
 	}
@@ -188,6 +191,13 @@ static void run_earlier_work(const struct call *call)
 	hca_catch_up(service->hca);
 }
 
+/* A script may look at an export as soon as a verbsim command or a program has ended. */
+static bool must_show_in_exports(const struct request *request)
+{
+	return request->op == OP_COMMAND || request->op == OP_SCRIPT || request->op == OP_FACTS ||
+	       request->op == OP_CLOSE_DEVICE;
+}
+
 static bool serve(struct call *call, size_t length)
 {
 	const struct request *request = call->request;
@@ -206,6 +216,8 @@ static bool serve(struct call *call, size_t length)
 	call->reply.error = request->op == OP_ATTACH ? attach(call) : request_serve(call);
 	if (hca->needs_round)
 		hca->fault_hooks->settle(hca->fault_hooks);
+	if (must_show_in_exports(request))
+		exports_update(connection->service);
 	mailbox_poll(connection);
 	return answer_when_in_force(call);
 }

@@ -432,6 +432,7 @@ static const struct {
 	[OP_END_TRACES] = { serve_end_traces, NEEDS_NOTHING, NULL },
 	[OP_STOP] = { serve_stop, NEEDS_NOTHING, NULL },
 	[OP_SYSFS] = { serve_sysfs, NEEDS_NOTHING, NULL },
+	[OP_EXPORT] = { serve_export, NEEDS_NOTHING, NULL },
 	[OP_LIST_DEVICES] = { serve_list_devices, NEEDS_NOTHING, NULL },
 	[OP_REAL_DEVICE] = { serve_real_device, NEEDS_NOTHING, NULL },
 	[OP_LIST_PORTS] = { serve_list_ports, NEEDS_NOTHING, NULL },

@@ -12,6 +12,7 @@
 #include "emulator/hca/lifecycle/run.h"
 #include "emulator/server/context_watch.h"
 #include "emulator/server/doorbell.h"
+#include "emulator/server/export_watch.h"
 #include "emulator/server/mailboxes.h"
 #include "emulator/server/requests.h"
 #include "emulator/trace/trace.h"
@@ -24,6 +25,8 @@ static void expect_change(struct loop *loop, const struct watch *watch)
 {
 	struct service *service = container_of(loop, struct service, loop);
 
+	if (watch == &service->export_watch.timer)
+		return;
 	if (watch != &loop->alarm)
 		busy_poll_note_descriptor(&service->busy_poll);
 	if (!is_connection(watch))
@@ -46,6 +49,7 @@ bool service_open(struct service *service, const struct config *config, int sysf
 	list_init(&service->context_watches);
 	list_init(&service->shelf);
 	list_init(&service->cm_channels);
+	export_watch_init(&service->export_watch);
 	can_ask = line_finder_open(&service->line_finder);
 	if (loop_open(&service->loop) && service->cm_hangups >= 0 && can_ask)
 		service->hca = hca_create(config->devices, config->device_count);
@@ -71,12 +75,14 @@ void service_step(struct service *service, uint64_t deadline)
 	doorbells_answer(service);
 	hca_catch_up(service->hca);
 	connections_release_replies(service);
+	exports_keep_up(service);
 }
 
 void service_dismiss_clients(struct service *service)
 {
 	list_for_each(struct connection, connection, &service->connections, link)
 		connection_close(connection);
+	export_watch_stop(service);
 	context_watches_stop(service);
 	log_clear_shelf(&service->shelf);
 	close_cm_channels(service);

@@ -76,16 +76,12 @@ static bool holds(int at, const char *path, const char *content, size_t length)
 	return same;
 }
 
-int store_fill(int at, const char *path, const char *content, size_t length)
+int store_replace(int at, const char *draft, int to, const char *path, const char *content,
+		  size_t length)
 {
-	int fd, error;
+	const int fd = openat(at, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, ATTRIBUTE_MODE);
+	int error = 0;
 
-	if (holds(at, path, content, length))
-		return 0;
-	error = make_parent(at, path);
-	if (error)
-		return error;
-	fd = openat(at, DRAFT_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, ATTRIBUTE_MODE);
 	if (fd < 0)
 		return errno;
 	/* ext4 would otherwise start writing the file to disk when it replaces another. */
@@ -93,11 +89,21 @@ int store_fill(int at, const char *path, const char *content, size_t length)
 	if (write(fd, content, length) != (ssize_t)length)
 		error = ENOSPC;
 	close(fd);
-	if (!error && renameat(at, DRAFT_NAME, at, path))
+	if (!error && renameat(at, draft, to, path))
 		error = errno;
 	if (error)
-		unlinkat(at, DRAFT_NAME, 0);
+		unlinkat(at, draft, 0);
 	return error;
+}
+
+int store_fill(int at, const char *path, const char *content, size_t length)
+{
+	int error;
+
+	if (holds(at, path, content, length))
+		return 0;
+	error = make_parent(at, path);
+	return error ? error : store_replace(at, DRAFT_NAME, at, path, content, length);
 }
 
 /* It allocates nothing, so that a fabric that ends for want of memory leaves nothing behind. */

@@ -54,6 +54,20 @@ static void text_of(const struct step *step, char text[SYSFS_TEXT_SIZE])
 		step->entry->show(&step->subject, text);
 }
 
+/* Returns the length of a file's bytes, or of a link's target. */
+static size_t content_of(const struct step *step, char content[SYSFS_TEXT_SIZE])
+{
+	size_t length;
+
+	text_of(step, content);
+	if (step->entry->binary_size)
+		return step->entry->binary_size;
+	length = strlen(content);
+	if (length && step->entry->kind == SYSFS_ATTRIBUTE)
+		content[length++] = '\n';
+	return length;
+}
+
 static bool is_named(const char *name, const char *start, size_t length)
 {
 	return !strncmp(name, start, length) && !name[length];
@@ -167,13 +181,8 @@ static int update(int folder, const struct stored_path *path, const struct step 
 
 	if (step->entry->kind == SYSFS_ATTRIBUTE) {
 		char value[SYSFS_TEXT_SIZE];
-		size_t length = step->entry->binary_size;
+		const size_t length = content_of(step, value);
 
-		text_of(step, value);
-		if (!length && *value) {
-			length = strlen(value);
-			value[length++] = '\n';
-		}
 		return store_fill(folder, path->text, value, length);
 	}
 	error = make_entry(folder, path->text, step);
@@ -237,6 +246,45 @@ static void describe(const struct trail *trail, struct sysfs_reply *reply)
 		end += snprintf(end, reply->path + sizeof(reply->path) - end, "/%s", step->name);
 	reply->kind = trail->last->entry->kind;
 	reply->uverbs = subject->device ? object_uverbs(subject) : 0;
+}
+
+static void visit_children(const struct step *parent, struct sysfs_visitor *visitor,
+			   void *directory)
+{
+	for_each_child(entry, parent->entry) {
+		for (size_t i = 0, count = count_members(parent, entry); i < count; i++) {
+			char content[SYSFS_TEXT_SIZE];
+			struct step step;
+			struct sysfs_item item = {
+				.step = &step,
+				.name = step.name,
+				.kind = entry->children ? SYSFS_DIRECTORY : entry->kind,
+				.content = content,
+			};
+			void *inner;
+
+			if (!select_member(parent, entry, i, &step))
+				continue;
+			item.length = content_of(&step, content);
+			inner = visitor->visit(visitor, directory, &item);
+			if (inner && entry->children)
+				visit_children(&step, visitor, inner);
+		}
+	}
+}
+
+void sysfs_visit(struct hca *hca, const char *node, struct sysfs_visitor *visitor, void *root)
+{
+	struct trail trail = { .steps = { { &sysfs_root, { .hca = hca, .node = node }, "" } } };
+
+	trail.last = trail.steps;
+	take_step(&trail, "sys", strlen("sys"));
+	visit_children(trail.last, visitor, root);
+}
+
+void sysfs_item_read(const struct sysfs_item *item)
+{
+	object_read(&item->step->subject, item->step->entry->show);
 }
 
 int sysfs_prepare(const struct hca *hca, int folder)

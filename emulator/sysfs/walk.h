@@ -21,4 +21,25 @@ int sysfs_prepare(const struct hca *hca, int folder);
 int sysfs_walk(struct hca *hca, int folder, const struct sysfs_request *request, const char *path,
 	       struct sysfs_reply *reply);
 
+/* A directory, an attribute with its bytes, or a link with its target. */
+struct sysfs_item {
+	const struct step *step;
+	const char *name;
+	enum sysfs_kind kind;
+	const char *content;
+	size_t length;
+};
+
+struct sysfs_visitor {
+	/* Returns the @directory for the item's own entries, or NULL to leave them out. */
+	void *(*visit)(struct sysfs_visitor *visitor, void *directory,
+		       const struct sysfs_item *item);
+};
+
+/* Shows @visitor all that @node has under /sys, for which @root stands. It writes nothing. */
+void sysfs_visit(struct hca *hca, const char *node, struct sysfs_visitor *visitor, void *root);
+
+/* A program may learn from @item that a port has failed. */
+void sysfs_item_read(const struct sysfs_item *item);
+
 #endif

@@ -90,7 +90,8 @@ static int take_word(struct parser *parser, const char *word, struct problem *pr
 		return problem_set(problem, "unknown option \"%s\"; see verbsim --help", word);
 	if (options->subcommand == SUBCOMMAND_NONE)
 		return take_subcommand(parser, word, problem);
-	if (!((FOR(CONTROL) | FOR(HELP) | FOR(PROFILE) | FOR(RXE)) & 1U << options->subcommand))
+	if (!((FOR(CONTROL) | FOR(EXPORT) | FOR(HELP) | FOR(PROFILE) | FOR(RXE)) &
+	      1U << options->subcommand))
 		return problem_set(problem, "%s takes no argument, but got \"%s\"",
 				   parser->subcommand_name, word);
 	add_word(&options->command, word);

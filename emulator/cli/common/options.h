@@ -26,6 +26,7 @@ enum subcommand {
 	SUBCOMMAND_START,
 	SUBCOMMAND_STOP,
 	SUBCOMMAND_ENV,
+	SUBCOMMAND_EXPORT,
 	SUBCOMMAND_SSH,
 	SUBCOMMAND_DOCTOR,
 	SUBCOMMAND_PROFILE,
@@ -80,6 +81,7 @@ struct options {
 	bool headers_only;
 	bool patient;
 	bool prefix;
+	bool detach;
 	bool help;
 	bool version;
 };

@@ -81,6 +81,25 @@ int env_main(const struct options *options)
 	return EXIT_SUCCESS;
 }
 
+int export_main(const struct options *options)
+{
+	struct session session;
+	struct problem problem;
+	int error;
+
+	if (options->command.count != 1 || !*options->command.words[0]) {
+		report("export takes one directory: verbsim export %s",
+		       subcommands[SUBCOMMAND_EXPORT].arguments);
+		return EXIT_USAGE;
+	}
+	error = session_join(&session, options, &problem);
+	if (!error)
+		error = session_choose_node(&session, options, &problem);
+	if (!error)
+		error = export_node(&session, options, &problem);
+	return conclude(error, &problem);
+}
+
 /* The shell has taken the quotes off a rule's command. */
 static const char *quote_after(const char *before, const char *word)
 {

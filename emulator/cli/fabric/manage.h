@@ -3,11 +3,12 @@
 #ifndef VSIM_CLI_FABRIC_MANAGE_H
 #define VSIM_CLI_FABRIC_MANAGE_H
 
-#include "emulator/cli/common/options.h"
+#include "emulator/cli/fabric/session.h"
 
 int start_main(const struct options *options);
 int stop_main(const struct options *options);
 int env_main(const struct options *options);
+int export_main(const struct options *options);
 int control_main(const struct options *options);
 
 /*
@@ -16,5 +17,9 @@ int control_main(const struct options *options);
  */
 int watch_status(const char *directory, const struct options *options, bool json,
 		 struct problem *problem);
+
+/* export, on the session's node. Returns as watch_status() does, once it has ended or detached. */
+int export_node(const struct session *session, const struct options *options,
+		struct problem *problem);
 
 #endif

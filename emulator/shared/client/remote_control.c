@@ -108,24 +108,43 @@ static int call(const char *directory, struct command_request *message, struct r
 	return error;
 }
 
-int remote_script(const char *directory, int file, bool set_faults_up, int *connection,
-		  struct problem *problem)
+/* Lends @file. If all goes well, it keeps the @connection open, unless that is NULL. */
+static int call_with_file(const char *directory, struct command_request *message, int file,
+			  int *connection, struct problem *problem)
 {
-	struct command_request message = { .request = { .op = OP_SCRIPT,
-							.set_faults_up = set_faults_up } };
 	struct reply reply;
 	int fd = endpoint_dial(directory);
 	int error;
 
 	if (fd < 0)
 		return explain(errno, directory, problem);
-	error = converse(directory, fd, &message, (struct fd_bundle){ 1, { file } }, &reply, NULL,
+	error = converse(directory, fd, message, (struct fd_bundle){ 1, { file } }, &reply, NULL,
 			 problem);
-	if (error)
+	if (error || !connection)
 		close(fd);
 	else
 		*connection = fd;
 	return error;
+}
+
+int remote_script(const char *directory, int file, bool set_faults_up, int *connection,
+		  struct problem *problem)
+{
+	struct command_request message = { .request = { .op = OP_SCRIPT,
+							.set_faults_up = set_faults_up } };
+
+	return call_with_file(directory, &message, file, connection, problem);
+}
+
+int remote_export(const char *directory, const char *node, int folder, const char *name,
+		  int *connection, struct problem *problem)
+{
+	struct command_request message = { .request = { .op = OP_EXPORT,
+							.export.lasting = !connection } };
+
+	snprintf(message.request.export.node, MAX_NAME_SIZE, "%s", node);
+	snprintf(message.text, sizeof(message.text), "%s", name);
+	return call_with_file(directory, &message, folder, connection, problem);
 }
 
 int remote_verdict(const char *directory, int connection, FILE *output, struct problem *problem)

@@ -35,6 +35,13 @@ int remote_start_trace(const char *directory, int *connection, const struct trac
 /* Ends the traces of @connection, or with -1 the fabric's own. EINVAL if one is incomplete. */
 int remote_end_traces(const char *directory, int connection, struct problem *problem);
 
+/*
+ * Has the fabric keep @folder, which the user calls @name, in step with the sysfs of @node. That
+ * lasts as long as the @connection that this makes, or with NULL as long as the fabric.
+ */
+int remote_export(const char *directory, const char *node, int folder, const char *name,
+		  int *connection, struct problem *problem);
+
 /* Also checks that the fabric has devices on @node, unless that is NULL. */
 int remote_facts(const char *directory, const char *node, struct fabric_facts *facts,
 		 struct problem *problem);

@@ -32,7 +32,9 @@ enum op {
 	OP_LIST_PORTS,	 /* the reply brings a file of struct port_listing, for every node */
 	OP_LIST_LISTENERS, /* the reply brings a file of the inodes of listening CM channels */
 	OP_SYSFS,	   /* a path follows the request */
-	OP_JUDGE_CALL,	   /* may name a context; EDESTADDRREQ asks for OP_DESCRIBE_SITE first */
+	OP_EXPORT, /* brings a directory, whose name follows; words come later if the export fails
+		    */
+	OP_JUDGE_CALL, /* may name a context; EDESTADDRREQ asks for OP_DESCRIBE_SITE first */
 	OP_DESCRIBE_SITE,
 	OP_ACTIVITY,
 	OP_FIND_LINE,	/* brings an ELF file; gets a socket, on which a struct line_answer comes */
@@ -273,6 +275,7 @@ struct request {
 			char name[MAX_NAME_SIZE];
 		} real;
 		struct sysfs_request sysfs;
+		struct export_request export;
 		struct attach_request attach;
 		uint32_t kind; /* enum object_kind */
 		uint32_t open_flags;

@@ -78,6 +78,11 @@ struct sysfs_request {
 	uint32_t cursor; /* for SYSFS_NEXT_ENTRY: 0, or that of the previous reply */
 };
 
+struct export_request {
+	char node[MAX_NAME_SIZE];
+	uint32_t lasting; /* it is the fabric's, and does not end with this connection */
+};
+
 struct sysfs_reply {
 	char path[SYSFS_PATH_SIZE];
 	uint32_t kind;

@@ -31,8 +31,10 @@ foreach(path auto packet)
   verbsim_python_test(stock.perftest_transports.${path} test_transports.py Perftest)
   verbsim_python_test(stock.rdma_core.infiniband.${path} test_rdma_core.py OnInfiniBand)
   verbsim_python_test(stock.rdma_core.roce.${path} test_rdma_core.py OnRoce)
+  verbsim_python_test(stock.node_exporter.${path} test_node_exporter.py)
   set_property(TEST stock.perftest_transports.${path} stock.rdma_core.infiniband.${path}
-               stock.rdma_core.roce.${path} APPEND PROPERTY ENVIRONMENT VERBSIM_TEST_PATH=${path})
+               stock.rdma_core.roce.${path} stock.node_exporter.${path}
+               APPEND PROPERTY ENVIRONMENT VERBSIM_TEST_PATH=${path})
 endforeach()
 
 foreach(path auto packet)
