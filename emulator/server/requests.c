@@ -24,6 +24,7 @@
 #include "emulator/hca/queues/multicast.h"
 #include "emulator/server/admission.h"
 #include "emulator/server/context_watch.h"
+#include "emulator/server/export_watch.h"
 
 enum needs {
 	NEEDS_NOTHING,
