@@ -231,7 +231,7 @@ struct port *port_with_address(const struct hca *hca, const char *node,
 	struct port *best = NULL;
 	int best_rank = -1;
 
-	/* Separate switches may reuse an address. */
+	/* Separate subnets may reuse an address. */
 	for_each_port(port, hca) {
 		int rank;
 
@@ -240,7 +240,7 @@ struct port *port_with_address(const struct hca *hca, const char *node,
 		/* The default node's port has 127.0.0.1 only as every host does. */
 		if (cm_address_is_localhost(address) && *node && port_is_on_node(port, ""))
 			continue;
-		rank = 2 * (neighbour && neighbour->phy.attached_to == port->phy.attached_to) +
+		rank = 2 * (neighbour && neighbour->phy.subnet == port->phy.subnet) +
 		       port_is_on_node(port, node);
 		if (rank > best_rank) {
 			best = port;

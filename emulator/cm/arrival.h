@@ -15,7 +15,7 @@ struct arrival {
 /* Acts on a packet that has reached QP 1. */
 void cm_receive(struct management *management, struct port *port, const struct packet *packet);
 
-static inline uint32_t arrival_field(const struct arrival *arrival, enum mad_field field)
+static inline uint32_t arrival_field(const struct arrival *arrival, mad_field field)
 {
 	return (uint32_t)mad_get(&arrival->mad, field);
 }

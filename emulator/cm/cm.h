@@ -29,7 +29,6 @@
 #include "emulator/shared/ib/qp_types.h"
 
 #define SERVICE_PORT_BITS 16
-#define MANAGEMENT_QKEY 0x80010000
 
 struct thread_name {
 	uint64_t pid_namespace;
@@ -54,7 +53,6 @@ struct cm {
 	void *by_peer_qp;
 
 	uint64_t next_transaction;
-	uint32_t next_psn;	    /* of QP 1 */
 	uint32_t random_id_operand; /* keeps another run's datagrams from matching */
 };
 

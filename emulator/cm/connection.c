@@ -10,6 +10,7 @@
 #include "emulator/cm/event.h"
 #include "emulator/hca/core/process.h"
 #include "emulator/hca/queues/completion_hold.h"
+#include "emulator/mad/core/mad_layer.h"
 
 #define MILLISECOND_EXPONENT 8
 #define LONGEST_EXPONENT 31
@@ -254,33 +255,19 @@ struct mad connection_mad(const struct cm_connection *connection, enum mad_kind 
 static void transmit_for(struct cm_connection *connection, struct cm *cm, struct port *port,
 			 const struct path *path, const struct mad *mad)
 {
-	struct packet packet = {
-		.sender = &port->phy,
-		.program = connection ? connection->id->channel->program : NULL,
-		.envelope = path->envelope,
-		.transport = TRANSPORT_UD,
-		.op = PACKET_SEND_ONLY,
-		.dest_qp = MANAGEMENT_QPN,
-		.src_qp = MANAGEMENT_QPN,
-		.psn = cm->next_psn++ & PSN_MASK,
-		.pkey = path->pkey,
-		.qkey = MANAGEMENT_QKEY,
+	struct mad_path to = {
+		.envelope = path->envelope, .qpn = GSI_QPN, .qkey = GSI_QKEY, .pkey = path->pkey
 	};
 
 	if (connection) {
-		const uint64_t kind = mad_get(mad, MAD_KIND);
+		const uint64_t kind = mad_get(mad, MAD_ATTRIBUTE);
 
-		packet.identity =
-			(struct packet_identity){ connection->identity,
-						  identity_of(kind, connection->times_sent[kind]++),
-						  packet.psn };
+		to.program = connection->id->channel->program;
+		to.flow = connection->identity;
+		to.attempt = identity_of(kind, connection->times_sent[kind]++);
 	}
-	packet.envelope.slid = port->phy.lid;
-	if (!payload_alloc(&cm->hca->fabric.payloads, MAD_SIZE, &packet.payload))
-		return;
-	memcpy(packet.payload.data, mad->bytes, MAD_SIZE);
-	fabric_send(&cm->hca->fabric, &packet);
-	payload_release(&packet.payload);
+	to.envelope.slid = port->phy.lid;
+	mad_send(cm->hca, &port->phy, &to, mad);
 }
 
 void cm_transmit(struct cm *cm, struct port *port, const struct path *path, const struct mad *mad)

@@ -107,7 +107,8 @@ void cm_withdraw_early(const struct arrival *rejection)
 	list_for_each(struct early_request, early, &rejection->cm->early_requests, link) {
 		const struct arrival *held = &early->arrival;
 
-		if (held->port == rejection->port && mad_get(&held->mad, MAD_KIND) == MAD_REQ &&
+		if (held->port == rejection->port &&
+		    mad_get(&held->mad, MAD_ATTRIBUTE) == MAD_REQ &&
 		    mad_get(&held->mad, REQ_GUID) == mad_get(&rejection->mad, REJ_INFO_GUID) &&
 		    arrival_field(held, MAD_SENDER_ID) == arrival_field(rejection, MAD_SENDER_ID))
 			forget(early);

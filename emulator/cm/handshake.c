@@ -7,6 +7,7 @@
 
 #include "emulator/cm/connection.h"
 #include "emulator/cm/event.h"
+#include "emulator/hca/ports/port.h"
 
 #define MAX_QP_RETRIES 7
 #define RDMA_UDP_QKEY 0x01234567

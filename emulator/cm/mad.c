@@ -10,54 +10,13 @@ static const uint8_t private_sizes[MAD_KINDS_END] = {
 	[MAD_DREP] = 224, [MAD_SIDR_REQ] = 216, [MAD_SIDR_REP] = 136,
 };
 
-static unsigned int first_bit(enum mad_field field)
-{
-	return field >> 8;
-}
-
-static unsigned int end_bit(enum mad_field field)
-{
-	return first_bit(field) + (field & 0xff);
-}
-
-uint64_t mad_get(const struct mad *mad, enum mad_field field)
-{
-	uint64_t value = 0;
-
-	for (unsigned int bit = first_bit(field); bit < end_bit(field); bit++)
-		value = value << 1 | (mad->bytes[bit / 8] >> (7 - bit % 8) & 1);
-	return value;
-}
-
-void mad_set(struct mad *mad, enum mad_field field, uint64_t value)
-{
-	for (unsigned int bit = end_bit(field); bit-- > first_bit(field); value >>= 1) {
-		uint8_t mask = 0x80 >> bit % 8;
-
-		mad->bytes[bit / 8] = (mad->bytes[bit / 8] & ~mask) | (value & 1 ? mask : 0);
-	}
-}
-
-union ibv_gid mad_get_gid(const struct mad *mad, enum mad_field field)
-{
-	union ibv_gid gid;
-
-	memcpy(&gid, &mad->bytes[first_bit(field) / 8], sizeof(gid));
-	return gid;
-}
-
-void mad_set_gid(struct mad *mad, enum mad_field field, const union ibv_gid *gid)
-{
-	memcpy(&mad->bytes[first_bit(field) / 8], gid, sizeof(*gid));
-}
-
 struct mad mad_start(enum mad_kind kind, uint64_t transaction)
 {
 	struct mad mad = { 0 };
 
 	mad_set(&mad, MAD_PREAMBLE, CM_PREAMBLE);
 	mad_set(&mad, MAD_TRANSACTION, transaction);
-	mad_set(&mad, MAD_KIND, kind);
+	mad_set(&mad, MAD_ATTRIBUTE, kind);
 	return mad;
 }
 
@@ -66,13 +25,14 @@ bool mad_parse(struct mad *mad, const void *data, size_t length)
 	if (length != MAD_SIZE)
 		return false;
 	memcpy(mad->bytes, data, MAD_SIZE);
-	return mad_get(mad, MAD_PREAMBLE) == CM_PREAMBLE && mad_get(mad, MAD_KIND) >= MAD_REQ &&
-	       mad_get(mad, MAD_KIND) < MAD_KINDS_END;
+	return mad_get(mad, MAD_PREAMBLE) == CM_PREAMBLE &&
+	       mad_get(mad, MAD_ATTRIBUTE) >= MAD_REQ &&
+	       mad_get(mad, MAD_ATTRIBUTE) < MAD_KINDS_END;
 }
 
 size_t mad_private_size(const struct mad *mad)
 {
-	return private_sizes[mad_get(mad, MAD_KIND)];
+	return private_sizes[mad_get(mad, MAD_ATTRIBUTE)];
 }
 
 const uint8_t *mad_private(const struct mad *mad)

@@ -3,11 +3,7 @@
 #ifndef VSIM_CM_MAD_H
 #define VSIM_CM_MAD_H
 
-#include <infiniband/verbs.h>
-#include <stdbool.h>
-
-#define MAD_SIZE 256
-#define MAD_HEADER_SIZE 24
+#include "emulator/fabric/mad.h"
 
 enum mad_kind {
 	MAD_REQ = 0x10,
@@ -22,18 +18,14 @@ enum mad_kind {
 	MAD_KINDS_END,
 };
 
-/* A field is known by its first bit and its width. */
-#define HEADER_FIELD(byte, bit, width) (((byte)*8 + (bit)) << 8 | (width))
-#define FIELD(byte, bit, width) HEADER_FIELD(MAD_HEADER_SIZE + (byte), bit, width)
+#define FIELD(byte, bit, width) MAD_FIELD(MAD_HEADER_SIZE + (byte), bit, width)
 
-enum mad_field {
-	MAD_PREAMBLE = HEADER_FIELD(0, 0, 32), /* versions, class and method */
-	MAD_TRANSACTION = HEADER_FIELD(8, 0, 64),
-	MAD_KIND = HEADER_FIELD(16, 0, 16),
-	MAD_SENDER_ID = FIELD(0, 0, 32),   /* in a SIDR exchange, always the requester's */
-	MAD_RECEIVER_ID = FIELD(4, 0, 32), /* not in a REQ or a SIDR exchange */
-	MAD_SERVICE = FIELD(8, 0, 64),	   /* in both kinds of request */
-	MAD_ANSWERS = FIELD(8, 0, 2),	   /* in an MRA or REJ: enum mad_subject */
+enum {
+	MAD_PREAMBLE = MAD_FIELD(0, 0, 32), /* versions, class and method */
+	MAD_SENDER_ID = FIELD(0, 0, 32),    /* in a SIDR exchange, always the requester's */
+	MAD_RECEIVER_ID = FIELD(4, 0, 32),  /* not in a REQ or a SIDR exchange */
+	MAD_SERVICE = FIELD(8, 0, 64),	    /* in both kinds of request */
+	MAD_ANSWERS = FIELD(8, 0, 2),	    /* in an MRA or REJ: enum mad_subject */
 
 	REQ_GUID = FIELD(16, 0, 64),
 	REQ_QPN = FIELD(32, 0, 24),
@@ -120,19 +112,10 @@ enum sidr_status {
 	SIDR_REJECTED,
 };
 
-struct mad {
-	uint8_t bytes[MAD_SIZE];
-};
-
 struct mad mad_start(enum mad_kind kind, uint64_t transaction);
 
 /* False unless @data is a whole datagram of a kind that is known here. */
 bool mad_parse(struct mad *mad, const void *data, size_t length);
-
-uint64_t mad_get(const struct mad *mad, enum mad_field field);
-void mad_set(struct mad *mad, enum mad_field field, uint64_t value);
-union ibv_gid mad_get_gid(const struct mad *mad, enum mad_field field);
-void mad_set_gid(struct mad *mad, enum mad_field field, const union ibv_gid *gid);
 
 /* Private data fills the end of every datagram. */
 size_t mad_private_size(const struct mad *mad);

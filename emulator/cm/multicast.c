@@ -140,7 +140,7 @@ int cm_join(struct cm_id *id, const struct cm_address *address, uint64_t user_id
 		membership->group =
 			fabric_try_port(&id->port->phy) ? enter_group(id, address) : NULL;
 		if (!membership->group)
-			error = id->port->phy.up ? ENOSPC : ENETRESET;
+			error = fabric_port_is_active(&id->port->phy) ? ENOSPC : ENETRESET;
 	}
 	report(membership, address, error);
 	*result = membership;

@@ -4,7 +4,8 @@
 #include <endian.h>
 #include <infiniband/sa.h>
 
-#define PARTITION_MASK 0x7fff
+#include "emulator/hca/ports/port.h"
+
 #define EXACTLY 2
 #define SELECTOR_EXACTLY (EXACTLY << 6)
 #define SELECTED_VALUE 0x3f
@@ -48,16 +49,6 @@ struct path path_of_reply(const struct port *port, const struct packet *packet)
 	if (pkey_index >= 0)
 		path.pkey = port->pkeys[pkey_index];
 	return path;
-}
-
-int port_find_pkey(const struct port *port, uint16_t pkey)
-{
-	for (int i = 0; (pkey & PARTITION_MASK) && i < port->device->spec.port_attr.pkey_tbl_len;
-	     i++) {
-		if (!((port->pkeys[i] ^ pkey) & PARTITION_MASK))
-			return i;
-	}
-	return -1;
 }
 
 struct ib_uverbs_ah_attr path_address_vector(const struct path *path, const struct port *port)

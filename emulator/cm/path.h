@@ -24,9 +24,6 @@ struct path path_from(const struct port *port);
 /* Back to where @packet came from. */
 struct path path_of_reply(const struct port *port, const struct packet *packet);
 
-/* -1 if the port is not in that partition. */
-int port_find_pkey(const struct port *port, uint16_t pkey);
-
 struct ib_uverbs_ah_attr path_address_vector(const struct path *path, const struct port *port);
 
 /* @service is what the record is for. */

@@ -7,6 +7,7 @@
 
 #include "emulator/cm/handshake.h"
 #include "emulator/hca/ports/device.h"
+#include "emulator/hca/ports/port.h"
 
 static struct cm_address as_gid(const struct cm_id *id, const struct cm_address *address,
 				const union ibv_gid *gid)

@@ -193,12 +193,6 @@ void cm_receive(struct management *management, struct port *port, const struct p
 		.return_path = path_of_reply(port, packet),
 	};
 
-	if (packet->transport != TRANSPORT_UD || packet->op != PACKET_SEND_ONLY)
-		return;
-	if (port_find_pkey(port, packet->pkey) < 0)
-		port->bad_pkeys++;
-	else if (packet->qkey != MANAGEMENT_QKEY)
-		port->bad_qkeys++;
-	else if (mad_parse(&arrival.mad, packet->payload.data, packet->payload.length))
-		handlers[mad_get(&arrival.mad, MAD_KIND)](&arrival);
+	if (mad_parse(&arrival.mad, packet->payload.data, packet->payload.length))
+		handlers[mad_get(&arrival.mad, MAD_ATTRIBUTE)](&arrival);
 }

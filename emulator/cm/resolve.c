@@ -9,6 +9,7 @@
 #include "emulator/fabric/host_network.h"
 #include "emulator/fabric/wire.h"
 #include "emulator/hca/ports/neighbour.h"
+#include "emulator/hca/ports/port.h"
 
 /* How often a silent neighbour or subnet manager is asked again. */
 #define RETRY_INTERVAL_NS (50 * NS_PER_MS)
@@ -24,7 +25,7 @@ struct egress {
 
 static bool may_leave_from(const struct cm_id *id, const struct port *port)
 {
-	return port->phy.wire && port->phy.up &&
+	return port->phy.wire && fabric_port_is_active(&port->phy) &&
 	       (id->port ? port == id->port : port_is_on_node(port, id->channel->node));
 }
 

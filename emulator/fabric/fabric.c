@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/fabric/fabric.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "common/clock.h"
+#include "emulator/fabric/directed_route.h"
 
 void fabric_init(struct fabric *fabric, fabric_deliver *deliver, fabric_export *export)
 {
-	list_init(&fabric->switches);
 	list_init(&fabric->in_flight);
 	list_init(&fabric->wires);
 	fabric->deliver = deliver;
@@ -20,43 +19,7 @@ void fabric_cleanup(struct fabric *fabric)
 	list_for_each(struct packet, packet, &fabric->in_flight, link)
 		packet_free(packet);
 	fabric_heal_all(fabric);
-	list_for_each(struct fabric_switch, each, &fabric->switches, link)
-		free(each);
 	payload_pool_free(&fabric->payloads);
-}
-
-struct fabric_switch *fabric_find_switch(struct fabric *fabric, const char *name)
-{
-	list_for_each(struct fabric_switch, each, &fabric->switches, link) {
-		if (!strcmp(each->name, name))
-			return each;
-	}
-	return NULL;
-}
-
-static struct fabric_switch *switch_named(struct fabric *fabric, const char *name)
-{
-	struct fabric_switch *made = fabric_find_switch(fabric, name);
-
-	if (made)
-		return made;
-	made = calloc(1, sizeof(*made));
-	if (!made)
-		return NULL;
-	snprintf(made->name, sizeof(made->name), "%s", name);
-	list_init(&made->ports);
-	list_append(&fabric->switches, &made->link);
-	return made;
-}
-
-bool fabric_attach(struct fabric *fabric, struct fabric_port *port, const char *switch_name)
-{
-	port->attached_to = switch_named(fabric, switch_name);
-	if (!port->attached_to)
-		return false;
-	list_init(&port->cuts);
-	list_append(&port->attached_to->ports, &port->link);
-	return true;
 }
 
 struct cut *fabric_find_cut(const struct fabric_port *port, const struct fabric_port *other)
@@ -102,22 +65,12 @@ void fabric_heal(struct fabric_port *a, struct fabric_port *b)
 
 void fabric_heal_all(struct fabric *fabric)
 {
-	list_for_each(struct fabric_switch, each, &fabric->switches, link) {
-		list_for_each(struct fabric_port, port, &each->ports, link) {
+	for_each_subnet(subnet, &fabric->topology) {
+		list_for_each(struct fabric_port, port, &subnet->ports, link) {
 			list_for_each(struct cut, cut, &port->cuts, link)
 				remove_cut(cut);
 		}
 	}
-}
-
-bool fabric_set_lid(struct fabric *fabric, struct fabric_port *port, uint16_t lid)
-{
-	if (fabric->by_lid[lid] && fabric->by_lid[lid] != port)
-		return false;
-	fabric->by_lid[port->lid] = NULL;
-	fabric->by_lid[lid] = port;
-	port->lid = lid;
-	return true;
 }
 
 void fabric_set_gid(struct fabric *fabric, struct fabric_port *port, uint32_t index,
@@ -125,7 +78,7 @@ void fabric_set_gid(struct fabric *fabric, struct fabric_port *port, uint32_t in
 {
 	port->gids.entries[index] = *entry;
 	fabric->gid_changes++;
-	list_for_each(struct fabric_port, other, &port->attached_to->ports, link)
+	list_for_each(struct fabric_port, other, &port->subnet->ports, link)
 		other->last_outside = (union ibv_gid){ 0 };
 }
 
@@ -145,7 +98,7 @@ bool fabric_is_outside(struct fabric_port *port, const union ibv_gid *address)
 		return false;
 	if (gid_equal(address, &port->last_outside))
 		return true;
-	list_for_each(const struct fabric_port, other, &port->attached_to->ports, link) {
+	list_for_each(const struct fabric_port, other, &port->subnet->ports, link) {
 		if (other->roce && has_or_will_have(other, address))
 			return false;
 	}
@@ -153,68 +106,89 @@ bool fabric_is_outside(struct fabric_port *port, const union ibv_gid *address)
 	return true;
 }
 
-static bool share_switch(const struct fabric_port *a, const struct fabric_port *b)
+static bool share_subnet(const struct fabric_port *a, const struct fabric_port *b)
 {
-	return a->attached_to == b->attached_to && a->roce == b->roce;
+	return a->subnet == b->subnet && a->roce == b->roce;
+}
+
+/* All that data needs but a way through the forwarding tables. */
+static bool is_open(const struct fabric_port *from, const struct fabric_port *to)
+{
+	return fabric_port_is_active(from) && to->end.state >= IBV_PORT_ARMED &&
+	       share_subnet(from, to) && !fabric_find_cut(from, to) &&
+	       (!from->roce || from->attached_to->island == to->attached_to->island);
+}
+
+static bool has_route(const struct fabric_port *from, const struct fabric_port *to)
+{
+	return from->roce ||
+	       forwarding_follow(from, to->lid, &(struct trip){ .cargo = CARGO_DATA }).port == to;
 }
 
 bool fabric_are_linked(const struct fabric_port *a, const struct fabric_port *b)
 {
-	return a->up && b->up && share_switch(a, b) && !fabric_find_cut(a, b);
+	return is_open(a, b) && fabric_port_is_active(b) && has_route(a, b) && has_route(b, a);
 }
 
 bool fabric_try_port(struct fabric_port *port)
 {
-	if (!port->up)
+	if (!fabric_port_is_active(port))
 		port->met_at = clock_now();
-	return port->up;
+	return fabric_port_is_active(port);
 }
 
 void fabric_see_port(struct fabric_port *port)
 {
-	if (!port->up)
+	if (!fabric_port_is_active(port))
 		port->seen_at = clock_now();
 }
 
-bool fabric_try_link(struct fabric_port *a, struct fabric_port *b)
+static void meet(struct fabric_port *a, struct fabric_port *b)
 {
 	struct cut *cut = fabric_find_cut(a, b);
 
-	if (!share_switch(a, b))
-		return false;
+	if (!share_subnet(a, b))
+		return;
 	fabric_try_port(a);
 	fabric_try_port(b);
 	if (cut)
 		cut->met_at = fabric_find_cut(b, a)->met_at = clock_now();
+}
+
+bool fabric_try_link(struct fabric_port *a, struct fabric_port *b)
+{
+	meet(a, b);
 	return fabric_are_linked(a, b);
 }
 
 void fabric_try_address(struct fabric_port *sender, const union ibv_gid *address)
 {
-	list_for_each(struct fabric_port, port, &sender->attached_to->ports, link) {
+	list_for_each(struct fabric_port, port, &sender->subnet->ports, link) {
 		if (!gid_is_zero(address) && has_or_will_have(port, address))
-			fabric_try_link(sender, port);
+			meet(sender, port);
 	}
 }
 
 /* For a packet that reaches nobody. */
-static void try_intended_link(struct fabric *fabric, const struct packet *packet)
+static void try_intended_link(const struct packet *packet)
 {
-	const struct envelope *envelope = &packet->envelope;
+	struct fabric_port *sender = packet->sender;
+	struct fabric_port *port =
+		sender->roce ? NULL : subnet_find_lid(sender->subnet, packet->envelope.dlid);
 
-	if (packet->sender->roce)
-		fabric_try_address(packet->sender, &envelope->dgid);
-	else if (envelope->dlid <= MAX_UNICAST_LID && fabric->by_lid[envelope->dlid])
-		fabric_try_link(packet->sender, fabric->by_lid[envelope->dlid]);
+	if (sender->roce)
+		fabric_try_address(sender, &packet->envelope.dgid);
+	else if (port)
+		meet(sender, port);
 }
 
 static struct fabric_port *owner_of_address(struct fabric_port *sender, const union ibv_gid *gid)
 {
-	if (sender->last_reached && sender->last_reached->up &&
+	if (sender->last_reached && is_open(sender, sender->last_reached) &&
 	    fabric_port_find_gid(sender->last_reached, gid) >= 0)
 		return sender->last_reached;
-	list_for_each(struct fabric_port, port, &sender->attached_to->ports, link) {
-		if (fabric_are_linked(sender, port) && fabric_port_find_gid(port, gid) >= 0) {
+	list_for_each(struct fabric_port, port, &sender->subnet->ports, link) {
+		if (is_open(sender, port) && fabric_port_find_gid(port, gid) >= 0) {
 			sender->last_reached = port;
 			return port;
 		}
@@ -229,28 +203,37 @@ bool fabric_stops_at_router(const struct fabric_port *sender, const struct fabri
 	       gid_tables_are_apart(&sender->gids, &port->gids, &envelope->dgid);
 }
 
-struct fabric_port *fabric_resolve(struct fabric *fabric, struct fabric_port *sender,
-				   const struct envelope *envelope)
+static bool takes(const struct fabric_port *port, const struct fabric_port *sender,
+		  const struct envelope *envelope)
+{
+	return !fabric_find_cut(sender, port) && !fabric_stops_at_router(sender, port, envelope) &&
+	       (!envelope->global ||
+		gid_table_find_version(&port->gids, &envelope->dgid, envelope->roce_v1) >= 0);
+}
+
+struct fabric_port *fabric_resolve(struct fabric_port *sender, const struct envelope *envelope)
 {
 	struct fabric_port *port = NULL;
 
-	if (sender->roce && !gid_is_zero(&envelope->sgid))
+	if (!sender->roce)
+		port = forwarding_follow(sender, envelope->dlid,
+					 &(struct trip){ .cargo = CARGO_DATA })
+			       .port;
+	else if (!gid_is_zero(&envelope->sgid))
 		port = owner_of_address(sender, &envelope->dgid);
-	else if (!sender->roce && envelope->dlid <= MAX_UNICAST_LID)
-		port = fabric->by_lid[envelope->dlid];
-	if (!port || !fabric_are_linked(sender, port) ||
-	    fabric_stops_at_router(sender, port, envelope))
-		return NULL;
-	if (envelope->global &&
-	    gid_table_find_version(&port->gids, &envelope->dgid, envelope->roce_v1) < 0)
-		return NULL;
-	return port;
+	return port && takes(port, sender, envelope) ? port : NULL;
 }
 
-static void count(struct traffic *traffic, const struct packet *packet)
+static struct traffic load_of(const struct packet *packet)
 {
-	traffic->packets++;
-	traffic->bytes += packet->payload.length;
+	return (struct traffic){ 1, packet->payload.length };
+}
+
+/* A port that is down still answers its own host's SMPs. Those use no link. */
+static void count(struct traffic *traffic, const struct link_end *end, const struct packet *packet)
+{
+	if (end->state != IBV_PORT_DOWN)
+		traffic_add(traffic, load_of(packet));
 }
 
 static void enqueue(struct fabric *fabric, struct packet *packet)
@@ -264,17 +247,17 @@ void fabric_send(struct fabric *fabric, const struct packet *packet)
 {
 	struct packet *copy;
 
-	if (!fabric_try_port(packet->sender)) {
-		packet->sender->unsent_packets++;
-		try_intended_link(fabric, packet);
+	if (!packet_is_smp(packet) && !fabric_try_port(packet->sender)) {
+		packet->sender->end.unsent_packets++;
+		try_intended_link(packet);
 		return;
 	}
 	copy = packet->payload.length <= packet->sender->mtu ? packet_clone(packet) : NULL;
 	if (!copy) {
-		packet->sender->unsent_packets++;
+		packet->sender->end.unsent_packets++;
 		return;
 	}
-	count(&copy->sender->sent, copy);
+	count(&copy->sender->end.sent, &copy->sender->end, copy);
 	if (fabric_is_outside(copy->sender, &copy->envelope.dgid)) {
 		copy->crossing = TO_WIRE;
 		copy->source_port = ROCE_V2_PORT;
@@ -298,8 +281,8 @@ static void arrive(struct fabric *fabric, struct fabric_port *port, const struct
 		port->long_packets++;
 	else if (packet->tampering.corrupt)
 		port->corrupt_packets++;
-	else if (fabric->deliver(port, packet))
-		count(&port->received, packet);
+	else if (fabric->deliver(fabric, port, packet))
+		count(&port->end.received, &port->end, packet);
 }
 
 /* A RoCE port takes only the versions that it has GIDs of. */
@@ -316,13 +299,21 @@ static bool hears_group(const struct fabric_port *port, const struct packet *pac
 	return !port->roce;
 }
 
+static bool is_flooded(const struct packet *packet, struct fabric_port *port)
+{
+	struct fabric_port *sender = packet->sender;
+
+	meet(sender, port);
+	return is_open(sender, port) && hears_group(port, packet) &&
+	       (port->roce || port == sender ||
+		forwarding_flood_reaches(port, packet->envelope.dlid));
+}
+
 static void flood(struct fabric *fabric, const struct packet *packet)
 {
-	list_for_each(struct fabric_port, port, &packet->sender->attached_to->ports, link) {
-		struct packet *copy =
-			fabric_try_link(packet->sender, port) && hears_group(port, packet) ?
-				packet_clone(packet) :
-				NULL;
+	forwarding_flood(packet->sender, packet->envelope.dlid, load_of(packet));
+	list_for_each(struct fabric_port, port, &packet->sender->subnet->ports, link) {
+		struct packet *copy = is_flooded(packet, port) ? packet_clone(packet) : NULL;
 
 		if (copy) {
 			copy->recipient = port;
@@ -331,21 +322,93 @@ static void flood(struct fabric *fabric, const struct packet *packet)
 	}
 }
 
-static struct fabric_port *destination_of(struct fabric *fabric, const struct packet *packet)
+/*
+ * The built-in manager outlives any port. So whichever LID a port knows it by, the port's own
+ * switch takes what is meant for it.
+ */
+static bool is_for_manager(const struct packet *packet, const struct mad *mad)
+{
+	const struct fabric_port *sender = packet->sender;
+
+	if (!sender->subnet->has_manager || !sender->end.peer ||
+	    packet->envelope.dlid != sender->sm_lid)
+		return false;
+	return mad_get(mad, MAD_CLASS) == CLASS_SUBN_ADM ||
+	       (mad_get(mad, MAD_CLASS) == CLASS_SUBN_LID_ROUTED &&
+		mad_get(mad, MAD_ATTRIBUTE) == ATTRIBUTE_SM_INFO &&
+		!(mad_get(mad, MAD_METHOD) & METHOD_RESPONSE));
+}
+
+/* With a load, the packet is really on its way, and gets a payload of its own to be changed in. */
+static struct trip_end follow_directed(struct fabric *fabric, struct packet *packet,
+				       struct traffic load)
+{
+	struct mad smp = *packet_mad(packet);
+	struct envelope envelope = packet->envelope;
+	struct trip_end end = directed_route_follow(packet->sender, &smp, &envelope, load);
+
+	if (!load.packets || !end.port)
+		return end;
+	packet->envelope = envelope;
+	payload_release(&packet->payload);
+	if (payload_alloc(&fabric->payloads, MAD_SIZE, &packet->payload))
+		memcpy(packet->payload.data, smp.bytes, MAD_SIZE);
+	return end;
+}
+
+/* Where a datagram for QP 0 or QP 1 goes on InfiniBand. */
+static struct fabric_port *follow_mad(struct fabric *fabric, struct packet *packet,
+				      struct traffic load)
+{
+	const struct trip trip = { packet_is_smp(packet) ? CARGO_SMP : CARGO_DATA, load };
+	const struct mad *mad = packet_mad(packet);
+	struct trip_end end;
+
+	if (is_for_manager(packet, mad))
+		return forwarding_cross(&packet->sender->end, &trip).port;
+	if (packet_is_smp(packet) && mad_get(mad, MAD_CLASS) == CLASS_SUBN_DIRECTED_ROUTE)
+		end = follow_directed(fabric, packet, load);
+	else
+		end = forwarding_follow(packet->sender, packet->envelope.dlid, &trip);
+	packet->in_port = end.last->number;
+	return end.port && takes(end.port, packet->sender, &packet->envelope) ? end.port : NULL;
+}
+
+static bool goes_by_tables(const struct packet *packet)
+{
+	return packet->crossing == WITHIN_FABRIC && !packet->recipient && !packet->envelope.roce;
+}
+
+static struct fabric_port *destination_of(struct fabric *fabric, struct packet *packet)
 {
 	struct fabric_port *port = packet->recipient;
 
 	if (packet->crossing != WITHIN_FABRIC)
 		return port && fabric_try_port(port) ? port : NULL;
-	if (port)
-		return fabric_try_link(packet->sender, port) ? port : NULL;
-	port = fabric_resolve(fabric, packet->sender, &packet->envelope);
-	if (port)
+	if (port) {
+		meet(packet->sender, port);
+		return is_open(packet->sender, port) ? port : NULL;
+	}
+	if (goes_by_tables(packet) && packet_mad(packet))
+		port = follow_mad(fabric, packet, (struct traffic){ 0 });
+	else
+		port = fabric_resolve(packet->sender, &packet->envelope);
+	if (port && fabric_port_is_active(port))
 		return port;
-	try_intended_link(fabric, packet);
+	try_intended_link(packet);
 	if (packet->sender->roce)
 		fabric->on_stray(packet);
-	return NULL;
+	return port;
+}
+
+/* Once the rules have let it pass: the switches count it, or its loss. */
+static void pass_switches(struct fabric *fabric, struct packet *packet, bool arrives)
+{
+	if (packet_mad(packet))
+		follow_mad(fabric, packet, load_of(packet));
+	else if (!arrives || packet->sender->subnet->has_cables)
+		forwarding_follow(packet->sender, packet->envelope.dlid,
+				  &(struct trip){ CARGO_DATA, load_of(packet) });
 }
 
 static void carry(struct fabric *fabric, struct packet *packet)
@@ -357,10 +420,12 @@ static void carry(struct fabric *fabric, struct packet *packet)
 
 		if (fabric->packet_hooks->intercept(fabric->packet_hooks, packet, destination))
 			return;
-		if (packet->crossing == TO_WIRE && packet->sender->up) {
+		if (packet->crossing == TO_WIRE && fabric_port_is_active(packet->sender)) {
 			fabric->export(packet);
 			return;
 		}
+		if (goes_by_tables(packet))
+			pass_switches(fabric, packet, destination);
 		arrive(fabric, destination, packet);
 	}
 	packet_free(packet);

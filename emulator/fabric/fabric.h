@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The network between the ports. A switch carries packets between its ports, in order, by LID or
- * GID; ports on different switches never reach each other. A packet is dropped if a port or the
- * switch is down, or if the two ports are cut from each other. Packets for another host leave by a
- * wire (wire.h).
+ * The network between the ports. Switches carry packets in order: on InfiniBand by their forwarding
+ * tables, and on RoCE to whichever port has the GID. A packet is dropped if a port on its way is
+ * not in the state for it, or if the two ports are cut from each other. Packets for another host
+ * leave by a wire (wire.h).
  *
  * Sending only queues a packet, and fabric_drain() delivers. A port or cut is "met" when traffic or
  * a program runs into it, so that a run can warn of a fault that tested nothing.
@@ -11,43 +11,8 @@
 #ifndef VSIM_FABRIC_FABRIC_H
 #define VSIM_FABRIC_FABRIC_H
 
-#include "emulator/fabric/gid_table.h"
 #include "emulator/fabric/packet.h"
-
-struct fabric_switch {
-	struct list link;
-	struct list ports;
-	char name[MAX_NAME_SIZE];
-	bool down;
-};
-
-struct traffic {
-	uint64_t packets;
-	uint64_t bytes; /* of payload */
-};
-
-struct fabric_port {
-	struct list link;
-	struct fabric_switch *attached_to;
-	struct gid_table gids;
-	struct gid_entry
-		parked_gids[MAX_GIDS]; /* that a flap has taken away, and will bring back */
-	struct traffic sent;
-	struct traffic received;
-	uint64_t corrupt_packets; /* that arrived, and were discarded */
-	uint64_t long_packets;	  /* likewise, for exceeding the MTU */
-	uint64_t unsent_packets;  /* for a link that is down, the MTU, or a rule that drops */
-	struct list cuts;
-	uint64_t met_at;		  /* when something last found it down, by clock_now() */
-	uint64_t seen_at;		  /* the same for a program that only read its state */
-	struct fabric_port *last_reached; /* spares RoCE a search for each packet */
-	union ibv_gid last_outside;	  /* the same for an address that no port has */
-	struct wire *wire;		  /* its way to other hosts, or NULL */
-	uint32_t mtu;			  /* in bytes */
-	uint16_t lid;			  /* 0 on RoCE */
-	bool roce;
-	bool up;
-};
+#include "emulator/fabric/topology.h"
 
 /* Each of the two ports has one in its list. */
 struct cut {
@@ -57,13 +22,14 @@ struct cut {
 	uint64_t met_at;
 };
 
+struct fabric;
+
 /* The packet is the fabric's again afterwards. False for a multicast that nobody there wants. */
-typedef bool fabric_deliver(struct fabric_port *port, const struct packet *packet);
+typedef bool fabric_deliver(struct fabric *fabric, struct fabric_port *port,
+			    const struct packet *packet);
 
 /* Takes over a packet for another host. */
 typedef void fabric_export(struct packet *packet);
-
-struct fabric;
 
 /* How faults reach the packets. */
 struct packet_hooks {
@@ -80,25 +46,18 @@ struct fabric {
 	/* Learns of each unicast RoCE packet that reaches no port. */
 	void (*on_stray)(const struct packet *packet);
 	bool draining;
-	struct list switches;
+	struct topology topology;
 	struct list in_flight;
 	struct payload_pool payloads;
 	fabric_deliver *deliver;
 	fabric_export *export;
 	struct list wires;
 	uint64_t gid_changes;
-	struct fabric_port *by_lid[MAX_UNICAST_LID + 1];
 };
 
 /* @fabric is zeroed. */
 void fabric_init(struct fabric *fabric, fabric_deliver *deliver, fabric_export *export);
 void fabric_cleanup(struct fabric *fabric);
-
-/* Makes the switch if it is new. False if memory ran out. */
-bool fabric_attach(struct fabric *fabric, struct fabric_port *port, const char *switch_name);
-
-/* NULL if there is none. */
-struct fabric_switch *fabric_find_switch(struct fabric *fabric, const char *name);
 
 /* Stops all packets between two ports, which both stay up. False if memory ran out. */
 bool fabric_cut(struct fabric_port *a, struct fabric_port *b);
@@ -108,16 +67,13 @@ void fabric_heal_all(struct fabric *fabric);
 /* The one in the list of @port, or NULL. */
 struct cut *fabric_find_cut(const struct fabric_port *port, const struct fabric_port *other);
 
-/* False if another port has that LID. */
-bool fabric_set_lid(struct fabric *fabric, struct fabric_port *port, uint16_t lid);
-
 void fabric_set_gid(struct fabric *fabric, struct fabric_port *port, uint32_t index,
 		    const struct gid_entry *entry);
 
-/* Whether @port reaches @address over its wire: it has one, and no port of its switch is meant. */
+/* Whether @port reaches @address over its wire: it has one, and no port of its subnet is meant. */
 bool fabric_is_outside(struct fabric_port *port, const union ibv_gid *address);
 
-/* Whether packets can pass between the two now. */
+/* Whether data can pass between the two now, both ways. */
 bool fabric_are_linked(const struct fabric_port *a, const struct fabric_port *b);
 
 /* The same for traffic, which meets the ports that are down and the cut that are in its way. */
@@ -126,7 +82,7 @@ bool fabric_try_link(struct fabric_port *a, struct fabric_port *b);
 /* Tries the link to each port that has @address, or has parked it. */
 void fabric_try_address(struct fabric_port *sender, const union ibv_gid *address);
 
-/* Whether @port is up, for traffic or a program, which meets it if it is not. */
+/* Whether @port is active, for traffic or a program, which meets it if it is not. */
 bool fabric_try_port(struct fabric_port *port);
 
 /* A program reads the state of @port. */
@@ -136,9 +92,8 @@ void fabric_see_port(struct fabric_port *port);
 bool fabric_stops_at_router(const struct fabric_port *sender, const struct fabric_port *port,
 			    const struct envelope *envelope);
 
-/* The port that a unicast packet would reach now, or NULL. */
-struct fabric_port *fabric_resolve(struct fabric *fabric, struct fabric_port *sender,
-				   const struct envelope *envelope);
+/* The port that a unicast data packet would reach now, or NULL. */
+struct fabric_port *fabric_resolve(struct fabric_port *sender, const struct envelope *envelope);
 
 /* Queues a copy of @packet. Nothing is delivered before fabric_drain(). */
 void fabric_send(struct fabric *fabric, const struct packet *packet);
@@ -157,11 +112,5 @@ static inline void fabric_resume(struct fabric *fabric, struct packet *packet)
  * their order does not depend on how requests were batched.
  */
 void fabric_drain(struct fabric *fabric);
-
-/* -1 if the port lacks it. */
-static inline int fabric_port_find_gid(const struct fabric_port *port, const union ibv_gid *gid)
-{
-	return gid_table_find(&port->gids, gid);
-}
 
 #endif

@@ -53,7 +53,7 @@ struct packet_identity {
 	uint32_t first_psn; /* of the flow, since programs choose PSNs at random */
 };
 
-enum crossing {
+enum __attribute__((packed)) crossing {
 	WITHIN_FABRIC,
 	TO_WIRE,
 	FROM_WIRE, /* it has no sender here, and its src_qp is another host's */
@@ -70,6 +70,7 @@ struct packet {
 	struct tampering tampering;
 	struct envelope envelope;
 	enum crossing crossing;
+	uint8_t in_port; /* by which a management datagram came into the node that it is for */
 
 	enum transport transport;
 	enum packet_op op;

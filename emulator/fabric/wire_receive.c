@@ -48,7 +48,7 @@ void wire_take(struct wire *wire, const struct envelope *envelope, struct udp_or
 	}
 	wire->counters.packets_received++;
 	/* The copy lays a message's payloads end to end, for one write to the program. */
-	if (!wire->port->up ||
+	if (!fabric_port_is_active(wire->port) ||
 	    !payload_alloc(&wire->fabric->payloads, borrowed.length, &packet.payload))
 		return;
 	if (borrowed.length)

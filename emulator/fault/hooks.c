@@ -10,6 +10,7 @@
 #include "emulator/fault/misses.h"
 #include "emulator/fault/packet_faults.h"
 #include "emulator/fault/request_faults.h"
+#include "emulator/hca/ports/cable.h"
 #include "emulator/hca/ports/port.h"
 
 static struct faults *to_faults(struct fault_hooks *hooks)
@@ -97,8 +98,12 @@ void faults_reset(struct hca *hca)
 	misses_end_all(faults_of(hca));
 	fabric_heal_all(&hca->fabric);
 	for_each_port(port, hca) {
-		if (timer_is_running(&port->flap_timer))
+		if (plug_is_flapping(&port->plug))
 			port_plug(port, true);
+	}
+	for_each_cable(cable, hca) {
+		if (plug_is_flapping(&cable->plug))
+			cable_plug(cable, true);
 	}
 	delete_rules(faults_of(hca));
 }

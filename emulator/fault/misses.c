@@ -46,21 +46,18 @@ static uint8_t *history_of(struct misses *misses, const struct port *port)
 	return &misses->history[device * MAX_PORTS + port->number - 1];
 }
 
-static const struct port *port_of(const struct fabric_port *phy)
-{
-	return container_of(phy, const struct port, phy);
-}
-
 /* An interface without carrier is not a fault that anybody asked for. */
 static void note_failure(struct misses *misses, const struct port *port)
 {
-	/* A port that the configuration leaves down is no fault. */
-	const bool was_never_up =
-		port->device->spec.ports[port->number - 1].starts_down && !port->times_downed;
+	/* A port that is as the configuration leaves it is no fault. */
+	const enum ibv_port_state set_to = port->plug.plugged ? port->held_at : IBV_PORT_DOWN;
+	const bool is_as_configured = set_to == port->device->spec.ports[port->number - 1].state &&
+				      !port->phy.end.times_downed;
 
-	*history_of(misses, port) |= (port->plugged || was_never_up ? 0 : WAS_DOWN) |
-				     (port->phy.attached_to->down ? SWITCH_WAS_DOWN : 0) |
-				     (port->device->state == DEVICE_FAILED ? DEVICE_WAS_FAILED : 0);
+	*history_of(misses, port) |=
+		(set_to == IBV_PORT_ACTIVE || is_as_configured ? 0 : WAS_DOWN) |
+		(port->phy.attached_to->down ? SWITCH_WAS_DOWN : 0) |
+		(port->device->state == DEVICE_FAILED ? DEVICE_WAS_FAILED : 0);
 }
 
 struct misses *misses_start(struct faults *faults, bool set_faults_up)
@@ -283,14 +280,16 @@ static void judge_switch(struct misses *misses, const struct fabric_switch *each
 {
 	uint8_t history = 0;
 
-	list_for_each(const struct fabric_port, phy, &each->ports, link) {
+	list_for_each(const struct fabric_port, phy, &each->management.subnet->ports, link) {
+		if (phy->attached_to != each)
+			continue;
 		if (needs_no_warning(misses, port_of(phy)))
 			return;
 		history |= *history_of(misses, port_of(phy));
 	}
 	if (history & SWITCH_WAS_DOWN)
 		warn(misses, true, "no traffic and no program met switch %s while it was down",
-		     each->name);
+		     each->spec.name);
 }
 
 static void judge_device(struct misses *misses, const struct device *device)
@@ -333,7 +332,7 @@ static void judge_all(struct misses *misses)
 
 	count_direct_work(hca);
 	judge_rules_and_cuts(misses);
-	list_for_each(const struct fabric_switch, each, &hca->fabric.switches, link)
+	for_each_switch(each, &hca->fabric.topology)
 		judge_switch(misses, each);
 	for (size_t i = 0; i < hca->device_count; i++)
 		judge_device(misses, &hca->devices[i]);

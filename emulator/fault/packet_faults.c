@@ -17,8 +17,7 @@
 static uint64_t identity_of_packet(const struct packet *packet)
 {
 	const struct packet_identity *known = &packet->identity;
-	const struct port *recipient =
-		packet->recipient ? container_of(packet->recipient, struct port, phy) : NULL;
+	const struct port *recipient = port_of(packet->recipient);
 	uint64_t identity = identity_of(known->flow, known->attempt);
 
 	/* An answer has the PSN of its request, and the copies of a multicast have the same. */
@@ -35,7 +34,7 @@ static bool drop(struct rule *rule, struct packet *packet)
 {
 	/* As a congested port would. A packet from another host has no sender here. */
 	if (packet->sender)
-		packet->sender->unsent_packets++;
+		packet->sender->end.unsent_packets++;
 	packet_frees_slots(rule->faults->hca, packet);
 	packet_free(packet);
 	return true;
@@ -71,8 +70,7 @@ static void stop_awaiting_sender(struct timer *timer)
 static bool reorder(struct rule *rule, struct packet *packet)
 {
 	struct hca *hca = rule->faults->hca;
-	const struct qp *sender =
-		packet->dest_qp == MANAGEMENT_QPN ? NULL : packet_source(hca, packet);
+	const struct qp *sender = packet->dest_qp == GSI_QPN ? NULL : packet_source(hca, packet);
 
 	if (!sender || qp_is_reliable(sender)) {
 		program_timer_stop(hca, &rule->overtaking_timer);
@@ -211,8 +209,7 @@ static bool can_be_forced(const struct packet *packet, enum forced_answer answer
 	const unsigned int traits = packet_traits(packet);
 
 	/* Only a responder of this fabric can be made to answer so. */
-	if (packet->dest_qp == MANAGEMENT_QPN || (traits & IS_RESPONSE) ||
-	    packet->crossing == TO_WIRE)
+	if (packet->dest_qp == GSI_QPN || (traits & IS_RESPONSE) || packet->crossing == TO_WIRE)
 		return false;
 	if (answer == FORCED_RNR)
 		return traits & ((traits & IS_SEND) ? IS_FIRST : HAS_IMMEDIATE);
@@ -306,7 +303,7 @@ bool packet_faults_intercept(struct packet_hooks *hooks, struct packet *packet,
 			     struct fabric_port *destination)
 {
 	struct faults *faults = container_of(hooks, struct faults, packet_hooks);
-	struct port *port = destination ? container_of(destination, struct port, phy) : NULL;
+	struct port *port = port_of(destination);
 	struct subject subject;
 
 	if (!faults->rule_count || is_unwanted_multicast(packet, port))

@@ -51,7 +51,7 @@ static struct step *add_cm_message(struct sequence *sequence, const struct cm *c
 	if (packet->crossing == TO_WIRE ||
 	    !mad_parse(&mad, packet->payload.data, packet->payload.length))
 		return step;
-	kind = mad_get(&mad, MAD_KIND);
+	kind = mad_get(&mad, MAD_ATTRIBUTE);
 	step->seeks_listener = kind == MAD_REQ || kind == MAD_SIDR_REQ;
 	id = mad_get(&mad, kind == MAD_SIDR_REP ? MAD_SENDER_ID : MAD_RECEIVER_ID);
 	receiver = table_get(&cm->connections, (uint32_t)id ^ cm->random_id_operand);
@@ -70,10 +70,10 @@ static const char *operation_of(const struct packet *packet, const struct subjec
 }
 
 /* A port that is down or a cut lies in its way. */
-static bool goes_nowhere(struct hca *hca, const struct packet *packet)
+static bool goes_nowhere(const struct packet *packet)
 {
 	return packet->crossing == WITHIN_FABRIC && packet->dest_qp != MULTICAST_QPN &&
-	       !fabric_resolve(&hca->fabric, packet->sender, &packet->envelope);
+	       !fabric_resolve(packet->sender, &packet->envelope);
 }
 
 void sequence_add_packet(struct sequence *sequence, struct hca *hca, const struct packet *packet,
@@ -89,7 +89,7 @@ void sequence_add_packet(struct sequence *sequence, struct hca *hca, const struc
 	if (receiver)
 		step->to = qp_subject(receiver).program;
 	step->packet = packet;
-	step->lost = goes_nowhere(hca, packet);
+	step->lost = goes_nowhere(packet);
 }
 
 void sequence_lose_packet(struct sequence *sequence, const struct packet *packet)

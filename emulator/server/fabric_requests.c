@@ -93,7 +93,7 @@ static struct port_listing *list_port(struct port_listing *next, const struct po
 	struct port_listing listing = { .address = port_main_address(port),
 					.number = port->number,
 					.roce = spec->roce,
-					.up = port->phy.up,
+					.up = fabric_port_is_active(&port->phy),
 					.removed = port->device->state == DEVICE_REMOVED };
 
 	memcpy(listing.node, spec->node, MAX_NAME_SIZE);

@@ -186,7 +186,7 @@ static int query_port(struct call *call)
 	 * Rules want to know of each look at a port that is down. And the kernel changes an
 	 * interface before the HCA hears of it.
 	 */
-	if (port->phy.up && !port_netdev_name(port))
+	if (fabric_port_is_active(&port->phy) && !port_netdev_name(port))
 		PUBLISH(call->context->hca, &call->context->header->ports[port->number - 1],
 			call->reply.port);
 	return 0;

@@ -10,6 +10,7 @@
 #include "emulator/fault/faults.h"
 #include "emulator/hca/core/message_log.h"
 #include "emulator/hca/lifecycle/run.h"
+#include "emulator/mad/dispatch.h"
 #include "emulator/server/context_watch.h"
 #include "emulator/server/doorbell.h"
 #include "emulator/server/export_watch.h"
@@ -52,9 +53,9 @@ bool service_open(struct service *service, const struct config *config, int sysf
 	export_watch_init(&service->export_watch);
 	can_ask = line_finder_open(&service->line_finder);
 	if (loop_open(&service->loop) && service->cm_hangups >= 0 && can_ask)
-		service->hca = hca_create(config->devices, config->device_count);
+		service->hca = hca_create(config->devices, config->device_count, &config->topology);
 	if (!service->hca || !faults_start(service->hca, control_perform) ||
-	    !cm_start(service->hca))
+	    !mad_layer_start(service->hca) || !cm_start(service->hca))
 		return false;
 	/* The sysfs folder is in the fabric's directory, which identifies its programs. */
 	fstatat(sysfs_folder, "..", &cm_of(service->hca)->census.directory, 0);
@@ -97,6 +98,7 @@ void service_close(struct service *service)
 		traces_free(hca);
 		if (hca->management)
 			cm_stop(hca);
+		mad_layer_stop(hca);
 		faults_stop(hca);
 		hca_destroy(hca);
 	}

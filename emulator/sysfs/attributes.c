@@ -89,14 +89,14 @@ static const struct fabric_port *counted(const struct sysfs_object *subject)
 }
 
 SHOW(bad_pkeys, "%u", subject->port->bad_pkeys)
-SHOW(rcv_data, "%" PRIu64, counted(subject)->received.bytes / BYTES_IN_COUNTED_WORD)
-SHOW(link_downed, "%u", subject->port->times_downed)
+SHOW(rcv_data, "%" PRIu64, counted(subject)->end.received.bytes / BYTES_IN_COUNTED_WORD)
+SHOW(link_downed, "%u", subject->port->phy.end.times_downed)
 SHOW(rcv_errors, "%" PRIu64, subject->port->phy.corrupt_packets + subject->port->phy.long_packets)
 SHOW(icrc_errors, "%" PRIu64, subject->port->phy.roce ? subject->port->phy.corrupt_packets : 0)
-SHOW(xmit_discards, "%" PRIu64, subject->port->phy.unsent_packets)
-SHOW(rcv_packets, "%" PRIu64, counted(subject)->received.packets)
-SHOW(xmit_data, "%" PRIu64, counted(subject)->sent.bytes / BYTES_IN_COUNTED_WORD)
-SHOW(xmit_packets, "%" PRIu64, counted(subject)->sent.packets)
+SHOW(xmit_discards, "%" PRIu64, subject->port->phy.end.unsent_packets)
+SHOW(rcv_packets, "%" PRIu64, counted(subject)->end.received.packets)
+SHOW(xmit_data, "%" PRIu64, counted(subject)->end.sent.bytes / BYTES_IN_COUNTED_WORD)
+SHOW(xmit_packets, "%" PRIu64, counted(subject)->end.sent.packets)
 
 void show_hw_counter(const struct sysfs_object *subject, char text[SYSFS_TEXT_SIZE])
 {
@@ -113,8 +113,8 @@ const char *object_netdev(const struct sysfs_object *subject)
 }
 
 SHOW(dev_port, "%d", subject->port->number - 1)
-SHOW(carrier, "%d", subject->port->phy.up)
-SHOW(operstate, "%s", subject->port->phy.up ? "up" : "down")
+SHOW(carrier, "%d", fabric_port_is_active(&subject->port->phy))
+SHOW(operstate, "%s", fabric_port_is_active(&subject->port->phy) ? "up" : "down")
 SHOW(netdev_speed, "%u", link_megabits(subject->port->speed))
 SHOW(netdev_type, "%d", subject->port->phy.roce ? ARPHRD_ETHER : ARPHRD_INFINIBAND)
 SHOW(ifindex, "%u", subject->port->netdev.index)
@@ -155,7 +155,7 @@ void object_read(const struct sysfs_object *subject, show_function *show)
 		return;
 	port = port_find(&subject->hca->devices[subject->device - subject->hca->devices],
 			 subject->port->number);
-	if (show == show_link_downed && port->times_downed)
+	if (show == show_link_downed && port->phy.end.times_downed)
 		port->phy.seen_at = clock_now();
 	else
 		fabric_see_port(&port->phy);

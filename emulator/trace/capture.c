@@ -141,7 +141,7 @@ static void capture_packet(struct capture *capture, const struct packet *packet)
 	struct frame frame;
 
 	/* The payload of a connection's set-up is all header. */
-	if (capture->headers_only && packet->dest_qp != MANAGEMENT_QPN)
+	if (capture->headers_only && packet->dest_qp != GSI_QPN)
 		shown.payload = stand_in_for(&packet->payload);
 	frame_encode(&frame, &shown);
 	header.caplen = frame.length;

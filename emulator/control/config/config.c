@@ -13,6 +13,7 @@
 #include "emulator/control/config/config_addresses.h"
 #include "emulator/control/config/config_file.h"
 #include "emulator/control/config/config_keys.h"
+#include "emulator/control/config/config_topology.h"
 #include "emulator/control/config/config_values.h"
 #include "emulator/control/config/pci_addresses.h"
 #include "emulator/shared/shm/envelope.h"
@@ -134,6 +135,11 @@ static int connect_ports(struct device_section *section, uint16_t *last_lid,
 		if (!ports[i].switch_name[0])
 			memcpy(ports[i].switch_name, ports[0].switch_name, MAX_NAME_SIZE);
 		ports[i].lid = ++*last_lid;
+		if (section->spec.roce &&
+		    (ports[i].state == IBV_PORT_INIT || ports[i].state == IBV_PORT_ARMED))
+			return problem_set(problem,
+					   "%s: state: a RoCE port is either down or active",
+					   config_key_place(section, "state"));
 	}
 	return 0;
 }
@@ -458,8 +464,11 @@ static int complete(struct config *config, struct draft *draft, struct problem *
 		    assign_addresses(draft, &draft->sections[i], problem))
 			return -1;
 		settle_lids(draft, &draft->sections[i]);
-		config->devices[config->device_count++] = draft->sections[i].spec;
 	}
+	if (config_settle_topology(&config->topology, draft->sections, draft->count, problem))
+		return -1;
+	for (size_t i = 0; i < draft->count; i++)
+		config->devices[config->device_count++] = draft->sections[i].spec;
 	return 0;
 }
 
@@ -551,5 +560,7 @@ int config_load(struct config *config, const char *path, struct problem *problem
 void config_free(struct config *config)
 {
 	free(config->devices);
+	free(config->topology.switches);
+	free(config->topology.cables);
 	*config = (struct config){ 0 };
 }

@@ -18,6 +18,7 @@
 struct config {
 	struct device_spec *devices;
 	size_t device_count;
+	struct topology_spec topology;
 };
 
 /* Reads @path, or gives the default fabric if that is NULL. Returns 0, or -1 with @problem. */

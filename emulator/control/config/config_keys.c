@@ -12,6 +12,8 @@
 #include "common/list.h"
 #include "emulator/control/config/config_pci.h"
 #include "emulator/control/config/config_values.h"
+#include "emulator/control/config/quantity.h"
+#include "emulator/hca/core/names.h"
 
 #define MAX_TIMEOUT_CODE 31
 #define MOST_TYPOS 3
@@ -380,16 +382,35 @@ static int set_states(struct device_section *section, const struct key *key, con
 	(void)key;
 	for (char *rest = strdupa(value); rest; section->state_count++) {
 		const char *state = config_trim(strsep(&rest, ","));
+		uint32_t number;
 
 		if (section->state_count == MAX_PORTS)
 			return problem_set(problem, "a device has at most %d ports", MAX_PORTS);
-		if (strcasecmp(state, "active") != 0 && strcasecmp(state, "down") != 0)
-			return problem_set(problem, "\"%s\" is neither active nor down", state);
-		ports[section->state_count].starts_down = !strcasecmp(state, "down");
+		if (!name_table_find(&port_state_names, state, &number))
+			return problem_set(problem,
+					   "\"%s\" is none of down, init, armed and active", state);
+		ports[section->state_count].state = number;
 	}
 	for (unsigned int i = section->state_count; i < MAX_PORTS; i++)
-		ports[i].starts_down = ports[0].starts_down;
+		ports[i].state = ports[0].state;
 	return 0;
+}
+
+static int set_sm(struct device_section *section, const struct key *key, const char *value,
+		  struct problem *problem)
+{
+	(void)key;
+	section->lacks_manager = !strcasecmp(value, "none");
+	if (!section->lacks_manager && strcasecmp(value, "built-in") != 0)
+		return problem_set(problem, "\"%s\" is neither built-in nor none", value);
+	return 0;
+}
+
+static int set_sm_delay(struct device_section *section, const struct key *key, const char *value,
+			struct problem *problem)
+{
+	(void)key;
+	return duration_parse(value, &section->sm_delay_ns, problem);
 }
 
 static int set_port_guids(struct device_section *section, const struct key *key, const char *value,
@@ -500,6 +521,8 @@ static const struct key keys[] = {
 	{ .name = "state", .set = set_states },
 	{ .name = "port_guid", .set = set_port_guids },
 	{ .name = "port_lid", .set = set_lids, .most = MAX_UNICAST_LID },
+	{ .name = "sm", .set = set_sm },
+	{ .name = "sm_delay", .set = set_sm_delay },
 	{ "sm_lid", set_number, FIELD(port_attr.sm_lid), 0, MAX_UNICAST_LID },
 	{ "max_msg_sz", set_number, FIELD(port_attr.max_msg_sz), 1, UINT32_MAX },
 	{ "port_cap_flags", set_number, FIELD(port_attr.port_cap_flags), 0, UINT32_MAX },
@@ -551,7 +574,7 @@ static const struct key keys[] = {
 _Static_assert(KEY_COUNT <= MAX_CONFIG_KEYS, "a section needs room for every key");
 
 /* KEY_COUNT if there is no such key. */
-static size_t key_index(const char *name)
+static size_t row_of(const char *name)
 {
 	/* What ibv_devinfo calls the keys that have a shorter name. */
 	static const char *const aliases[][2] = { { "active_mtu", "mtu" },
@@ -598,7 +621,7 @@ static int refuse_unknown_key(const char *name, struct problem *problem)
 
 int config_key_find(const char *name, size_t *key, struct problem *problem)
 {
-	*key = key_index(name);
+	*key = row_of(name);
 	return *key == KEY_COUNT ? refuse_unknown_key(name, problem) : 0;
 }
 
@@ -625,7 +648,7 @@ int config_key_set(struct device_section *section, const struct setting *setting
 
 bool config_key_takes_text(const char *name)
 {
-	size_t index = key_index(name);
+	size_t index = row_of(name);
 
 	return index < KEY_COUNT && (keys[index].set == set_text || keys[index].set == set_label ||
 				     keys[index].set == set_card);
@@ -633,7 +656,7 @@ bool config_key_takes_text(const char *name)
 
 const struct setting *config_key_given(const struct device_section *section, const char *name)
 {
-	size_t index = key_index(name);
+	size_t index = row_of(name);
 
 	return index < KEY_COUNT ? section->given[index] : NULL;
 }

@@ -40,7 +40,9 @@ struct device_section {
 	unsigned int netdev_count;
 	unsigned int lid_count;
 	uint16_t lids[MAX_PORTS]; /* from port_lid; 0 leaves the choice to verbsim */
-	bool without_is_whole;	  /* weaker settings add nothing to it */
+	uint64_t sm_delay_ns;
+	bool lacks_manager;
+	bool without_is_whole; /* weaker settings add nothing to it */
 };
 
 /* Gives the row of the key @name. Returns 0, or -1 with @problem. */

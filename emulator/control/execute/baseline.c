@@ -10,8 +10,10 @@
 #include "emulator/hca/awkward/awkward.h"
 #include "emulator/hca/core/context.h"
 #include "emulator/hca/direct/lane.h"
+#include "emulator/hca/ports/cable.h"
 #include "emulator/hca/ports/device.h"
 #include "emulator/hca/ports/port_record.h"
+#include "emulator/hca/ports/switch_record.h"
 #include "emulator/shared/text/shortage.h"
 
 struct saved_device {
@@ -42,6 +44,7 @@ struct saved_rule {
 struct baseline {
 	struct list cuts;
 	struct list rules;
+	struct end_record *switch_ports;
 	bool is_incomplete;
 
 	bool direct_allowed;
@@ -63,7 +66,7 @@ static struct port_record *record_of(struct baseline *baseline, const struct por
 /* Each cut is seen from both of its ends. */
 static void save_cut(struct baseline *baseline, struct port *port, const struct cut *cut)
 {
-	struct port *other = container_of(cut->other, struct port, phy);
+	struct port *other = port_of(cut->other);
 	struct saved_cut *saved;
 
 	if (other < port)
@@ -102,6 +105,7 @@ static void discard(struct baseline *baseline)
 		free(cut);
 	list_for_each(struct saved_rule, rule, &baseline->rules, link)
 		free(rule);
+	free(baseline->switch_ports);
 	free(baseline);
 }
 
@@ -131,7 +135,8 @@ int baseline_take(struct hca *hca, struct problem *problem)
 	}
 	list_for_each(const struct rule, rule, &faults_of(hca)->rules, link)
 		save_rule(baseline, rule);
-	if (baseline->is_incomplete) {
+	baseline->switch_ports = switch_records_take(hca);
+	if (baseline->is_incomplete || !baseline->switch_ports) {
 		discard(baseline);
 		return problem_set(problem, HCA_LACKS_MEMORY_WORDS);
 	}
@@ -140,10 +145,14 @@ int baseline_take(struct hca *hca, struct problem *problem)
 	return 0;
 }
 
+int baseline_ensure(struct hca *hca, struct problem *problem)
+{
+	return hca->baseline ? 0 : baseline_take(hca, problem);
+}
+
 static void restore_hardware(struct hca *hca, struct baseline *baseline)
 {
-	for_each_port(port, hca)
-		port_record_prepare(record_of(baseline, port), port);
+	switch_records_restore(baseline->switch_ports);
 	for_each_port(port, hca)
 		port_record_restore(record_of(baseline, port), port);
 	for (size_t i = 0; i < hca->device_count; i++) {
@@ -154,6 +163,9 @@ static void restore_hardware(struct hca *hca, struct baseline *baseline)
 		else if (!hca->devices[i].node_crashed && baseline->devices[i].node_crashed)
 			node_crash(hca, hca->devices[i].spec.node);
 	}
+	switch_records_settle(baseline->switch_ports, hca);
+	for_each_port(port, hca)
+		port_record_settle(record_of(baseline, port), port);
 }
 
 static void restore_settings(struct hca *hca, const struct baseline *baseline)
@@ -230,7 +242,8 @@ static bool restore_faults(struct hca *hca, struct baseline *baseline)
 	bool complete = true;
 
 	for_each_port(port, hca)
-		port_record_resume_flap(record_of(baseline, port), port);
+		plug_resume_flap(&port->plug, &record_of(baseline, port)->plug);
+	switch_records_resume_flaps(baseline->switch_ports);
 	list_for_each(const struct saved_cut, cut, &baseline->cuts, link)
 		complete &= restore_cut(cut);
 	list_for_each(const struct saved_rule, rule, &baseline->rules, link)
@@ -262,6 +275,7 @@ static void clear_counts(struct hca *hca)
 	hca->event_count = hca->log_count = 0;
 	for_each_port(port, hca)
 		port_clear_counters(port);
+	switches_clear_counters(hca);
 	table_for_each(struct context, context, &hca->contexts) {
 		context->events_lost = 0;
 		store_relaxed(&context->header->era, hca->counters.era);

@@ -12,6 +12,9 @@
 /* Both return 0, or -1 with @problem if memory ran out. */
 int baseline_take(struct hca *hca, struct problem *problem);
 
+/* Takes one if there is none. It comes before anything that may change the fabric. */
+int baseline_ensure(struct hca *hca, struct problem *problem);
+
 /* Undoes only what differs, with the events of those changes. Then it clears every count. */
 int baseline_restore(struct hca *hca, struct problem *problem);
 

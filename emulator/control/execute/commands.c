@@ -2,6 +2,7 @@
 #include "emulator/control/execute/commands.h"
 
 #include "emulator/control/execute/baseline.h"
+#include "emulator/control/execute/hardware.h"
 #include "emulator/control/grammar/grammar.h"
 #include "emulator/control/grammar/lookup.h"
 #include "emulator/control/report/report.h"
@@ -10,9 +11,7 @@
 #include "emulator/fault/hold_faults.h"
 #include "emulator/fault/misses.h"
 #include "emulator/hca/awkward/awkward.h"
-#include "emulator/hca/core/names.h"
 #include "emulator/hca/direct/lane.h"
-#include "emulator/hca/ports/device.h"
 #include "emulator/shared/text/shortage.h"
 
 static int run_status(struct invocation *in)
@@ -29,191 +28,6 @@ static int run_events(struct invocation *in)
 static int run_activity(struct invocation *in)
 {
 	return report_activity(in->hca, in->command->json, in->output, in->problem);
-}
-
-static int run_port_down(struct invocation *in)
-{
-	port_plug(in->port, false);
-	return 0;
-}
-
-static int run_port_up(struct invocation *in)
-{
-	port_plug(in->port, true);
-	return 0;
-}
-
-static int check_port_flap(struct invocation *in)
-{
-	if (in->command->flap.moves_gids && !in->device->spec.roce)
-		return problem_set(in->problem, "move-gid needs a RoCE port, and %s is InfiniBand",
-				   device_label(in->device).text);
-	return 0;
-}
-
-static int run_port_flap(struct invocation *in)
-{
-	port_flap(in->port, &in->command->flap);
-	return 0;
-}
-
-static int run_port_failover(struct invocation *in)
-{
-	port_fail_over(in->port);
-	return 0;
-}
-
-static int check_gid(struct invocation *in)
-{
-	const struct device_spec *spec = &in->device->spec;
-	const uint32_t version = in->command->set.value;
-
-	if (in->command->set.index >= spec->gid_tbl_len)
-		return problem_set(in->problem, "no GID index %u (the table has %u entries)",
-				   in->command->set.index, spec->gid_tbl_len);
-	if (!spec->roce && (version || in->command->set.address.bits))
-		return problem_set(
-			in->problem,
-			"%s is an InfiniBand device, whose GIDs have no version or prefix length",
-			device_label(in->device).text);
-	if (version & ~spec->gid_types)
-		return problem_set(in->problem, "the gid_types of %s lack v%d",
-				   device_label(in->device).text, version == ROCE_V1 ? 1 : 2);
-	return 0;
-}
-
-static int check_port_set(struct invocation *in)
-{
-	const enum port_setting setting = in->command->set.setting;
-	const unsigned int pkeys = in->device->spec.port_attr.pkey_tbl_len;
-
-	if (in->device->spec.roce && (setting == SETTING_LID || setting == SETTING_SM_LID))
-		return problem_set(in->problem, "%s is a RoCE device, which has no LIDs",
-				   device_label(in->device).text);
-	if (setting == SETTING_PKEY && in->command->set.index >= pkeys)
-		return problem_set(in->problem, "no P_Key index %u (the table has %u entries)",
-				   in->command->set.index, pkeys);
-	return setting == SETTING_GID ? check_gid(in) : 0;
-}
-
-/* What the command leaves out is as in the entry that it replaces, or in the address's subnet. */
-static void set_gid(struct port *port, uint32_t index, const struct prefix *address,
-		    uint32_t version)
-{
-	const struct gid_entry *subnet = gid_table_subnet_of(&port->phy.gids, &address->address);
-	const struct gid_entry *old = gid_table_at(&port->phy.gids, index);
-	struct gid_entry entry = subnet ? *subnet : (struct gid_entry){ 0 };
-
-	entry.gid = address->address;
-	if (address->bits)
-		entry.prefix_bits = address->bits;
-	if (version)
-		entry.roce_v1 = version == ROCE_V1;
-	else
-		entry.roce_v1 =
-			gid_entry_is_empty(old) ? port_index_is_v1(port, index) : old->roce_v1;
-	port_set_gid(port, index, gid_entry_is_empty(&entry) ? &(struct gid_entry){ 0 } : &entry);
-}
-
-static int run_port_set(struct invocation *in)
-{
-	uint32_t index = in->command->set.index, value = in->command->set.value;
-
-	switch (in->command->set.setting) {
-	case SETTING_LID:
-		if (!port_set_lid(in->port, (uint16_t)value))
-			return problem_set(in->problem, "another port has LID %u", value);
-		break;
-	case SETTING_SM_LID:
-		port_set_sm_lid(in->port, (uint16_t)value);
-		break;
-	case SETTING_MTU:
-		port_set_mtu(in->port, value);
-		break;
-	case SETTING_SPEED:
-		in->port->speed = in->command->set.speed;
-		break;
-	case SETTING_PKEY:
-		port_set_pkey(in->port, index, (uint16_t)value);
-		break;
-	case SETTING_GID:
-		set_gid(in->port, index, &in->command->set.address, value);
-		break;
-	}
-	return 0;
-}
-
-static int run_device_fatal(struct invocation *in)
-{
-	device_set_state(in->device, DEVICE_FAILED);
-	return 0;
-}
-
-static int run_device_remove(struct invocation *in)
-{
-	device_set_state(in->device, DEVICE_REMOVED);
-	return 0;
-}
-
-static int run_device_add(struct invocation *in)
-{
-	device_set_state(in->device, DEVICE_WORKING);
-	return 0;
-}
-
-static int check_link(struct invocation *in)
-{
-	const struct port *a = in->port;
-	struct port *b = lookup_port(in->hca, &in->command->other_end, in->problem);
-
-	if (!b)
-		return -1;
-	if (a == b)
-		return problem_set(in->problem, "a link is between two different ports");
-	if (a->phy.attached_to != b->phy.attached_to)
-		return problem_set(in->problem,
-				   "these ports have no link: one is on %s, the other on %s",
-				   a->phy.attached_to->name, b->phy.attached_to->name);
-	in->other_end = b;
-	return 0;
-}
-
-static int run_link_cut(struct invocation *in)
-{
-	if (!fabric_cut(&in->port->phy, &in->other_end->phy))
-		return problem_set(in->problem, HCA_LACKS_MEMORY_WORDS);
-	return 0;
-}
-
-static int run_link_heal(struct invocation *in)
-{
-	misses_end_cut(faults_of(in->hca), in->port, in->other_end);
-	fabric_heal(&in->port->phy, &in->other_end->phy);
-	return 0;
-}
-
-static int check_switch(struct invocation *in)
-{
-	in->named_switch = lookup_switch(in->hca, in->command->name, in->problem);
-	return in->named_switch ? 0 : -1;
-}
-
-static int set_switch(struct fabric_switch *named, bool down)
-{
-	named->down = down;
-	list_for_each(struct fabric_port, phy, &named->ports, link)
-		port_follow_link(container_of(phy, struct port, phy));
-	return 0;
-}
-
-static int run_switch_down(struct invocation *in)
-{
-	return set_switch(in->named_switch, true);
-}
-
-static int run_switch_up(struct invocation *in)
-{
-	return set_switch(in->named_switch, false);
 }
 
 static int run_fault_add(struct invocation *in)
@@ -339,28 +153,28 @@ static const struct command_type types[] = {
 	{ "activity", NULL, "[--json]", parse_format, .run = run_activity,
 	  .flags = COMMAND_CHANGES_NOTHING | COMMAND_REPORTS },
 	{ "port", "down", "DEV/PORT", parse_port, .run = run_port_down,
-	  .emulator_need = FOR_HARDWARE, .flags = COMMAND_NEEDS_DEVICE },
+	  .emulator_need = FOR_HARDWARE, .flags = COMMAND_NEEDS_DEVICE | COMMAND_TAKES_SWITCH },
 	{ "port", "up", "DEV/PORT", parse_port, .run = run_port_up, .emulator_need = FOR_HARDWARE,
-	  .flags = COMMAND_NEEDS_DEVICE },
+	  .flags = COMMAND_NEEDS_DEVICE | COMMAND_TAKES_SWITCH },
 	{ "port", "flap", "DEV/PORT for TIME [every TIME] [times N] [move-gid]", parse_flap,
 	  .run = run_port_flap, .check = check_port_flap, .emulator_need = FOR_HARDWARE,
-	  .flags = COMMAND_NEEDS_DEVICE },
+	  .flags = COMMAND_NEEDS_DEVICE | COMMAND_TAKES_SWITCH },
 	{ "port", "failover", "DEV/PORT", parse_port, .run = run_port_failover,
 	  .emulator_need = FOR_HARDWARE, .flags = COMMAND_NEEDS_DEVICE },
 	{ "port", "set",
-	  "DEV/PORT lid N | sm-lid N | mtu N | speed 4xNDR | pkey INDEX VALUE | gid INDEX ADDRESS [v1|v2] | gid INDEX none",
+	  "DEV/PORT state init|armed|active | lid N | sm-lid N | mtu N | speed 4xNDR | pkey INDEX VALUE | gid INDEX ADDRESS [v1|v2] | gid INDEX none",
 	  parse_setting, .run = run_port_set, .check = check_port_set,
-	  .emulator_need = FOR_HARDWARE, .flags = COMMAND_NEEDS_DEVICE },
+	  .emulator_need = FOR_HARDWARE, .flags = COMMAND_NEEDS_DEVICE | COMMAND_TAKES_SWITCH },
 	{ "device", "fatal", "DEV", parse_device, .run = run_device_fatal,
 	  .emulator_need = FOR_HARDWARE, .flags = COMMAND_NEEDS_DEVICE },
 	{ "device", "remove", "DEV", parse_device, .run = run_device_remove,
 	  .emulator_need = FOR_HARDWARE },
 	{ "device", "add", "DEV", parse_device, .run = run_device_add,
 	  .emulator_need = FOR_HARDWARE },
-	{ "link", "cut", "DEV/PORT DEV/PORT", parse_link, .run = run_link_cut, .check = check_link,
-	  .emulator_need = FOR_HARDWARE },
-	{ "link", "heal", "DEV/PORT DEV/PORT", parse_link, .run = run_link_heal,
-	  .check = check_link, .emulator_need = FOR_HARDWARE },
+	{ "link", "cut", "DEV/PORT DEV/PORT | SWITCH SWITCH", parse_link, .run = run_link_cut,
+	  .check = check_link, .emulator_need = FOR_HARDWARE, .flags = COMMAND_TAKES_SWITCH },
+	{ "link", "heal", "DEV/PORT DEV/PORT | SWITCH SWITCH", parse_link, .run = run_link_heal,
+	  .check = check_link, .emulator_need = FOR_HARDWARE, .flags = COMMAND_TAKES_SWITCH },
 	{ "switch", "down", "NAME", parse_switch, .run = run_switch_down, .check = check_switch,
 	  .emulator_need = FOR_SWITCHES },
 	{ "switch", "up", "NAME", parse_switch, .run = run_switch_up, .check = check_switch,

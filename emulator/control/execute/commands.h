@@ -6,7 +6,8 @@
  *  1. control_main() in cli/fabric/manage.c parses it to catch mistakes, and sends the text.
  *  2. In the HCA process, serve_command() hands the text to control_execute(). That finds the row,
  *     looks up the port, and calls the row's handler, run_port_down().
- *  3. port_plug() in hca/ports/port.c takes the link down, and raises IBV_EVENT_PORT_ERR.
+ *  3. port_plug() in hca/ports/port.c unplugs it. hca/ports/link.c takes the link down, and raises
+ *     IBV_EVENT_PORT_ERR.
  *
  * wait, sleep and expect have no handler: they last, so a script carries them out (script.h).
  */

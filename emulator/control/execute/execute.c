@@ -10,6 +10,24 @@
 #include "emulator/hca/direct/route.h"
 #include "emulator/shared/text/shortage.h"
 
+/* A switch's port stands for the link that it is an end of. */
+static int look_up_switch(struct invocation *in, const struct place *place)
+{
+	const struct link_end *end;
+
+	in->named_switch = lookup_switch(in->hca, place->device, in->problem);
+	if (!place->port)
+		return 0;
+	end = switch_end(in->named_switch, place->port);
+	if (!end || !end->peer)
+		return problem_set(in->problem, "switch %s has no cable at port %u", place->device,
+				   place->port);
+	in->cable = end->cable;
+	in->port = port_of(fabric_port_at(end->peer));
+	in->device = in->port ? in->port->device : NULL;
+	return 0;
+}
+
 /* Fills in what the command's names stand for, and then makes the command's own check. */
 static int look_up(struct invocation *in)
 {
@@ -21,7 +39,10 @@ static int look_up(struct invocation *in)
 		return problem_set(in->problem,
 				   "%s is a real device, and this needs the emulator %s",
 				   place->device, need);
-	if (command->place.device[0]) {
+	if (command_has(command, COMMAND_TAKES_SWITCH) && lookup_is_switch(in->hca, place)) {
+		if (look_up_switch(in, place))
+			return -1;
+	} else if (command->place.device[0]) {
 		in->device = lookup_device(in->hca, place, in->problem);
 		if (!in->device)
 			return -1;
@@ -56,7 +77,7 @@ int control_execute(struct hca *hca, const char *text, FILE *output, struct prob
 	if (command_parse(text, &command, problem) || control_check(&in))
 		return -1;
 	changes = !command_has(&command, COMMAND_CHANGES_NOTHING);
-	if (changes && !hca->baseline && baseline_take(hca, problem))
+	if (changes && baseline_ensure(hca, problem))
 		return -1;
 	if (command_needs_script(&command))
 		return problem_set(problem, "only a script can do that");

@@ -32,6 +32,7 @@ struct match {
 };
 
 enum port_setting {
+	SETTING_STATE,
 	SETTING_LID,
 	SETTING_SM_LID,
 	SETTING_MTU,
@@ -82,12 +83,14 @@ struct invocation {
 	FILE *output;
 	struct problem *problem;
 
-	struct device *device;	  /* of the command's place, if it has one */
-	struct port *port;	  /* likewise */
-	struct selector selector; /* of the command's match */
+	struct device *device; /* of the command's place, if it has one */
+	struct port *port;     /* likewise */
+	struct cable *cable;   /* if the place is a switch's port, and leads to no device */
+	struct fabric_switch *named_switch; /* that the place is on, or that the check finds */
+	struct selector selector;	    /* of the command's match */
 	/* The command's own check finds these. */
 	struct port *other_end;
-	struct fabric_switch *named_switch;
+	struct fabric_switch *other_switch;
 };
 
 enum command_flag {
@@ -102,7 +105,8 @@ enum command_flag {
 	COMMAND_ADDS_RULE = 1 << 6,
 	COMMAND_USES_RULE = 1 << 7,
 	COMMAND_DROPS_RULES = 1 << 8,
-	COMMAND_IS_SETTING = 1 << 9, /* it changes the fabric, but is no fault */
+	COMMAND_IS_SETTING = 1 << 9,	/* it changes the fabric, but is no fault */
+	COMMAND_TAKES_SWITCH = 1 << 10, /* its place may name a switch */
 };
 
 struct words;

@@ -101,6 +101,10 @@ int parse_setting(struct words *words, struct command *command)
 
 	if (parse_port(words, command))
 		return -1;
+	if (words_accept(words, "state")) {
+		command->set.setting = SETTING_STATE;
+		return words_one_of(words, &port_state_names, value);
+	}
 	if (words_accept(words, "lid")) {
 		command->set.setting = SETTING_LID;
 		return words_number(words, "a LID", 1, MAX_UNICAST_LID, value);
@@ -127,7 +131,7 @@ int parse_setting(struct words *words, struct command *command)
 		command->set.setting = SETTING_GID;
 		return parse_gid(words, command);
 	}
-	return words_expected(words, "lid, sm-lid, mtu, speed, pkey or gid");
+	return words_expected(words, "state, lid, sm-lid, mtu, speed, pkey or gid");
 }
 
 static int parse_match(struct words *words, unsigned int parts, struct command *command)
@@ -151,8 +155,9 @@ int parse_cq_match(struct words *words, struct command *command)
 
 int parse_link(struct words *words, struct command *command)
 {
-	return parse_port(words, command) ? -1 :
-					    words_place(words, PORT_REQUIRED, &command->other_end);
+	if (words_place(words, PORT_OR_SWITCH, &command->place))
+		return -1;
+	return words_place(words, PORT_OR_SWITCH, &command->other_end);
 }
 
 int parse_switch(struct words *words, struct command *command)

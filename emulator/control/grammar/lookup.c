@@ -26,13 +26,24 @@ static bool is_named(const struct device *device, const struct place *place)
 	       (!place->has_node || !strcmp(device->spec.node, place->node));
 }
 
-bool lookup_is_real(const struct hca *hca, const struct place *place)
+static bool is_emulated(const struct hca *hca, const struct place *place)
 {
 	for (size_t i = 0; i < hca->device_count; i++) {
 		if (is_named(&hca->devices[i], place))
-			return false;
+			return true;
 	}
-	return place->device[0] && host_has_device(place->device);
+	return false;
+}
+
+bool lookup_is_real(const struct hca *hca, const struct place *place)
+{
+	return !is_emulated(hca, place) && place->device[0] && host_has_device(place->device);
+}
+
+bool lookup_is_switch(const struct hca *hca, const struct place *place)
+{
+	return !place->has_node && !is_emulated(hca, place) &&
+	       topology_find_switch(&hca->fabric.topology, place->device);
 }
 
 static void explain_no_device(const struct hca *hca, const struct place *place,
@@ -110,16 +121,14 @@ int lookup_node(const struct hca *hca, const char *node, struct problem *problem
 
 struct fabric_switch *lookup_switch(struct hca *hca, const char *name, struct problem *problem)
 {
-	struct fabric_switch *found = fabric_find_switch(&hca->fabric, name);
-	size_t count = 0, index = 0;
+	const struct topology *topology = &hca->fabric.topology;
+	struct fabric_switch *found = topology_find_switch(topology, name);
 
 	if (found)
 		return found;
 	problem_set(problem, "no switch \"%s\" (this fabric has ", name);
-	list_for_each(const struct fabric_switch, each, &hca->fabric.switches, link)
-		count++;
-	list_for_each(const struct fabric_switch, each, &hca->fabric.switches, link)
-		append_item(problem, each->name, index++, count);
+	for (size_t i = 0; i < topology->switch_count; i++)
+		append_item(problem, topology->switches[i].spec.name, i, topology->switch_count);
 	problem_append(problem, ")");
 	return NULL;
 }

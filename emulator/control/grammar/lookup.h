@@ -20,4 +20,7 @@ int selector_init(struct selector *selector, struct hca *hca, const struct match
 /* Whether @place names a real device. An emulated one hides a real one of the same name. */
 bool lookup_is_real(const struct hca *hca, const struct place *place);
 
+/* Whether @place names a switch. A device hides one of the same name. */
+bool lookup_is_switch(const struct hca *hca, const struct place *place);
+
 #endif

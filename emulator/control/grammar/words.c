@@ -330,6 +330,7 @@ int words_place(struct words *words, enum port_part part, struct place *place)
 	static const char *const forms[] = {
 		[PORT_REQUIRED] = "DEV/PORT, such as vsim0/1",
 		[PORT_OPTIONAL] = "DEV or DEV/PORT, such as vsim0/1",
+		[PORT_OR_SWITCH] = "DEV/PORT, such as vsim0/1, or a switch",
 		[PORT_FORBIDDEN] = "a device, such as vsim0",
 	};
 

@@ -61,6 +61,7 @@ int words_address(struct words *words, struct prefix *address);
 enum port_part {
 	PORT_REQUIRED,
 	PORT_OPTIONAL,
+	PORT_OR_SWITCH,
 	PORT_FORBIDDEN,
 };
 

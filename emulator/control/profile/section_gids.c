@@ -6,8 +6,6 @@
 
 #include "emulator/shared/shm/envelope.h"
 
-#define LINK_LOCAL_PREFIX UINT64_C(0xfe80000000000000)
-
 struct gid_range {
 	const struct gid_fact *first, *end;
 };

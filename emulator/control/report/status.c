@@ -22,7 +22,7 @@ static const char *device_state_of(const struct device *device)
 
 static const char *port_state(const struct port *port)
 {
-	return port->phy.up ? "active" : "down";
+	return port_state_names.names[port->phy.end.state];
 }
 
 static const char *link_name(const struct device *device)
@@ -41,7 +41,7 @@ static int count_objects(const struct context *context, enum object_kind kind)
 
 static struct device_label far_end_of(const struct cut *cut)
 {
-	return port_label(container_of(cut->other, struct port, phy));
+	return port_label(port_of(cut->other));
 }
 
 static json_t *cuts_json(const struct port *port)
@@ -119,13 +119,15 @@ static json_t *port_json(const struct port *port)
 		"{s:i, s:s, s:i, s:i, s:s, s:s, s:{s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I}, s:o, s:o, s:o}",
 		"port", port->number, "state", port_state(port), "lid", phy->lid, "mtu",
 		mtu_bytes(port->mtu), "speed", link_speed_name(port->speed).text, "switch",
-		phy->attached_to->name, "counters", "packets_sent", (json_int_t)phy->sent.packets,
-		"packets_received", (json_int_t)phy->received.packets, "bytes_sent",
-		(json_int_t)phy->sent.bytes, "bytes_received", (json_int_t)phy->received.bytes,
-		"packets_corrupt", (json_int_t)phy->corrupt_packets, "bad_pkeys",
-		(json_int_t)port->bad_pkeys, "bad_qkeys", (json_int_t)port->bad_qkeys,
-		"direct_requests", (json_int_t)port->direct_requests, "wire", wire_json(phy->wire),
-		"cuts", cuts_json(port), "gids", gids_json(port));
+		phy->attached_to->spec.name, "counters", "packets_sent",
+		(json_int_t)phy->end.sent.packets, "packets_received",
+		(json_int_t)phy->end.received.packets, "bytes_sent",
+		(json_int_t)phy->end.sent.bytes, "bytes_received",
+		(json_int_t)phy->end.received.bytes, "packets_corrupt",
+		(json_int_t)phy->corrupt_packets, "bad_pkeys", (json_int_t)port->bad_pkeys,
+		"bad_qkeys", (json_int_t)port->bad_qkeys, "direct_requests",
+		(json_int_t)port->direct_requests, "wire", wire_json(phy->wire), "cuts",
+		cuts_json(port), "gids", gids_json(port));
 }
 
 static json_t *device_json(const struct device *device)
@@ -218,8 +220,8 @@ static void print_device(const struct device *device, FILE *output)
 			"  port %u: %s, LID %u, MTU %u, switch %s; sent %" PRIu64
 			" packets (%" PRIu64 " bytes), received %" PRIu64 " (%" PRIu64 " bytes)\n",
 			port->number, port_state(port), phy->lid, mtu_bytes(port->mtu),
-			phy->attached_to->name, phy->sent.packets, phy->sent.bytes,
-			phy->received.packets, phy->received.bytes);
+			phy->attached_to->spec.name, phy->end.sent.packets, phy->end.sent.bytes,
+			phy->end.received.packets, phy->end.received.bytes);
 		if (memcmp(&port->speed, &DEFAULT_LINK_SPEED, sizeof(port->speed)) != 0)
 			fprintf(output, "    speed %s, %g Gb/s\n",
 				link_speed_name(port->speed).text,

@@ -42,7 +42,7 @@ int address_check(struct device *device, const struct ibv_ah_attr *address)
 struct envelope address_envelope(const struct port *port, const struct ibv_ah_attr *address)
 {
 	struct envelope envelope = {
-		.slid = port->phy.lid,
+		.slid = port->phy.lid | (address->src_path_bits & ((1U << port->phy.lmc) - 1)),
 		.dlid = address->dlid,
 		.sl = address->sl & MAX_SL,
 		.global = address->is_global,
@@ -65,7 +65,7 @@ struct envelope address_envelope(const struct port *port, const struct ibv_ah_at
 bool address_leads_to(const struct ibv_ah_attr *address, const struct port *port)
 {
 	return port->phy.roce ? fabric_port_find_gid(&port->phy, &address->grh.dgid) >= 0 :
-				address->dlid == port->phy.lid;
+				fabric_port_has_lid(&port->phy, address->dlid);
 }
 
 bool address_takes_version(const struct port *port, const struct ibv_ah_attr *address,

@@ -83,7 +83,8 @@ void device_spec_init(struct device_spec *spec)
 		},
 	};
 	for (size_t i = 0; i < MAX_PORTS; i++)
-		spec->ports[i].speed = DEFAULT_LINK_SPEED;
+		spec->ports[i] =
+			(struct port_spec){ .speed = DEFAULT_LINK_SPEED, .state = IBV_PORT_ACTIVE };
 }
 
 void device_spec_choose_roce(struct device_spec *spec)

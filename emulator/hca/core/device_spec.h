@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 #include "emulator/fabric/prefix.h"
-#include "emulator/hca/core/link_speed.h"
+#include "emulator/fabric/topology_spec.h"
 #include "emulator/hca/core/pci.h"
 #include "emulator/shared/ib/device_features.h"
 #include "emulator/shared/shm/capacity.h"
@@ -17,10 +17,11 @@
 
 struct port_spec {
 	char switch_name[MAX_NAME_SIZE];
+	struct attachment attachment;
 	struct link_speed speed;
-	uint64_t guid; /* in host byte order; 0 for node_guid plus the port's number */
-	bool starts_down;
-	uint16_t lid;			 /* on InfiniBand, unique in the fabric */
+	uint64_t guid;		   /* in host byte order; 0 for node_guid plus the port's number */
+	enum ibv_port_state state; /* at the start */
+	uint16_t lid;		   /* on InfiniBand, unique in the fabric */
 	char interface[MAX_NETDEV_SIZE]; /* the name that programs see, or empty */
 	char netdev[MAX_NETDEV_SIZE]; /* the host's interface that it follows instead, or empty */
 };

@@ -6,9 +6,10 @@
  *   process  a program that is connected to the HCA
  *   context  an open device. It owns objects (PDs, MRs, CQs, QPs...) and an arena of shared memory
  *
- * The layers above reach in by calling, and are called back through three tables: struct management
- * for the connection manager, struct fault_hooks for rules and conditions, and struct
- * trace_listener for captures and timelines. Functions that can fail return 0 or an errno value.
+ * The layers above reach in by calling, and are called back through four tables: struct mad_hooks
+ * for management datagrams, struct management for the connection manager, struct fault_hooks for
+ * rules and conditions, and struct trace_listener for captures and timelines. Functions that can
+ * fail return 0 or an errno value.
  */
 #ifndef VSIM_HCA_CORE_HCA_H
 #define VSIM_HCA_CORE_HCA_H
@@ -17,12 +18,14 @@
 #include "emulator/base/table.h"
 #include "emulator/base/timer.h"
 #include "emulator/fabric/fabric.h"
+#include "emulator/fabric/mad.h"
 #include "emulator/hca/core/counters.h"
 #include "emulator/hca/core/device_spec.h"
 #include "emulator/hca/core/habit.h"
 #include "emulator/hca/core/hold.h"
 #include "emulator/hca/core/hw_counters.h"
 #include "emulator/hca/core/outcome.h"
+#include "emulator/hca/core/plug.h"
 #include "emulator/hca/core/roster.h"
 #include "emulator/shared/shm/context_layout.h"
 #include "emulator/shared/shm/key.h"
@@ -55,26 +58,41 @@ struct port {
 	struct device *device;
 	struct netdev_state netdev;
 	struct neighbours neighbours;
-	struct timer flap_timer;
-	uint64_t flap_down_ns;
-	uint64_t flap_up_ns;
-	uint64_t flaps_left;
-	bool flap_moves_gids;
-	bool failover_is_new;	  /* no run has ended since */
-	uint64_t failed_over_at;  /* by clock_now() */
-	uint64_t failover_met_at; /* when a program last read an event that a failover raises */
+	struct plug plug;
+	enum ibv_port_state held_at; /* the built-in manager takes it no further */
+	bool failover_is_new;	     /* no run has ended since */
+	uint64_t failed_over_at;     /* by clock_now() */
+	uint64_t failover_met_at;    /* when a program last read an event that a failover raises */
 	uint64_t direct_requests;
 	struct hw_counters hw;
 	void *windows; /* a tree for tsearch(); see congestion.h */
 	enum ibv_mtu mtu;
 	struct link_speed speed;
-	uint32_t times_downed;
 	uint32_t bad_pkeys;
 	uint32_t bad_qkeys;
 	uint16_t pkeys[MAX_PKEYS];
-	uint16_t sm_lid;
 	uint8_t number;
-	bool plugged; /* it is up if its device, switch and interface also work */
+	bool is_sm; /* a program has its issm device open */
+};
+
+/* NULL for NULL, and for port 0 of a switch. */
+static inline struct port *port_of(const struct fabric_port *phy)
+{
+	return phy && !phy->end.of_switch ? container_of(phy, struct port, phy) : NULL;
+}
+
+/* Between two switches. */
+struct cable {
+	struct hca *hca;
+	struct link_end *end; /* one of the two */
+	struct plug plug;
+	struct link_speed speed;
+};
+
+/* One that the built-in manager of a subnet has yet to make. */
+struct sweep {
+	struct hca *hca;
+	struct timer timer;
 };
 
 enum device_state {
@@ -144,9 +162,14 @@ struct departure {
 	int32_t pid;
 };
 
-#define MANAGEMENT_QPN 1
+/* How emulator/mad, which serves QP 0 and QP 1, hears from devices and switches. */
+struct mad_hooks {
+	void (*receive)(struct hca *hca, struct fabric_port *at, const struct packet *packet);
+	/* A switch's port has trained, or has fallen back. */
+	void (*link_changed)(struct hca *hca, struct link_end *end);
+};
 
-/* How the connection manager, which serves QP 1, hears from the device. */
+/* How the connection manager hears from the device. */
 struct management {
 	void (*receive)(struct management *management, struct port *port,
 			const struct packet *packet);
@@ -208,6 +231,7 @@ struct program_clock {
 };
 
 struct hca {
+	struct mad_hooks *mad_hooks;
 	struct management *management;
 	struct fault_hooks *fault_hooks;
 	struct counters counters;
@@ -219,6 +243,9 @@ struct hca {
 	struct device *devices;
 	size_t device_count;
 	size_t real_device_count;
+	struct cable *cables;
+	size_t cable_count;
+	struct sweep *sweeps; /* at the indexes of the subnets */
 	struct table processes;
 	struct table contexts;
 	struct table qps;

@@ -69,6 +69,13 @@ static const char *const cm_messages[] = {
 	[MESSAGE_DREP] = "drep", [MESSAGE_SIDR] = "sidr",
 };
 
+static const char *const port_states[] = {
+	[IBV_PORT_DOWN] = "down",
+	[IBV_PORT_INIT] = "init",
+	[IBV_PORT_ARMED] = "armed",
+	[IBV_PORT_ACTIVE] = "active",
+};
+
 #define TABLE(what, prefix, names)                     \
 	{                                              \
 		what, prefix, names, ARRAY_SIZE(names) \
@@ -77,6 +84,7 @@ static const char *const cm_messages[] = {
 const struct name_table event_names = TABLE("an event", "IBV_EVENT_", events);
 const struct name_table status_names = TABLE("a status", "IBV_WC_", status_spellings);
 const struct name_table qp_state_names = TABLE("a state", "IBV_QPS_", qp_state_spellings);
+const struct name_table port_state_names = TABLE("a port's state", "IBV_PORT_", port_states);
 const struct name_table traffic_op_names = TABLE("an operation", "", traffic_ops);
 const struct name_table traffic_type_names = TABLE("a type", "IBV_QPT_", traffic_types);
 const struct name_table nak_names = TABLE("a kind of NAK", "", naks);
@@ -120,5 +128,15 @@ struct device_label port_label(const struct port *port)
 	const size_t length = strlen(label.text);
 
 	snprintf(label.text + length, sizeof(label.text) - length, "/%u", port->number);
+	return label;
+}
+
+struct device_label link_end_label(const struct link_end *end)
+{
+	struct device_label label;
+
+	if (!end->of_switch)
+		return port_label(port_of(fabric_port_at(end)));
+	snprintf(label.text, sizeof(label.text), "%s/%u", end->of_switch->spec.name, end->number);
 	return label;
 }

@@ -15,6 +15,7 @@ struct name_table {
 extern const struct name_table event_names;
 extern const struct name_table status_names;
 extern const struct name_table qp_state_names;
+extern const struct name_table port_state_names;
 extern const struct name_table traffic_op_names;
 extern const struct name_table traffic_type_names;
 extern const struct name_table nak_names;
@@ -35,5 +36,8 @@ struct device_label device_label(const struct device *device);
 
 /* The same with /PORT. */
 struct device_label port_label(const struct port *port);
+
+/* The same, or SWITCH/PORT. */
+struct device_label link_end_label(const struct link_end *end);
 
 #endif

@@ -67,7 +67,7 @@ static enum traffic_op traffic_op_of(const struct packet *packet)
 {
 	const unsigned int traits = packet_traits(packet);
 
-	if (packet->dest_qp == MANAGEMENT_QPN)
+	if (packet->dest_qp == GSI_QPN)
 		return TRAFFIC_CM;
 	if (traits & IS_RESPONSE)
 		return traits & IS_READ ? TRAFFIC_READ_RESPONSE : TRAFFIC_ACK;
@@ -79,7 +79,7 @@ static enum cm_message cm_message_of(const struct packet *packet)
 	const uint8_t *at = (const uint8_t *)packet->payload.data;
 	uint64_t index;
 
-	if (packet->dest_qp != MANAGEMENT_QPN ||
+	if (packet->dest_qp != GSI_QPN ||
 	    packet->payload.length < MAD_ATTRIBUTE_OFFSET + sizeof(uint16_t))
 		return MESSAGE_NONE;
 	at += MAD_ATTRIBUTE_OFFSET;
@@ -100,14 +100,13 @@ struct subject packet_subject(const struct packet *packet, const struct port *to
 		.size = packet->payload.length,
 		.has_size = true,
 	};
-	const struct port *from;
+	const struct port *from = port_of(packet->sender);
 
 	/* A rule for a program's datagrams must not break the set-up of its connections. */
 	if (subject.op != TRAFFIC_CM)
 		subject.type = traffic_type_of(packet->transport);
-	if (packet->crossing == FROM_WIRE)
+	if (!from)
 		return subject;
-	from = container_of(packet->sender, struct port, phy);
 	subject.device = from->device;
 	subject.program = packet->program;
 	subject.qp_num = packet->src_qp;

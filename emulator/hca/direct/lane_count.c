@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/direct/lane_count.h"
 
+#include "emulator/fabric/forwarding.h"
+
 static struct tallied take_news(struct lane *lane, enum lane_tally kind)
 {
 	struct tally *shared = &lane->header->tally[kind];
@@ -19,16 +21,19 @@ void lane_start_counting(struct lane *lane)
 		take_news(lane, kind);
 }
 
-static void carry(const struct qp *from, const struct qp *to, enum traffic_op op, uint64_t packets,
-		  uint64_t bytes)
+static void carry(const struct lane *lane, const struct qp *from, const struct qp *to,
+		  enum traffic_op op, uint64_t packets, uint64_t bytes)
 {
 	struct counter_entry entry = { qp_subject(from), MEASURE_PACKETS, 0, packets, bytes };
-	struct traffic *sent = &qp_port(from)->phy.sent, *received = &qp_port(to)->phy.received;
+	struct fabric_port *sender = &qp_port(from)->phy, *receiver = &qp_port(to)->phy;
+	const struct traffic load = { packets, bytes };
 
-	sent->packets += packets;
-	sent->bytes += bytes;
-	received->packets += packets;
-	received->bytes += bytes;
+	traffic_add(&sender->end.sent, load);
+	traffic_add(&receiver->end.received, load);
+	forwarding_count(sender,
+			 qp_has(from, QP_DATAGRAM) ? lane->path.envelope.dlid :
+						     from->attr.ah_attr.dlid,
+			 load);
 	entry.subject.to = qp_port(to);
 	entry.subject.op = op;
 	hca_record(from->hca, &entry);
@@ -50,14 +55,14 @@ static void count_news(const struct lane *lane, enum lane_tally kind, struct tal
 	qp_port(requester)->direct_requests += news.requests;
 	if (kind == TALLY_READS) {
 		qp_port(responder)->hw.rx_read_requests += (uint32_t)news.requests;
-		carry(requester, responder, TRAFFIC_READ, news.requests, 0);
-		carry(responder, requester, TRAFFIC_READ_RESPONSE, news.packets, news.bytes);
+		carry(lane, requester, responder, TRAFFIC_READ, news.requests, 0);
+		carry(lane, responder, requester, TRAFFIC_READ_RESPONSE, news.packets, news.bytes);
 		return;
 	}
-	carry(requester, responder, kind == TALLY_SENDS ? TRAFFIC_SEND : TRAFFIC_WRITE,
+	carry(lane, requester, responder, kind == TALLY_SENDS ? TRAFFIC_SEND : TRAFFIC_WRITE,
 	      news.packets, news.bytes);
 	if (qp_is_reliable(requester))
-		carry(responder, requester, TRAFFIC_ACK, news.requests, 0);
+		carry(lane, responder, requester, TRAFFIC_ACK, news.requests, 0);
 	if (kind != TALLY_SENDS)
 		qp_port(responder)->hw.rx_write_requests += (uint32_t)news.requests;
 	if (kind != TALLY_WRITES)

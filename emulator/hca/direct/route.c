@@ -13,11 +13,10 @@
 /* The QP that would take @probe with no change to its state, or NULL. */
 static struct qp *reached_by(struct hca *hca, const struct packet *probe)
 {
-	struct fabric_port *phy = fabric_resolve(&hca->fabric, probe->sender, &probe->envelope);
+	struct fabric_port *phy = fabric_resolve(probe->sender, &probe->envelope);
 	struct qp *peer = qp_by_number(hca, probe->dest_qp);
 
-	if (!phy || !peer ||
-	    qp_judge(peer, container_of(phy, struct port, phy), probe) != PACKET_WELCOME)
+	if (!port_of(phy) || !peer || qp_judge(peer, port_of(phy), probe) != PACKET_WELCOME)
 		return NULL;
 	return peer;
 }

@@ -3,6 +3,7 @@
 
 #include <arpa/inet.h>
 
+#include "emulator/fabric/forwarding.h"
 #include "emulator/hca/core/address.h"
 #include "emulator/hca/core/names.h"
 #include "emulator/hca/queues/send_queue.h"
@@ -69,10 +70,25 @@ static const char *rule_to_blame(const struct qp *qp)
 									     NULL;
 }
 
+static bool is_not_configured(struct cause *cause, const struct port *port, const char *whose)
+{
+	const struct fabric_port *phy = &port->phy;
+
+	cause_set(cause, "port-inactive", "%s port %s is in %s", whose, port_label(port).text,
+		  phy->end.state == IBV_PORT_INIT ? "INIT" : "ARMED");
+	if (!phy->subnet->has_manager)
+		problem_append(&cause->why, ", and waits for a subnet manager (sm = none)");
+	return true;
+}
+
 static bool is_down(struct cause *cause, const struct port *port, const char *whose)
 {
-	if (port->phy.up)
+	const struct link_end *end = &port->phy.end;
+
+	if (fabric_port_is_active(&port->phy))
 		return false;
+	if (port->phy.end.state != IBV_PORT_DOWN)
+		return is_not_configured(cause, port, whose);
 	cause_set(cause, "port-down", "%s port %s is down", whose, port_label(port).text);
 	if (port->device->node_crashed)
 		problem_append(&cause->why, ", since its node has crashed");
@@ -80,10 +96,14 @@ static bool is_down(struct cause *cause, const struct port *port, const char *wh
 		problem_append(&cause->why, ", since its device %s",
 			       port->device->state == DEVICE_FAILED ? "has failed" : "was removed");
 	else if (port->phy.attached_to->down)
-		problem_append(&cause->why, ", since switch %s is", port->phy.attached_to->name);
+		problem_append(&cause->why, ", since switch %s is",
+			       port->phy.attached_to->spec.name);
 	else if (!port->netdev.has_carrier)
 		problem_append(&cause->why, ", since interface %s %s", port_netdev_name(port),
 			       port->netdev.index ? "is" : "does not exist");
+	else if (end->disabled || (end->peer && end->peer->disabled))
+		problem_append(&cause->why, ", since a management datagram has disabled %s",
+			       end->disabled ? "it" : link_end_label(end->peer).text);
 	return true;
 }
 
@@ -97,14 +117,14 @@ static bool has_lost_gid(struct cause *cause, const struct qp *qp, const char *w
 			 whose, address->grh.sgid_index, port_label(qp_port(qp)).text);
 }
 
-/* One on the same switch, if there is one. */
+/* One in the same subnet, if there is one. */
 static const struct port *addressed_port(const struct port *own, const struct ibv_ah_attr *address)
 {
 	const struct port *found = NULL;
 
 	for_each_port(port, own->device->hca) {
 		if (port->phy.roce == own->phy.roce && address_leads_to(address, port) &&
-		    (!found || port->phy.attached_to == own->phy.attached_to))
+		    (!found || port->phy.subnet == own->phy.subnet))
 			found = port;
 	}
 	return found;
@@ -173,6 +193,36 @@ static bool answers_stop_at_router(struct cause *cause, const struct qp *qp, con
 	       cause_set(cause, theirs.name, "the peer's answers are lost: %s", theirs.why.text);
 }
 
+static bool has_no_route(struct cause *cause, const struct port *from, const struct port *to,
+			 uint16_t dlid)
+{
+	struct trip_end end;
+
+	if (from->phy.roce)
+		return from->phy.attached_to->island != to->phy.attached_to->island &&
+		       cause_set(cause, "no-route", "no working links lead from switch %s to %s",
+				 from->phy.attached_to->spec.name, to->phy.attached_to->spec.name);
+	end = forwarding_follow(&from->phy, dlid, &(struct trip){ .cargo = CARGO_DATA });
+	if (end.port == &to->phy)
+		return false;
+	cause_set(cause, "no-route", "the route from %s to %s (LID %u) ", port_label(from).text,
+		  port_label(to).text, dlid);
+	if (end.obstacle == OBSTACLE_STATE)
+		problem_append(&cause->why, "crosses %s, whose state is %s",
+			       link_end_label(end.last).text,
+			       port_state_names.names[end.last->state]);
+	else if (end.obstacle == OBSTACLE_NO_ENTRY)
+		problem_append(&cause->why,
+			       "ends at switch %s, whose table has no entry for that LID",
+			       end.last->of_switch->spec.name);
+	else if (end.obstacle == OBSTACLE_LOOP)
+		problem_append(&cause->why, "goes round in a circle, through switch %s",
+			       end.last->of_switch->spec.name);
+	else
+		problem_append(&cause->why, "leads to %s instead", link_end_label(end.last).text);
+	return true;
+}
+
 static bool has_no_way(struct cause *cause, const struct port *here,
 		       const struct ibv_ah_attr *address)
 {
@@ -181,13 +231,16 @@ static bool has_no_way(struct cause *cause, const struct port *here,
 	if (!there)
 		return cause_set(cause, "no-such-address", "no port has %s",
 				 address_in_words(address, here->phy.roce).text);
-	if (here->phy.attached_to != there->phy.attached_to)
+	if (here->phy.subnet != there->phy.subnet)
 		return cause_set(cause, "other-switch", "%s is on switch %s, but %s is on %s",
-				 port_label(here).text, here->phy.attached_to->name,
-				 port_label(there).text, there->phy.attached_to->name);
+				 port_label(here).text, here->phy.attached_to->spec.name,
+				 port_label(there).text, there->phy.attached_to->spec.name);
 	if (is_down(cause, there, "the peer's"))
 		return true;
-	if (!fabric_are_linked(&here->phy, &there->phy))
+	if (has_no_route(cause, here, there, address->dlid) ||
+	    has_no_route(cause, there, here, here->phy.lid))
+		return true;
+	if (fabric_find_cut(&here->phy, &there->phy))
 		return cause_set(cause, "link-cut", "the link between %s and %s is cut",
 				 port_label(here).text, port_label(there).text);
 	if (stops_at_router(cause, here, there, address))
@@ -216,7 +269,7 @@ void explain_stray_packet(const struct packet *packet)
 
 	if (!packet->sender)
 		return;
-	here = container_of(packet->sender, struct port, phy);
+	here = port_of(packet->sender);
 	qp = packet_source(here->device->hca, packet);
 	index = gid_table_find_version(&here->phy.gids, &envelope->sgid, envelope->roce_v1);
 	/* A reliable request tries again, and is explained if it fails. */

@@ -90,7 +90,7 @@ bool diagnose_wire(struct cause *cause, const struct qp *qp)
 
 void explain_unsent_packet(const struct packet *packet, int error)
 {
-	const struct port *port = container_of(packet->sender, struct port, phy);
+	const struct port *port = port_of(packet->sender);
 	const struct qp *qp = packet_source(port->device->hca, packet);
 	struct cause cause;
 

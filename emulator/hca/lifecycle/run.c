@@ -12,7 +12,9 @@
 #include "emulator/hca/direct/route.h"
 #include "emulator/hca/direct/straggler.h"
 #include "emulator/hca/explain/diagnose_path.h"
+#include "emulator/hca/ports/cable.h"
 #include "emulator/hca/ports/device.h"
+#include "emulator/hca/ports/link.h"
 #include "emulator/hca/ports/real_device.h"
 #include "emulator/hca/queues/congestion.h"
 #include "emulator/hca/queues/read_ahead.h"
@@ -31,8 +33,9 @@ static bool qp_is_gone(const struct counters *counters, uint32_t number)
 
 static int add_device(struct hca *hca, struct device *device, const struct device_spec *spec)
 {
-	int error = device_init(device, hca, spec);
+	int error = 0;
 
+	device_init(device, hca, spec);
 	for (uint8_t i = 0; !error && spec->wire && i < spec->attr.phys_port_cnt; i++) {
 		if (!wire_attach(&hca->fabric, &device->ports[i].phy, &device->spec.peers,
 				 explain_unsent_packet))
@@ -41,7 +44,8 @@ static int add_device(struct hca *hca, struct device *device, const struct devic
 	return error;
 }
 
-struct hca *hca_create(const struct device_spec *specs, size_t count)
+struct hca *hca_create(const struct device_spec *specs, size_t count,
+		       const struct topology_spec *topology)
 {
 	struct hca *hca = calloc(1, sizeof(*hca));
 	int error;
@@ -77,10 +81,12 @@ struct hca *hca_create(const struct device_spec *specs, size_t count)
 		return NULL;
 	}
 	hca->devices = calloc(count + MAX_REAL_DEVICES, sizeof(*hca->devices));
-	error = hca->devices ? 0 : ENOMEM;
+	error = hca->devices ? cables_lay(hca, topology) : ENOMEM;
 	for (; !error && hca->device_count < count; hca->device_count++)
 		error = add_device(hca, &hca->devices[hca->device_count],
 				   &specs[hca->device_count]);
+	if (!error)
+		error = links_start(hca);
 	if (error) {
 		hca_destroy(hca);
 		errno = error;
@@ -95,6 +101,7 @@ void hca_destroy(struct hca *hca)
 {
 	wires_free(&hca->fabric);
 	fabric_cleanup(&hca->fabric);
+	cables_free(hca);
 	counters_free(&hca->counters);
 	sites_free(hca);
 	program_clock_free(hca);

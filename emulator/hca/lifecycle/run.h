@@ -10,7 +10,8 @@
 #include "emulator/hca/core/context.h"
 
 /* NULL with errno. */
-struct hca *hca_create(const struct device_spec *specs, size_t count);
+struct hca *hca_create(const struct device_spec *specs, size_t count,
+		       const struct topology_spec *topology);
 
 /* Every process has been detached. */
 void hca_destroy(struct hca *hca);

@@ -9,19 +9,16 @@
 #include "emulator/hca/transport/qp_state.h"
 #include "emulator/shared/socket/sysfs_message.h"
 
-int device_init(struct device *device, struct hca *hca, const struct device_spec *spec)
+void device_init(struct device *device, struct hca *hca, const struct device_spec *spec)
 {
-	int error = 0;
-
 	device->hca = hca;
 	device->spec = *spec;
 	capabilities_settle(&device->spec, &device->shown);
 	list_init(&device->contexts);
 	list_init(&device->xrc_domains);
 	list_init(&device->groups);
-	for (uint8_t i = 0; !error && i < spec->attr.phys_port_cnt; i++)
-		error = port_init(&device->ports[i], device, i + 1);
-	return error;
+	for (uint8_t i = 0; i < spec->attr.phys_port_cnt; i++)
+		port_init(&device->ports[i], device, i + 1);
 }
 
 static void fail_contexts(struct device *device)

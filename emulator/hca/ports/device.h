@@ -5,7 +5,7 @@
 
 #include "emulator/hca/core/hca.h"
 
-int device_init(struct device *device, struct hca *hca, const struct device_spec *spec);
+void device_init(struct device *device, struct hca *hca, const struct device_spec *spec);
 
 /* It comes back as a new device, with a new index. The old one's contexts never recover. */
 void device_set_state(struct device *device, enum device_state state);

@@ -59,7 +59,8 @@ static int ask(struct cause *cause, struct port *port, const struct ibv_ah_attr 
 	if (fabric_try_port(&port->phy) && fabric_is_outside(&port->phy, &address->grh.dgid))
 		return ask_over_wire(cause, port, address);
 	/* For another subnet only the router is asked. */
-	if ((port->phy.up && gid_table_routes(&port->phy.gids, &address->grh.dgid)) ||
+	if ((fabric_port_is_active(&port->phy) &&
+	     gid_table_routes(&port->phy.gids, &address->grh.dgid)) ||
 	    is_answered(port, address))
 		return 0;
 	fabric_try_address(&port->phy, &address->grh.dgid);

@@ -3,108 +3,83 @@
 
 #include "common/clock.h"
 #include "emulator/fabric/wire.h"
+#include "emulator/hca/direct/lane_count.h"
+#include "emulator/hca/ports/link.h"
+#include "emulator/hca/ports/sweep.h"
 
-#define DEFAULT_PKEY 0xffff
+#define PARTITION_MASK 0x7fff
 
-/* PortInfo's encodings. */
-#define PHYSICAL_POLLING 2
-#define PHYSICAL_DISABLED 3
-#define PHYSICAL_LINK_UP 5
-
-static bool should_be_up(const struct port *port)
+static const struct port_spec *spec_of(const struct port *port)
 {
-	return port->plugged && port->netdev.has_carrier && !port->phy.attached_to->down &&
-	       port->device->state == DEVICE_WORKING && !port->device->node_crashed;
-}
-
-static void lose_groups(const struct port *port)
-{
-	struct management *management = port->device->hca->management;
-
-	if (!port->phy.roce)
-		management->lose_groups(management, port);
+	return &port->device->spec.ports[port->number - 1];
 }
 
 void port_follow_link(struct port *port)
 {
-	if (port->phy.up == should_be_up(port))
-		return;
-	port->phy.up = should_be_up(port);
-	if (!port->phy.up) {
-		port->times_downed++;
-		port->neighbours.learned = 0;
-		port_announce(port, IBV_EVENT_PORT_ERR);
-		lose_groups(port);
-		return;
-	}
-	/* The subnet manager has forgotten the port, and says so while it brings it back. */
-	if (!port->phy.roce)
-		port_announce(port, IBV_EVENT_CLIENT_REREGISTER);
-	port_announce(port, IBV_EVENT_PORT_ACTIVE);
+	link_follow(port->device->hca, &port->phy.end);
 }
 
-static void set_plugged(struct port *port, bool plugged)
+static void follow_plug(struct plug *plug)
 {
-	port->plugged = plugged;
-	if (plugged)
+	struct port *port = container_of(plug, struct port, plug);
+
+	if (plug->plugged)
 		port_unpark_gids(port);
 	port_follow_link(port);
-	if (!plugged && port->flap_moves_gids)
+	if (!plug->plugged && plug->flap.moves_gids)
 		port_park_gids(port);
 }
 
-static void flap_step(struct timer *timer)
+static void forget_manager(struct port *port)
 {
-	struct port *port = container_of(timer, struct port, flap_timer);
-	struct timers *timers = &port->device->hca->timers;
-
-	set_plugged(port, !port->plugged);
-	if (!port->plugged)
-		timer_start(timers, timer, port->flap_down_ns);
-	else if (--port->flaps_left)
-		timer_start(timers, timer, port->flap_up_ns);
+	port->phy.lid = UNASSIGNED_LID;
+	port->phy.lmc = port->phy.sm_lid = 0;
 }
 
-int port_init(struct port *port, struct device *device, uint8_t number)
+void port_init(struct port *port, struct device *device, uint8_t number)
 {
 	const struct port_spec *spec = &device->spec.ports[number - 1];
-	struct fabric *fabric = &device->hca->fabric;
+	const bool starts_down = spec->state == IBV_PORT_DOWN;
 
 	port->device = device;
-	port->number = number;
+	port->number = port->phy.end.number = number;
 	port->speed = spec->speed;
 	port->mtu = device->spec.mtu;
 	port->phy.mtu = mtu_bytes(port->mtu);
 	port->phy.roce = device->spec.roce;
 	port->pkeys[0] = DEFAULT_PKEY;
-	port->flap_timer.expire = flap_step;
 	port->netdev = (struct netdev_state){ .index = port_interface(port, 0).index,
 					      .has_carrier = true };
-	port->plugged = port->phy.up = !spec->starts_down;
+	port->plug = (struct plug){ .follow = follow_plug,
+				    .timers = &device->hca->timers,
+				    .plugged = !starts_down };
+	port->held_at = starts_down ? IBV_PORT_ACTIVE : spec->state;
 	port_init_gids(port);
-	if (!fabric_attach(fabric, &port->phy, spec->switch_name))
-		return ENOMEM;
-	if (port->phy.roce)
-		return 0;
-	port->sm_lid = device->spec.port_attr.sm_lid;
-	return fabric_set_lid(fabric, &port->phy, spec->lid) ? 0 : EADDRINUSE;
+	topology_attach(&device->hca->fabric.topology, &port->phy, spec->attachment);
+	if (!link_is_managed(&port->phy)) {
+		forget_manager(port);
+	} else if (!port->phy.roce) {
+		port->phy.lid = spec->lid;
+		port->phy.sm_lid = device->spec.port_attr.sm_lid;
+	}
 }
 
 void port_query(const struct port *port, struct port_reply *reply)
 {
 	const struct device_spec *spec = &port->device->spec;
-	const uint8_t unplugged = port->phy.roce ? PHYSICAL_DISABLED : PHYSICAL_POLLING;
 	struct ibv_port_attr *attr = &reply->attr;
 
 	*attr = spec->port_attr;
-	attr->state = port->phy.up ? IBV_PORT_ACTIVE : IBV_PORT_DOWN;
-	attr->phys_state = port->phy.up ? PHYSICAL_LINK_UP : unplugged;
+	attr->state = port->phy.end.state;
+	attr->phys_state = link_physical_state(&port->phy.end);
+	attr->port_cap_flags |= port->is_sm ? IBV_PORT_SM : 0;
+	attr->lmc = port->phy.lmc;
 	attr->active_mtu = port->mtu;
 	attr->gid_tbl_len = (int)spec->gid_tbl_len;
 	attr->bad_pkey_cntr = port->bad_pkeys;
 	attr->qkey_viol_cntr = port->bad_qkeys;
-	attr->lid = port->phy.roce ? spec->ports[port->number - 1].lid : port->phy.lid;
-	attr->sm_lid = port->phy.roce ? spec->port_attr.sm_lid : port->sm_lid;
+	attr->lid = port->phy.roce ? spec_of(port)->lid : port->phy.lid;
+	attr->sm_lid = port->phy.roce ? spec->port_attr.sm_lid : port->phy.sm_lid;
 	attr->active_width = (uint8_t)port->speed.width;
 	attr->active_speed =
 		port->speed.speed < LINK_SPEED_NDR ? (uint8_t)port->speed.speed : LINK_SPEED_NDR;
@@ -114,21 +89,64 @@ void port_query(const struct port *port, struct port_reply *reply)
 	memcpy(reply->pkeys, port->pkeys, sizeof(reply->pkeys));
 }
 
+static void hold_at(struct port *port, enum ibv_port_state state)
+{
+	port->held_at = state;
+	link_enable(&port->phy.end);
+	plug_set(&port->plug, true);
+	if (link_is_managed(&port->phy))
+		link_configure(port, state);
+}
+
 void port_plug(struct port *port, bool plugged)
 {
-	timer_stop(&port->device->hca->timers, &port->flap_timer);
-	port->flap_moves_gids = false;
-	set_plugged(port, plugged);
+	if (plugged)
+		hold_at(port, IBV_PORT_ACTIVE);
+	else
+		plug_set(&port->plug, false);
+}
+
+/* Commands do without a manager, but leave alone the tables that one has written. */
+static void route_by_hand(struct hca *hca, struct subnet *subnet)
+{
+	if (subnet->has_tables)
+		return;
+	list_for_each(struct fabric_switch, each, &subnet->switches, subnet_link) {
+		for_each_end(end, each) {
+			if (end->cable && end->state == IBV_PORT_INIT)
+				link_set_state(hca, end, IBV_PORT_ACTIVE);
+		}
+	}
+	sweep_now(hca, subnet);
+}
+
+static uint16_t free_lid_for(const struct port *port)
+{
+	uint16_t lid = spec_of(port)->lid;
+
+	while (port_lid_is_taken(port, lid))
+		lid = lid % MAX_UNICAST_LID + 1;
+	return lid;
+}
+
+void port_set_state(struct port *port, enum ibv_port_state state)
+{
+	hold_at(port, state);
+	if (link_is_managed(&port->phy))
+		return;
+	if (state != IBV_PORT_INIT) {
+		if (!lid_is_unicast(port->phy.lid))
+			port_set_lid(port, free_lid_for(port), 0);
+		route_by_hand(port->device->hca, port->phy.subnet);
+	}
+	link_configure(port, state);
 }
 
 void port_flap(struct port *port, const struct flap *flap)
 {
-	port->flap_moves_gids = flap->moves_gids;
-	set_plugged(port, false);
-	port->flap_down_ns = flap->down_ns;
-	port->flap_up_ns = flap->period_ns - flap->down_ns;
-	port->flaps_left = flap->times;
-	timer_start(&port->device->hca->timers, &port->flap_timer, flap->down_ns);
+	port->held_at = IBV_PORT_ACTIVE;
+	plug_flap(&port->plug, flap);
+	link_enable(&port->phy.end);
 }
 
 void port_fail_over(struct port *port)
@@ -149,27 +167,48 @@ void port_fail_over(struct port *port)
 
 void port_follow_device(struct port *port)
 {
-	port->phy.up = should_be_up(port);
-	if (!port->phy.up)
-		port->neighbours.learned = 0;
+	link_follow_device(port);
+	/* The card starts afresh. */
+	if (!link_is_managed(&port->phy) &&
+	    (port->device->state != DEVICE_WORKING || port->device->node_crashed))
+		forget_manager(port);
 }
 
-bool port_set_lid(struct port *port, uint16_t lid)
+bool port_lid_is_taken(const struct port *port, uint16_t lid)
 {
-	if (port->phy.lid == lid)
-		return true;
-	if (!fabric_set_lid(&port->device->hca->fabric, &port->phy, lid))
-		return false;
+	const struct subnet *subnet = port->phy.subnet;
+
+	for_each_port(other, port->device->hca) {
+		if (other != port && fabric_port_has_lid(&other->phy, lid) &&
+		    (other->phy.subnet == subnet ||
+		     (other->phy.subnet->has_manager && subnet->has_manager)))
+			return true;
+	}
+	return false;
+}
+
+void port_set_lid(struct port *port, uint16_t lid, uint8_t lmc)
+{
+	struct hca *hca = port->device->hca;
+	struct subnet *subnet = port->phy.subnet;
+
+	if (port->phy.lid == lid && port->phy.lmc == lmc)
+		return;
+	lanes_count_all(hca); /* on the way to the old LID */
+	port->phy.lid = lid;
+	port->phy.lmc = lmc;
+	if (subnet->has_manager || (!subnet->has_tables && fabric_port_is_active(&port->phy) &&
+				    !subnet_has_outside_manager(subnet)))
+		sweep_now(hca, subnet);
 	port_announce(port, IBV_EVENT_LID_CHANGE);
-	lose_groups(port);
-	return true;
+	port_lose_groups(port);
 }
 
 void port_set_sm_lid(struct port *port, uint16_t lid)
 {
-	if (port->sm_lid == lid)
+	if (port->phy.sm_lid == lid)
 		return;
-	port->sm_lid = lid;
+	port->phy.sm_lid = lid;
 	port_announce(port, IBV_EVENT_SM_CHANGE);
 }
 
@@ -187,20 +226,23 @@ void port_set_pkey(struct port *port, uint32_t index, uint16_t pkey)
 	port_announce(port, IBV_EVENT_PKEY_CHANGE);
 }
 
-void port_yield_lid(struct port *port)
+int port_find_pkey(const struct port *port, uint16_t pkey)
 {
-	port->device->hca->fabric.by_lid[port->phy.lid] = NULL;
-	port->phy.lid = 0;
+	for (int i = 0; (pkey & PARTITION_MASK) && i < port->device->spec.port_attr.pkey_tbl_len;
+	     i++) {
+		if (!((port->pkeys[i] ^ pkey) & PARTITION_MASK))
+			return i;
+	}
+	return -1;
 }
 
 void port_clear_counters(struct port *port)
 {
-	port->phy.sent = port->phy.received = (struct traffic){ 0 };
-	port->phy.corrupt_packets = port->direct_requests = 0;
-	port->phy.long_packets = port->phy.unsent_packets = 0;
+	link_clear_counters(&port->phy.end);
+	port->phy.corrupt_packets = port->phy.long_packets = port->direct_requests = 0;
 	port->hw = (struct hw_counters){ 0 };
 	port->failover_is_new = false;
-	port->times_downed = port->bad_pkeys = port->bad_qkeys = 0;
+	port->bad_pkeys = port->bad_qkeys = 0;
 	if (port->phy.wire)
 		port->phy.wire->counters = (struct wire_counters){ 0 };
 }

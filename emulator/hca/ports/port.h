@@ -1,32 +1,23 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * A port is up while it is plugged, its interface has a carrier, and its switch and device work.
- * Each change is in force on both paths before its event is raised.
- *
- * "port down" calls port_plug(). That clears phy.up, so the fabric drops the port's packets; takes
- * back the routes through the port (routes_review()); and raises IBV_EVENT_PORT_ERR. No QP changes
- * state: a reliable QP fails later, if it runs out of retries.
+/* A device's port: what it shows, and what commands and subnet managers set. link.h has its states.
  */
 #ifndef VSIM_HCA_PORTS_PORT_H
 #define VSIM_HCA_PORTS_PORT_H
 
 #include "emulator/hca/ports/port_gids.h"
 
-#define FLAP_FOREVER UINT64_MAX
+#define DEFAULT_PKEY 0xffff
 
-int port_init(struct port *port, struct device *device, uint8_t number);
+/* Its link is down until links_start(). */
+void port_init(struct port *port, struct device *device, uint8_t number);
 
 void port_query(const struct port *port, struct port_reply *reply);
 
-/* Also ends any flapping. */
+/* These three end any flapping, and undo what the others have done. */
 void port_plug(struct port *port, bool plugged);
 
-struct flap {
-	uint64_t down_ns;
-	uint64_t period_ns;
-	uint64_t times;
-	bool moves_gids; /* they go with the link, and come back at other indexes */
-};
+/* From INIT to ACTIVE. With no manager, it also does for the port what a manager would. */
+void port_set_state(struct port *port, enum ibv_port_state state);
 
 /* Goes down now, and then once in every period. */
 void port_flap(struct port *port, const struct flap *flap);
@@ -44,14 +35,16 @@ void port_follow_link(struct port *port);
 /* Follows a change in the device's state, with no event. */
 void port_follow_device(struct port *port);
 
-/* False if another port has it. */
-bool port_set_lid(struct port *port, uint16_t lid);
+/* Whether another port has it, in the subnet or from the built-in manager. */
+bool port_lid_is_taken(const struct port *port, uint16_t lid);
+
+void port_set_lid(struct port *port, uint16_t lid, uint8_t lmc);
 void port_set_sm_lid(struct port *port, uint16_t lid);
 void port_set_mtu(struct port *port, enum ibv_mtu mtu);
 void port_set_pkey(struct port *port, uint32_t index, uint16_t pkey);
 
-/* Frees its LID for another port. port_set_lid() must follow. */
-void port_yield_lid(struct port *port);
+/* The first entry for the partition of @pkey, or -1. */
+int port_find_pkey(const struct port *port, uint16_t pkey);
 
 void port_clear_counters(struct port *port);
 

@@ -7,13 +7,20 @@
 #include "emulator/hca/direct/route.h"
 #include "emulator/shared/host/interface_index.h"
 
-#define LINK_LOCAL_PREFIX UINT64_C(0xfe80000000000000)
 #define LOOPBACK_IFINDEX 1
 
 void port_announce(struct port *port, enum ibv_event_type type)
 {
 	routes_review(port->device->hca);
 	event_on_port(port, type);
+}
+
+void port_lose_groups(const struct port *port)
+{
+	struct management *management = port->device->hca->management;
+
+	if (!port->phy.roce)
+		management->lose_groups(management, port);
 }
 
 struct port_interface port_interface(const struct port *port, uint8_t which)

@@ -9,6 +9,9 @@
 /* A program that has read the event must find the change in force on the direct path too. */
 void port_announce(struct port *port, enum ibv_event_type type);
 
+/* The subnet manager has forgotten its multicast groups. */
+void port_lose_groups(const struct port *port);
+
 struct port_interface {
 	const char *name;
 	uint32_t index;

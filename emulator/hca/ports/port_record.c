@@ -2,6 +2,8 @@
 #include "emulator/hca/ports/port_record.h"
 
 #include "emulator/fabric/host_network.h"
+#include "emulator/hca/ports/link.h"
+#include "emulator/hca/ports/sweep.h"
 
 void port_record_take(struct port_record *record, const struct port *port)
 {
@@ -9,27 +11,18 @@ void port_record_take(struct port_record *record, const struct port *port)
 					.mtu = port->mtu,
 					.speed = port->speed,
 					.lid = port->phy.lid,
-					.sm_lid = port->sm_lid,
-					.plugged = port->plugged,
-					.switch_down = port->phy.attached_to->down };
+					.sm_lid = port->phy.sm_lid,
+					.lmc = port->phy.lmc,
+					.state = port->phy.end.state,
+					.held_at = port->held_at,
+					.disabled = port->phy.end.disabled,
+					.plug = port->plug };
 	memcpy(record->pkeys, port->pkeys, sizeof(record->pkeys));
 	record->gids = port->phy.gids;
 	for (uint32_t i = 0; i < MAX_GIDS; i++) {
 		if (gid_entry_is_empty(&record->gids.entries[i]))
 			record->gids.entries[i] = port->phy.parked_gids[i];
 	}
-	if (timer_is_running(&port->flap_timer))
-		record->flap = (struct flap){ .down_ns = port->flap_down_ns,
-					      .period_ns = port->flap_down_ns + port->flap_up_ns,
-					      .times = port->flaps_left,
-					      .moves_gids = port->flap_moves_gids };
-}
-
-void port_record_prepare(const struct port_record *record, struct port *port)
-{
-	port->phy.attached_to->down = record->switch_down;
-	if (port->phy.lid != record->lid)
-		port_yield_lid(port);
 }
 
 static void restore_gids(const struct port_record *record, struct port *port)
@@ -60,21 +53,36 @@ static enum ibv_mtu mtu_to_restore(const struct port_record *record, const struc
 	return record->mtu;
 }
 
-void port_record_restore(const struct port_record *record, struct port *port)
+static bool is_ours(const struct port *port)
 {
-	port_set_lid(port, record->lid);
+	return port->phy.roce || !subnet_has_outside_manager(port->phy.subnet);
+}
+
+static void restore_managed_part(const struct port_record *record, struct port *port)
+{
+	port_set_lid(port, record->lid, record->lmc);
 	port_set_sm_lid(port, record->sm_lid);
-	port->speed = record->speed;
 	port_set_mtu(port, mtu_to_restore(record, port));
 	for (uint32_t i = 0; i < MAX_PKEYS; i++)
 		port_set_pkey(port, i, record->pkeys[i]);
 	restore_gids(record, port);
-	port->neighbours.learned = 0;
-	port_plug(port, record->plugged && !record->flap.times);
 }
 
-void port_record_resume_flap(const struct port_record *record, struct port *port)
+void port_record_restore(const struct port_record *record, struct port *port)
 {
-	if (record->flap.times)
-		port_flap(port, &record->flap);
+	port->speed = record->speed;
+	if (is_ours(port))
+		restore_managed_part(record, port);
+	port->neighbours.learned = 0;
+	port->held_at = record->held_at;
+	port->phy.end.disabled = record->disabled;
+	plug_restore(&port->plug, &record->plug);
+}
+
+void port_record_settle(const struct port_record *record, struct port *port)
+{
+	if (link_is_managed(&port->phy))
+		link_configure(port, record->held_at);
+	else if (is_ours(port) && record->state != IBV_PORT_DOWN)
+		link_configure(port, record->state);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What commands can change of a port and its switch, kept so that they can return to it. */
+/* What commands can change of a port, kept so that they can return to it. */
 #ifndef VSIM_HCA_PORTS_PORT_RECORD_H
 #define VSIM_HCA_PORTS_PORT_RECORD_H
 
@@ -7,25 +7,28 @@
 
 struct port_record {
 	struct netdev_state netdev;
-	struct flap flap; /* its times is 0 if there is none */
+	struct plug plug;
 	struct gid_table gids;
 	uint16_t pkeys[MAX_PKEYS];
 	enum ibv_mtu mtu;
 	struct link_speed speed;
 	uint16_t lid;
 	uint16_t sm_lid;
-	bool plugged;
-	bool switch_down;
+	uint8_t lmc;
+	enum ibv_port_state state;
+	enum ibv_port_state held_at;
+	bool disabled;
 };
 
 void port_record_take(struct port_record *record, const struct port *port);
 
-/* For every port, before any is restored: two may have swapped LIDs, or share a switch. */
-void port_record_prepare(const struct port_record *record, struct port *port);
-
-/* Ends any flapping. What the host has done to the port's interface since the record stays. */
+/*
+ * Ends any flapping. What the host has done to the port's interface since the record stays, and so
+ * does the work of a program that is the subnet's manager.
+ */
 void port_record_restore(const struct port_record *record, struct port *port);
 
-void port_record_resume_flap(const struct port_record *record, struct port *port);
+/* Once its device is restored too: the state of its link. */
+void port_record_settle(const struct port_record *record, struct port *port);
 
 #endif

@@ -39,7 +39,7 @@ static void offer(struct qp *qp, struct port *port, const struct packet *packet)
 	}
 }
 
-/* Counts a delivery. @to is NULL for the wire. */
+/* Counts a delivery. @to is NULL for the wire or a switch. */
 static void count_up(struct hca *hca, const struct port *to, const struct packet *packet)
 {
 	struct counter_entry entry = { packet_subject(packet, to), MEASURE_PACKETS, .count = 1 };
@@ -63,26 +63,26 @@ static bool deliver_to_group(struct port *port, const struct packet *packet)
 	return true;
 }
 
-bool deliver_packet(struct fabric_port *phy, const struct packet *packet)
+bool deliver_packet(struct fabric *fabric, struct fabric_port *phy, const struct packet *packet)
 {
-	struct port *port = container_of(phy, struct port, phy);
-	struct hca *hca = port->device->hca;
+	struct hca *hca = container_of(fabric, struct hca, fabric);
+	struct port *port = port_of(phy);
 	struct qp *qp;
 
 	if (envelope_is_multicast(&packet->envelope))
 		return deliver_to_group(port, packet);
 	count_up(hca, port, packet);
-	qp = qp_by_number(hca, packet->dest_qp);
+	qp = port ? qp_by_number(hca, packet->dest_qp) : NULL;
 	if (qp)
 		offer(qp, port, packet);
-	else if (packet->dest_qp == MANAGEMENT_QPN)
-		hca->management->receive(hca->management, port, packet);
+	else if (packet->dest_qp == GSI_QPN || packet_is_smp(packet))
+		hca->mad_hooks->receive(hca, phy, packet);
 	return true;
 }
 
 void deliver_to_wire(struct packet *packet)
 {
-	struct port *from = container_of(packet->sender, struct port, phy);
+	struct port *from = port_of(packet->sender);
 
 	count_up(from->device->hca, NULL, packet);
 	wire_send(from->phy.wire, packet);

@@ -15,7 +15,7 @@
 #include "emulator/hca/core/qp.h"
 
 /* The fabric's callback for a packet that has reached @phy. */
-bool deliver_packet(struct fabric_port *phy, const struct packet *packet);
+bool deliver_packet(struct fabric *fabric, struct fabric_port *phy, const struct packet *packet);
 
 /* The fabric's callback for a packet to another host. */
 void deliver_to_wire(struct packet *packet);

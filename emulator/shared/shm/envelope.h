@@ -13,6 +13,7 @@
 #define BTH_SIZE 12
 #define ICRC_SIZE 4
 
+#define LINK_LOCAL_PREFIX UINT64_C(0xfe80000000000000)
 #define MAX_UNICAST_LID 0xbfff
 #define PERMISSIVE_LID 0xffff
 #define MULTICAST_QPN 0xffffff

@@ -31,7 +31,7 @@ MISTAKES = {
     'after "for", and below two centuries',
     "port flap vsim0/1 for 1s times 0": 'expected a count from 1 to 4294967295, not "0"',
     "port flap vsim0/1 for 1s times 2 times 3": 'expected the end of the command, not "times"',
-    "port set vsim0/1 width 1": 'expected lid, sm-lid, mtu, speed, pkey or gid, not "width"',
+    "port set vsim0/1 width 1": 'expected state, lid, sm-lid, mtu, speed, pkey or gid, not "width"',
     "port set vsim0/1 speed": "expected a speed such as 4xNDR at the end",
     "port set vsim0/1 speed 3xHDR": '"3xHDR" is not a speed such as 4xNDR: '
     "1x, 2x, 4x, 8x or 12x, then SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR or XDR",

@@ -51,7 +51,9 @@ static void start_hca(void)
 	strcpy(spec.name, "vsim0");
 	device_spec_choose_roce(&spec);
 	spec.attr.node_guid = 1;
-	hca = hca_create(&spec, 1);
+	hca = hca_create(&spec, 1,
+			 &(struct topology_spec){ .switches = &(struct switch_spec){ .lid = 1 },
+						  .switch_count = 1 });
 	require(hca && faults_start(hca, NULL));
 	process = process_attach(hca, &request, getpid(), open("/proc/self/mem", O_RDWR),
 				 open("/proc/self", O_DIRECTORY));
@@ -183,7 +185,7 @@ static void staged_packets_go_and_the_rest_is_read(void **state)
 	stage_second_turn((uint32_t)test_parameter(state, 0));
 	finish_with_staged((size_t)test_parameter(state, 1));
 	/* One ACK a message, wherever the staged bytes ended. */
-	assert_int_equal(qp_port(requester)->phy.sent.packets, MESSAGES * (MESSAGE / MTU + 1));
+	assert_int_equal(qp_port(requester)->phy.end.sent.packets, MESSAGES * (MESSAGE / MTU + 1));
 }
 
 /* The HCA calls this as it fetches each request, so it can stand for a poller that is late. */
@@ -264,9 +266,9 @@ static void retry_reads_again(void **state)
 {
 	post_stream();
 	stage_second_turn(PAYLOAD_BATCH);
-	qp_port(requester)->phy.up = false;
+	qp_port(requester)->phy.end.state = IBV_PORT_DOWN;
 	hca_run(hca);
-	qp_port(requester)->phy.up = true;
+	qp_port(requester)->phy.end.state = IBV_PORT_ACTIVE;
 	requester_rewind(requester);
 	finish_with_staged(0);
 }

@@ -176,7 +176,7 @@ class MistakeTest(ConfigTestCase):
             ("mtu = 1500", "none of 256"),
             ("link = ethernet", "neither infiniband nor roce"),
             ("address = 10.0.0.1, 10.0.0.1\nports = 2", "same address and switch"),
-            ("state = init", "neither active nor down"),
+            ("state = asleep", "none of down, init, armed and active"),
             ("state = down, down", "2 given, but ports = 1"),
             ("port_guid = 0x0", "neither auto nor a GUID"),
             ("port_guid = 0x1\nports = 2", "1 given, but ports = 2"),

@@ -72,7 +72,7 @@ static void describe_request(struct mad *mad, const struct cm_owner *owner, cons
 
 	mad_set(mad, MAD_SERVICE, destination.space << SERVICE_PORT_BITS | destination.port);
 	mad_set_private(mad, 0, &header, sizeof(header));
-	if (mad_get(mad, MAD_KIND) == MAD_SIDR_REQ)
+	if (mad_get(mad, MAD_ATTRIBUTE) == MAD_SIDR_REQ)
 		return;
 	mad_set(mad, REQ_GUID, PEER_GUID);
 	mad_set(mad, REQ_QPN, PEER_QPN + step->peer / PEERS % PEERS);
@@ -123,10 +123,10 @@ static void send_datagram(const struct cm_owner *owner, const struct step *step)
 	const struct packet packet = {
 		.transport = TRANSPORT_UD,
 		.op = PACKET_SEND_ONLY,
-		.dest_qp = MANAGEMENT_QPN,
-		.src_qp = MANAGEMENT_QPN,
+		.dest_qp = GSI_QPN,
+		.src_qp = GSI_QPN,
 		.pkey = UINT16_MAX,
-		.qkey = MANAGEMENT_QKEY,
+		.qkey = GSI_QKEY,
 		.payload = { .data = (char *)mad.bytes, .length = MAD_SIZE },
 	};
 

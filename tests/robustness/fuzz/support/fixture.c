@@ -13,6 +13,7 @@
 #include "emulator/hca/core/process.h"
 #include "emulator/hca/lifecycle/lifecycle.h"
 #include "emulator/hca/lifecycle/run.h"
+#include "emulator/mad/dispatch.h"
 #include "tests/robustness/fuzz/support/guard.h"
 #include "tests/robustness/fuzz/support/target.h"
 #include "tests/robustness/fuzz/support/world.h"
@@ -26,7 +27,7 @@ static void check_outgoing(struct fabric *fabric, struct packet *packet)
 	(void)fabric;
 	if (packet->crossing == FROM_WIRE)
 		return;
-	if (packet->transport == TRANSPORT_UD && packet->src_qp == MANAGEMENT_QPN) {
+	if (packet->transport == TRANSPORT_UD && packet->src_qp == GSI_QPN) {
 		REQUIRE(mad_parse(&mad, packet->payload.data, packet->payload.length));
 	} else if (packet->op == PACKET_ATOMIC_ACK) {
 		guard_check_outgoing(&packet->swap_add, sizeof(packet->swap_add));
@@ -47,8 +48,12 @@ static void start_hca(struct fixture *fixture)
 	spec.attr.node_guid = htobe64(0x100);
 	spec.addresses[spec.address_count++] =
 		(struct address_spec){ .prefix.address = fixture->address, .port = 1 };
-	fixture->hca = hca_create(&spec, 1);
-	REQUIRE(fixture->hca && faults_start(fixture->hca, NULL) && cm_start(fixture->hca));
+	fixture->hca =
+		hca_create(&spec, 1,
+			   &(struct topology_spec){ .switches = &(struct switch_spec){ .lid = 1 },
+						    .switch_count = 1 });
+	REQUIRE(fixture->hca && faults_start(fixture->hca, NULL) && mad_layer_start(fixture->hca) &&
+		cm_start(fixture->hca));
 	fixture->hca->fabric.tap = check_outgoing;
 	fixture->port = fixture->hca->devices->ports;
 	/* As if it were open. Only world.c sees the descriptor. */
@@ -91,6 +96,7 @@ void fixture_close(struct fixture *fixture)
 	teardown_process(fixture->process);
 	fixture_run(fixture);
 	cm_stop(fixture->hca);
+	mad_layer_stop(fixture->hca);
 	faults_stop(fixture->hca);
 	hca_destroy(fixture->hca);
 	guard_check_memory();

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A link's width and speed, such as 4xNDR. It is only reported, and slows no traffic down. */
-#ifndef VSIM_HCA_CORE_LINK_SPEED_H
-#define VSIM_HCA_CORE_LINK_SPEED_H
+#ifndef VSIM_FABRIC_LINK_SPEED_H
+#define VSIM_FABRIC_LINK_SPEED_H
 
 #include <infiniband/verbs.h>
 #include <stdbool.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "emulator/hca/core/link_speed.h"
+#include "emulator/fabric/link_speed.h"
 
 #include <stdio.h>
 #include <strings.h>

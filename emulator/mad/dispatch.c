@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: MIT
+#include "emulator/mad/dispatch.h"
+
+#include <stdlib.h>
+
+#include "emulator/hca/ports/port.h"
+#include "emulator/mad/core/mad_layer.h"
+
+/* Each of these returns whether it has taken the datagram. */
+
+static bool offer_to_cm(const struct mad_arrival *arrival)
+{
+	struct management *management = arrival->hca->management;
+	struct port *port = port_of(arrival->at);
+
+	if (!port || mad_get(arrival->mad, MAD_CLASS) != CLASS_CM)
+		return false;
+	management->receive(management, port, arrival->packet);
+	return true;
+}
+
+static bool refuse_request(const struct mad_arrival *arrival)
+{
+	const uint64_t method = mad_get(arrival->mad, MAD_METHOD);
+	struct mad reply = *arrival->mad;
+
+	if (!arrival->at->roce && (method == METHOD_GET || method == METHOD_SET))
+		mad_answer(arrival, &reply, STATUS_UNSUPPORTED_ATTRIBUTE);
+	return true;
+}
+
+/* In Linux's order: the hardware's own agents, and then those that have registered. */
+static bool (*const agents[])(const struct mad_arrival *arrival) = {
+	offer_to_cm,
+	refuse_request,
+};
+
+/* QP 0 checks no key. A switch is a full member of every partition. */
+static bool has_right_keys(struct port *port, const struct packet *packet)
+{
+	if (packet_is_smp(packet))
+		return true;
+	if (port && port_find_pkey(port, packet->pkey) < 0) {
+		port->bad_pkeys++;
+		return false;
+	}
+	if (port)
+		port->bad_qkeys += packet->qkey != GSI_QKEY;
+	return packet->qkey == GSI_QKEY;
+}
+
+static void receive(struct hca *hca, struct fabric_port *at, const struct packet *packet)
+{
+	const struct mad_arrival arrival = { hca, at, packet, packet_mad(packet) };
+
+	if (packet->transport != TRANSPORT_UD || !has_right_keys(port_of(at), packet) ||
+	    !arrival.mad || mad_get(arrival.mad, MAD_BASE_VERSION) != MAD_BASE_VERSION_1 ||
+	    class_is_subnet_management(mad_get(arrival.mad, MAD_CLASS)) != packet_is_smp(packet))
+		return;
+	for (size_t i = 0; !agents[i](&arrival); i++)
+		;
+}
+
+static void link_changed(struct hca *hca, struct link_end *end)
+{
+	(void)hca;
+	(void)end;
+}
+
+bool mad_layer_start(struct hca *hca)
+{
+	struct mad_layer *layer = calloc(1, sizeof(*layer));
+
+	if (!layer)
+		return false;
+	layer->hooks = (struct mad_hooks){ receive, link_changed };
+	hca->mad_hooks = &layer->hooks;
+	return true;
+}
+
+void mad_layer_stop(struct hca *hca)
+{
+	if (hca->mad_hooks)
+		free(mad_layer_of(hca));
+	hca->mad_hooks = NULL;
+}
