@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* Control commands and scripts. */
+/* Control commands, scripts and reports. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "emulator/control/execute/execute.h"
+#include "emulator/control/report/resources.h"
 #include "emulator/hca/lifecycle/run.h"
 #include "emulator/server/requests.h"
 
@@ -81,6 +82,19 @@ int serve_command(struct call *call)
 		return serve_verdict(call);
 	list_append(&connection->service->scripted, &connection->script_link);
 	return EINPROGRESS;
+}
+
+static int print_resources(struct call *call, FILE *output, struct problem *problem)
+{
+	const int failed = report_resources(call->connection->service->hca,
+					    &call->request->resources, call->text, output, problem);
+
+	return failed ? EINVAL : 0;
+}
+
+int serve_list_resources(struct call *call)
+{
+	return reply_with_output(call, print_resources);
 }
 
 int serve_script(struct call *call)

@@ -438,6 +438,7 @@ static const struct {
 	[OP_REAL_DEVICE] = { serve_real_device, NEEDS_NOTHING, NULL },
 	[OP_LIST_PORTS] = { serve_list_ports, NEEDS_NOTHING, NULL },
 	[OP_LIST_LISTENERS] = { serve_list_listeners, NEEDS_NOTHING, NULL },
+	[OP_LIST_RESOURCES] = { serve_list_resources, NEEDS_NOTHING, NULL },
 	[OP_JUDGE_CALL] = { serve_judge_call, NEEDS_NOTHING, NULL },
 	[OP_DESCRIBE_SITE] = { serve_describe_site, NEEDS_NOTHING, NULL },
 	[OP_ACTIVITY] = { serve_activity, NEEDS_NOTHING, NULL },

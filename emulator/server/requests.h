@@ -26,6 +26,7 @@ int serve_stop(struct call *call);
 int serve_sysfs(struct call *call);
 int serve_list_devices(struct call *call);
 int serve_list_ports(struct call *call);
+int serve_list_resources(struct call *call);
 int serve_real_device(struct call *call);
 int serve_judge_call(struct call *call);
 int serve_describe_site(struct call *call);

@@ -64,9 +64,8 @@ static int read_records(FILE *output, json_t *records, struct problem *problem)
 	return failed ? problem_set(problem, "rdma: iproute2's rdma printed no JSON list") : 0;
 }
 
-int rdma_real_show(const char *object, json_t *records, struct problem *problem)
+int rdma_real_show(const char **argv, json_t *records, struct problem *problem)
 {
-	const char *argv[] = { RDMA_STAND_IN, object, "show", records ? "-j" : NULL, NULL };
 	FILE *output;
 	int result;
 

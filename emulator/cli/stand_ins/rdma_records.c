@@ -109,13 +109,18 @@ static struct value netdev_of(const char *device, const char *port_folder)
 	return *name.text ? name : first_name(device, "device/net/*");
 }
 
+static void describe_port(json_t *record, const struct source *source)
+{
+	json_object_set_new(record, "port",
+			    json_integer(strtol(basename(source->folder), NULL, 10)));
+}
+
 static void describe_link(json_t *record, struct source *source)
 {
 	const struct value netdev =
 		netdev_of(json_string_value(json_object_get(record, "ifname")), source->folder);
 
-	json_object_set_new(record, "port",
-			    json_integer(strtol(basename(source->folder), NULL, 10)));
+	describe_port(record, source);
 	if (!strcmp(read_text(source, "link_layer").text, "InfiniBand")) {
 		struct value gid = read_text(source, "gids/0");
 
@@ -133,6 +138,25 @@ static void describe_link(json_t *record, struct source *source)
 		json_object_set_new(record, "netdev_index",
 				    json_integer(if_nametoindex(netdev.text)));
 	}
+}
+
+static void describe_counters(json_t *record, struct source *source)
+{
+	char pattern[PATH_MAX];
+	glob_t found;
+	bool any;
+
+	describe_port(record, source);
+	snprintf(pattern, sizeof(pattern), "%s/hw_counters/*", source->folder);
+	any = !glob(pattern, 0, NULL, &found);
+	for (size_t i = 0; any && i < found.gl_pathc; i++) {
+		const char *path = found.gl_pathv[i] + strlen(source->folder) + 1;
+
+		/* lifespan is a setting, and no counter. */
+		if (strcmp(basename(path), "lifespan") != 0)
+			json_object_set_new(record, basename(path), read_number(source, path));
+	}
+	globfree(&found);
 }
 
 static json_int_t index_of(const json_t *record)
@@ -210,4 +234,14 @@ int rdma_read_devices(json_t *records, const char *only, struct problem *problem
 int rdma_read_links(json_t *records, const char *only, struct problem *problem)
 {
 	return read_records(records, SYSFS_CLASS_PATH "/*/ports/*", only, describe_link, problem);
+}
+
+int rdma_read_counters(json_t *records, const char *only, struct problem *problem)
+{
+	const int result = read_records(records, SYSFS_CLASS_PATH "/*/ports/*", only,
+					describe_counters, problem);
+
+	for (size_t i = 0; i < json_array_size(records); i++)
+		json_object_del(json_array_get(records, i), "ifindex");
+	return result;
 }

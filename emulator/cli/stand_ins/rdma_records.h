@@ -13,11 +13,12 @@
 /* Each appends to @records, by index. @only may be NULL. */
 int rdma_read_devices(json_t *records, const char *only, struct problem *problem);
 int rdma_read_links(json_t *records, const char *only, struct problem *problem);
+int rdma_read_counters(json_t *records, const char *only, struct problem *problem);
 
 /* Hands the process over to iproute2's rdma, and so returns only on failure. */
 int rdma_real_become(char **argv, struct problem *problem);
 
-/* Runs `rdma @object show`. That appends to @records, or with NULL prints its text. */
-int rdma_real_show(const char *object, json_t *records, struct problem *problem);
+/* Runs iproute2's rdma. Its JSON is appended to @records; with NULL, it prints for itself. */
+int rdma_real_show(const char **argv, json_t *records, struct problem *problem);
 
 #endif

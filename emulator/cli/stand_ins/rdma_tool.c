@@ -2,25 +2,40 @@
 #include "emulator/cli/stand_ins/stand_ins.h"
 
 #include <getopt.h>
-#include <jansson.h>
-#include <stdbool.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "common/list.h"
+#include "emulator/cli/fabric/stand_in.h"
+#include "emulator/cli/stand_ins/rdma_print.h"
 #include "emulator/cli/stand_ins/rdma_records.h"
+#include "emulator/cli/stand_ins/rdma_resources.h"
 #include "emulator/shared/host/host_rdma.h"
 #include "emulator/shared/socket/endpoint.h"
 #include "emulator/shared/socket/sysfs_message.h"
 
-#define USAGE "rdma [-j] [-p] link [show [DEV[/PORT]]] | dev [show [DEV]]"
+#define USAGE                                                                    \
+	"rdma [-d] [-j] [-p] link [show [DEV[/PORT]]] | dev [show [DEV]] | "     \
+	"resource [show [DEV | qp|cm_id|cq|mr|pd|ctx|srq [FILTER VALUE]...]] | " \
+	"statistic [show [link [DEV[/PORT]]]]"
 
 struct invocation {
-	/* NULL asks for help. */
-	int (*read)(json_t *records, const char *only, struct problem *problem);
+	const struct rdma_object *object; /* NULL asks for help */
 	const char *only;
-	bool json;
-	bool pretty;
+	struct rdma_filter filter; /* has a kind only for a list of resources */
+	struct rdma_style style;
+	char **words; /* those that are not options */
+	int word_count;
+	bool wants_driver_details; /* which only a real device has */
 	bool with_host;
+};
+
+struct rdma_object {
+	const char *name;
+	/* Takes the words after "show". There is at least one, and they end in NULL. */
+	int (*parse)(struct invocation *invocation, char **words, struct problem *problem);
+	int (*read)(json_t *records, const char *only, struct problem *problem);
+	enum rdma_heading heading;
+	bool has_details;
 };
 
 static int refuse(const char *word, struct problem *problem)
@@ -30,33 +45,78 @@ static int refuse(const char *word, struct problem *problem)
 			   word);
 }
 
-static bool abbreviates(const char *word, const char *whole)
+static int parse_place(struct invocation *invocation, char **words, struct problem *problem)
 {
-	return *word && !strncmp(word, whole, strlen(word));
+	invocation->only = *words;
+	return *words && words[1] ? refuse(words[1], problem) : 0;
+}
+
+static int parse_resource(struct invocation *invocation, char **words, struct problem *problem)
+{
+	struct rdma_filter *filter = &invocation->filter;
+	const struct rdma_kind *kind = rdma_kind_named(*words);
+
+	if (!kind)
+		return words[1] ? refuse(*words, problem) : parse_place(invocation, words, problem);
+	*filter = (struct rdma_filter){ .kind = kind, .words = words + 1 };
+	if (rdma_filter_check(filter, problem))
+		return -1;
+	invocation->only = filter->place;
+	invocation->style.heading = rdma_kind_is_on_links(kind) ? HEADING_LINK : HEADING_DEVICE;
+	return 0;
+}
+
+static int parse_statistic(struct invocation *invocation, char **words, struct problem *problem)
+{
+	if (!rdma_abbreviates(*words, "link"))
+		return refuse(*words, problem);
+	return parse_place(invocation, words + 1, problem);
+}
+
+static const struct rdma_object objects[] = {
+	{ "dev", parse_place, rdma_read_devices, HEADING_INDEX, true },
+	{ "link", parse_place, rdma_read_links, HEADING_LINK, true },
+	{ "resource", parse_resource, rdma_read_summaries, HEADING_INDEX, false },
+	{ "statistic", parse_statistic, rdma_read_counters, HEADING_COUNTERS, false },
+};
+
+static const struct rdma_object *object_named(const char *word)
+{
+	/* iproute2 takes "s" for "system", not for "statistic". */
+	if (rdma_abbreviates(word, "system"))
+		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(objects); i++) {
+		if (rdma_abbreviates(word, objects[i].name))
+			return &objects[i];
+	}
+	return NULL;
 }
 
 /* @words ends in NULL. */
 static int parse_words(struct invocation *invocation, char **words, struct problem *problem)
 {
-	if (!*words || abbreviates(*words, "help"))
+	const struct rdma_object *object;
+
+	if (!*words || rdma_abbreviates(*words, "help"))
 		return 0;
-	if (abbreviates(*words, "link"))
-		invocation->read = rdma_read_links;
-	else if (abbreviates(*words, "dev"))
-		invocation->read = rdma_read_devices;
-	else
+	object = object_named(*words);
+	if (!object)
 		return refuse(*words, problem);
-	if (!*++words)
+	if (*++words && rdma_abbreviates(*words, "help"))
 		return 0;
-	if (!abbreviates(*words, "show") && !abbreviates(*words, "list"))
+	invocation->object = object;
+	invocation->style.heading = object->heading;
+	if (!*words)
+		return 0;
+	if (!rdma_abbreviates(*words, "show") && !rdma_abbreviates(*words, "list"))
 		return refuse(*words, problem);
-	invocation->only = *++words;
-	return *words && words[1] ? refuse(words[1], problem) : 0;
+	return *++words ? object->parse(invocation, words, problem) : 0;
 }
 
 static int parse(struct invocation *invocation, int argc, char **argv, struct problem *problem)
 {
 	static const struct option names[] = {
+		{ "details", no_argument, NULL, 'd' },
 		{ "json", no_argument, NULL, 'j' },
 		{ "pretty", no_argument, NULL, 'p' },
 		{ "help", no_argument, NULL, 'h' },
@@ -65,80 +125,64 @@ static int parse(struct invocation *invocation, int argc, char **argv, struct pr
 	int option;
 
 	opterr = false;
-	while ((option = getopt_long_only(argc, argv, "jph", names, NULL)) != -1) {
+	while ((option = getopt_long_only(argc, argv, "djph", names, NULL)) != -1) {
 		if (option == '?')
 			return refuse(optopt ? (char[]){ '-', optopt, '\0' } : argv[optind - 1],
 				      problem);
 		if (option == 'h')
 			return 0;
-		invocation->json |= option == 'j';
-		invocation->pretty |= option == 'p';
+		invocation->wants_driver_details |= option == 'd' && invocation->style.details;
+		invocation->style.details |= option == 'd';
+		invocation->style.json |= option == 'j';
+		invocation->style.pretty |= option == 'p';
 	}
-	return parse_words(invocation, argv + optind, problem);
+	invocation->words = argv + optind;
+	invocation->word_count = argc - optind;
+	return parse_words(invocation, invocation->words, problem);
 }
 
-static bool is_shown_by_name(const char *key)
+static int read_emulated(const struct invocation *invocation, json_t *records,
+			 struct problem *problem)
 {
-	return strcmp(key, "ifindex") != 0 && strcmp(key, "ifname") != 0 &&
-	       strcmp(key, "port") != 0 && strcmp(key, "netdev_index") != 0;
+	if (invocation->filter.kind)
+		return rdma_read_resources(records, &invocation->filter, problem);
+	if (invocation->object->read(records, invocation->only, problem))
+		return -1;
+	return invocation->style.details && invocation->object->has_details ?
+		       rdma_add_details(records, problem) :
+		       0;
 }
 
-/* In iproute2's format. A record with a "port" is a link, and any other is a device. */
-static void print_line(json_t *record)
+/* The options are spelt again, since iproute2 takes no long one after a single dash. */
+static int show_real(const struct invocation *invocation, json_t *records, struct problem *problem)
 {
-	const char *name = json_string_value(json_object_get(record, "ifname")), *key;
-	json_t *port = json_object_get(record, "port"), *value;
+	const struct rdma_style *style = &invocation->style;
+	const char *start[] = { RDMA_STAND_IN, style->json ? "-j" : NULL,
+				style->pretty ? "-p" : NULL, style->details ? "-d" : NULL,
+				invocation->wants_driver_details ? "-d" : NULL };
+	const size_t size = (invocation->word_count + 1) * sizeof(char *);
+	const char **argv = alloca(sizeof(start) + size), **next = argv;
 
-	if (port)
-		printf("link %s/%lld ", name, json_integer_value(port));
-	else
-		printf("%lld: %s: ", json_integer_value(json_object_get(record, "ifindex")), name);
-	json_object_foreach(record, key, value) {
-		if (is_shown_by_name(key) && json_is_string(value))
-			printf("%s %s ", key, json_string_value(value));
-		else if (is_shown_by_name(key))
-			printf("%s %lld ", key, json_integer_value(value));
+	for (size_t i = 0; i < ARRAY_SIZE(start); i++) {
+		if (start[i])
+			*next++ = start[i];
 	}
-	putchar('\n');
-}
-
-static void print_pretty(json_t *record)
-{
-	const char *key, *separator = "{";
-	json_t *value;
-
-	json_object_foreach(record, key, value) {
-		printf("%s\n        \"%s\": ", separator, key);
-		json_dumpf(value, stdout, JSON_ENCODE_ANY);
-		separator = ",";
-	}
-	fputs("\n    }", stdout);
-}
-
-static void print_json(json_t *records, bool pretty)
-{
-	if (!pretty) {
-		json_dumpf(records, stdout, JSON_COMPACT);
-		putchar('\n');
-		return;
-	}
-	fputs("[ ", stdout);
-	for (size_t i = 0; i < json_array_size(records); i++) {
-		if (i)
-			putchar(',');
-		print_pretty(json_array_get(records, i));
-	}
-	puts(json_array_size(records) ? " ]" : "]");
+	memcpy(next, invocation->words, size);
+	return rdma_real_show(argv, style->json ? records : NULL, problem);
 }
 
 static int gather(const struct invocation *invocation, json_t *records, struct problem *problem)
 {
-	const char *object = invocation->read == rdma_read_links ? "link" : "dev";
+	json_t *emulated;
+	int result;
 
-	if (invocation->with_host && !invocation->only &&
-	    rdma_real_show(object, invocation->json ? records : NULL, problem))
+	if (invocation->with_host && !invocation->only && show_real(invocation, records, problem))
 		return -1;
-	return invocation->read(records, invocation->only, problem);
+	emulated = json_array();
+	result = read_emulated(invocation, emulated, problem);
+	json_array_extend(records, emulated);
+	json_decref(emulated);
+	return result;
 }
 
 static int show(const struct invocation *invocation, struct problem *problem)
@@ -146,15 +190,12 @@ static int show(const struct invocation *invocation, struct problem *problem)
 	json_t *records = json_array();
 	int result = 0;
 
-	if (!invocation->read)
+	if (!invocation->object)
 		puts("Usage: " USAGE "\nThis is verbsim's stand-in for iproute2's rdma.");
 	else if (gather(invocation, records, problem))
 		result = -1;
-	else if (invocation->json)
-		print_json(records, invocation->pretty);
 	else
-		for (size_t i = 0; i < json_array_size(records); i++)
-			print_line(json_array_get(records, i));
+		rdma_print(records, &invocation->style);
 	json_decref(records);
 	if (fflush(stdout) || ferror(stdout))
 		return problem_set(problem, "rdma: cannot write to standard output");
@@ -179,7 +220,7 @@ static int serve(int argc, char **argv, struct problem *problem)
 	refused = parse(&invocation, argc, argv, problem);
 	if (devices_are("real") ||
 	    (invocation.with_host &&
-	     (refused || !invocation.read ||
+	     (refused || !invocation.object ||
 	      (invocation.only && host_has_entry(SYSFS_CLASS_PATH, invocation.only)))))
 		return rdma_real_become(as_given, problem);
 	return refused ? -1 : show(&invocation, problem);

@@ -112,6 +112,7 @@ struct device {
 	bool is_real; /* see real_device.h */
 	struct list contexts;
 	uint32_t objects[OBJECT_KINDS];
+	uint32_t objects_made[OBJECT_KINDS];
 	struct list xrc_domains;
 	struct list groups;
 	uint32_t group_count;

@@ -59,6 +59,7 @@ void *object_create(struct context *context, enum object_kind kind, size_t size,
 	}
 	object->context = context;
 	object->kind = kind;
+	object->ordinal = context->device->objects_made[kind]++;
 	context->device->objects[kind]++;
 	return object;
 

@@ -14,7 +14,8 @@ struct object {
 	struct block *block;
 	enum object_kind kind;
 	uint32_t handle;
-	uint32_t users; /* objects that depend on it */
+	uint32_t ordinal; /* among all of its kind that the device has had */
+	uint32_t users;	  /* objects that depend on it */
 	bool destroyed;
 	bool has_doorbell;
 	struct pinned pinned;

@@ -249,6 +249,17 @@ int remote_listeners(const char *directory, FILE *output, struct problem *proble
 	return call(directory, &message, &reply, output, problem);
 }
 
+int remote_resources(const char *directory, const struct resources_request *request,
+		     const char *kind, FILE *output, struct problem *problem)
+{
+	struct command_request message = { .request = { .op = OP_LIST_RESOURCES,
+							.resources = *request } };
+	struct reply reply;
+
+	snprintf(message.text, sizeof(message.text), "%s", kind);
+	return call(directory, &message, &reply, output, problem);
+}
+
 void remote_look(const char *directory)
 {
 	const struct request request = { .version = PROTOCOL_VERSION, .op = OP_LIST_DEVICES };

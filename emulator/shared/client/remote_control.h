@@ -56,6 +56,10 @@ int remote_ports(const char *directory, FILE *output, struct problem *problem);
 /* Writes the inode of each listening rdma_cm id's channel to @output, as an ino_t. */
 int remote_listeners(const char *directory, FILE *output, struct problem *problem);
 
+/* Writes the JSON of report_resources() to @output. @kind may be empty. */
+int remote_resources(const char *directory, const struct resources_request *request,
+		     const char *kind, FILE *output, struct problem *problem);
+
 /* Counts among the fabric's looks, if it is live. Waits for nothing, so that one may be stuck. */
 void remote_look(const char *directory);
 

@@ -31,6 +31,7 @@ enum op {
 	OP_REAL_DEVICE,	 /* the reply's id is the index of its stand-in */
 	OP_LIST_PORTS,	 /* the reply brings a file of struct port_listing, for every node */
 	OP_LIST_LISTENERS, /* the reply brings a file of the inodes of listening CM channels */
+	OP_LIST_RESOURCES, /* a kind follows the request; the reply brings a file of JSON */
 	OP_SYSFS,	   /* a path follows the request */
 	OP_EXPORT, /* brings a directory, whose name follows; words come later if the export fails
 		    */
@@ -126,6 +127,11 @@ struct port_listing {
 	bool roce;
 	bool up;
 	bool removed; /* its device is, for now */
+};
+
+struct resources_request {
+	char node[MAX_NAME_SIZE];
+	uint64_t pid_namespace; /* the caller's */
 };
 
 struct attach_request {
@@ -276,6 +282,7 @@ struct request {
 		} real;
 		struct sysfs_request sysfs;
 		struct export_request export;
+		struct resources_request resources;
 		struct attach_request attach;
 		uint32_t kind; /* enum object_kind */
 		uint32_t open_flags;

@@ -62,6 +62,17 @@ class Sysfs(harness.TestCase):
         )
         self.assertEqual([link["ifname"] for link in json.loads(as_json)], devices)
 
+    def test_rdma_reports_on_both_kinds(self):
+        for words in ("resource", "statistic show", "-details dev"):
+            records = json.loads(shell("all", f"rdma -jp {words}"))
+            names = [record["ifname"] for record in records]
+            self.assertEqual(names, [guest.DEVICE, "vsim0", "vsim1"], words)
+            if words == "resource":
+                self.assertEqual(list(records[0]), list(records[1]))
+        self.assertIn("type GSI", shell("all", "rdma res show qp"))
+        self.assertIn("type GSI", shell("all", f"rdma res show qp link {guest.DEVICE}/1"))
+        self.assertEqual(shell("all", "rdma res show qp link vsim0/1"), "")
+
     def test_listing_follows_the_kernel_and_the_choice(self):
         script = f"""
             rdma link add rxe1 type rxe netdev peer0

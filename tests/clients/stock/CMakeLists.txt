@@ -53,6 +53,7 @@ foreach(case connectx_6 connectx_6_roce e810 broadcom soft_roce vendor_paths)
   verbsim_python_test(stock.cards.${case} test_cards.py ${case})
 endforeach()
 
+verbsim_python_test(stock.rdma_tool test_rdma_tool.py)
 verbsim_python_test(stock.listener_race test_listener_race.py)
 # It runs only under "ctest -C soak".
 verbsim_python_test(stock.listener_race.long test_listener_race.py CONFIGURATIONS soak)

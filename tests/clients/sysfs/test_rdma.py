@@ -47,6 +47,33 @@ class Output(ViewTestCase):
         (device,) = json.loads(self.output("rdma", "-j", "dev", "show", "vsim1"))
         self.assertEqual((device["ifindex"], device["ifname"]), (1000001, "vsim1"))
 
+    def test_details(self):
+        self.assertEqual(self.shell("rdma -d link show vsim0")[0], FIRST_LINK + "netdev_index 1 ")
+        self.assertRegex(self.shell("rdma -d link")[1], "^    caps: <.*, SYS_IMAGE_GUID, .*>$")
+        (roce,) = json.loads(self.output("rdma", "-dj", "link", "show", "vsim0/1", node="alpha"))
+        self.assertNotIn("caps", roce)
+
+        line, caps = self.shell("rdma -details dev show vsim1")
+        self.assertEqual(line, self.shell("rdma dev show vsim1")[0] + "adaptive-moderation off ")
+        (device,) = json.loads(self.output("rdma", "-djp", "dev", "show", "vsim1"))
+        self.assertEqual(caps, f"    caps: <{', '.join(device['caps'])}>")
+        self.assertIn("XRC", device["caps"])
+        without = "verbsim run --fabric new --set without=xrc -- rdma -d dev"
+        self.assertNotIn("XRC", self.shell(without)[1])
+
+    def test_resources_are_the_node_s_own(self):
+        script = "ibv_asyncwatch | { read -r line; rdma res; verbsim run --node alpha rdma res; }"
+        with self.spawn("run", "--", "sh", "-c", script) as run:
+            lines = [run.stdout.readline().split() for _ in range(3)]
+            run.terminate()
+        self.assertEqual(
+            [(words[0], words[words.index("ctx") + 1]) for words in lines],
+            [("1000000:", "1"), ("1000001:", "0"), ("1000002:", "0")],
+        )
+
+    def test_a_port_without_hardware_counters(self):
+        self.assertEqual(self.shell("rdma statistic"), ["link vsim0/1 ", "link vsim1/1 "])
+
     def test_device_that_comes_back_has_a_new_index(self):
         def indexes():
             devices = json.loads(self.output("rdma", "-j", "dev"))
@@ -70,8 +97,17 @@ class Output(ViewTestCase):
             ("dev show vsim0/1", "Wrong device name"),
             ("link add rxe0 type rxe netdev lo", 'stand-in does not know "add"'),
             ("link show vsim0 more", '"more"'),
-            ("resource", '"resource"'),
-            ("-d link", '"-d"'),
+            ("system", '"system"'),
+            ("s", '"s"'),
+            ("-r link", '"-r"'),
+            ("resource show vsim", "Wrong device name"),
+            ("resource show qp link vsim0/2", "Wrong device name"),
+            ("resource show cq dev vsim0/1", "Wrong device name"),
+            ("resource show cq link vsim0", "Unsupported filter option: link; cq has dev users"),
+            ("resource show qp pid", "No filter data was supplied to filter option pid"),
+            ("resource show qp lqpn 0x11", "lqpn filter accepts"),
+            ("statistic show link vsim0/2", "Wrong device name"),
+            ("statistic qp bind", '"qp"'),
         ]:
             result = self.attempt("rdma", *words.split())
             self.assertEqual((result.returncode, result.stdout), (1, ""))
