@@ -13,6 +13,7 @@ struct switch_spec {
 	char name[MAX_NAME_SIZE];
 	char node_desc[NODE_DESC_SIZE + 1];
 	uint64_t guid; /* in host byte order; also that of its ports */
+	uint64_t sys_image_guid;
 	uint32_t vendor_id;
 	uint16_t device_id;
 	uint16_t lid; /* that the built-in manager gives it, unless a port takes that */

@@ -37,7 +37,7 @@ SHOW(board_id, "%s", spec_of(subject)->board_id)
 SHOW(hca_type, "%s", spec_of(subject)->hca_type)
 SHOW(fw_ver, "%s", spec_of(subject)->attr.fw_ver)
 SHOW(hw_rev, "%x", spec_of(subject)->attr.hw_ver)
-SHOW(node_desc, "%s%s%s", subject->node, *subject->node ? " " : "", spec_of(subject)->name)
+SHOW(node_desc, "%s", device_spec_node_desc(spec_of(subject)).text)
 SHOW(uevent, "NAME=%s", spec_of(subject)->name)
 
 void show_node_guid(const struct sysfs_object *subject, char text[SYSFS_TEXT_SIZE])

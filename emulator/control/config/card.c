@@ -103,6 +103,16 @@ static int begin_device(void *context, const char *node, const char *name, unsig
 	return config_parse_name(name, "device", card->device_name, problem);
 }
 
+static int refuse_switch(void *card, const char *name, unsigned int line, struct problem *problem)
+{
+	(void)card;
+	(void)line;
+	return problem_set(
+		problem,
+		"a card has no switches, so [switch %.200s] belongs in the file for --config",
+		name);
+}
+
 static int begin_link(void *context, const char *link, struct problem *problem)
 {
 	struct card *card = context;
@@ -137,7 +147,8 @@ static int add_key(void *context, const char *name, const char *value, unsigned 
 static const struct card *load(struct card **cards, const struct setting *choice,
 			       struct problem *problem)
 {
-	static const struct config_file_ops ops = { begin_device, begin_link, add_key };
+	static const struct config_file_ops ops = { begin_device, begin_link, add_key,
+						    refuse_switch };
 	char path[PATH_MAX];
 	struct card *card;
 

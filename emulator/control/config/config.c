@@ -24,10 +24,13 @@
 #define GUID_BASE UINT64_C(0x0200000000000000) /* locally administered */
 #define GUID_SPACING 256		       /* a port's GUID is the node's plus its number */
 
+#define SWITCH_OWNER (MAX_DEVICES + 1) /* plus the switch's index */
+
 /* A port's address, or else the interface that it follows. */
 struct claim {
 	const struct device_section *section;
 	const struct port_spec *port;
+	uint32_t subnet;
 	struct address_spec address;
 };
 
@@ -37,10 +40,12 @@ struct draft {
 	struct setting card_option;  /* with no value if --card is not given */
 	struct card *cards;
 	size_t count;
-	uint16_t lid_owners[MAX_UNICAST_LID + 1]; /* a device's index plus 1 */
+	uint16_t lid_owners[MAX_UNICAST_LID + 1]; /* a device's index plus 1, or SWITCH_OWNER's */
 	void *claims[2];			  /* a search tree for each link */
 	struct device_section sections[MAX_DEVICES];
 	struct setting_list own_settings[MAX_DEVICES];
+	struct switch_list switches;
+	bool is_in_switch; /* the section that is being read is a switch's */
 };
 
 static int add_device(struct draft *draft, const char *node, const char *name, unsigned int line,
@@ -67,16 +72,32 @@ static int add_device(struct draft *draft, const char *node, const char *name, u
 	return 0;
 }
 
-static int begin_device(void *draft, const char *node, const char *name, unsigned int line,
+static int begin_device(void *context, const char *node, const char *name, unsigned int line,
 			struct problem *problem)
 {
+	struct draft *draft = context;
+
+	draft->is_in_switch = false;
 	return add_device(draft, node, name, line, problem);
+}
+
+static int begin_switch(void *context, const char *name, unsigned int line, struct problem *problem)
+{
+	struct draft *draft = context;
+
+	draft->is_in_switch = true;
+	return switch_list_add(&draft->switches, name, line, problem) ? 0 : -1;
 }
 
 static int begin_link(void *context, const char *link, struct problem *problem)
 {
 	struct draft *draft = context;
 
+	if (draft->is_in_switch)
+		return problem_set(
+			problem,
+			"[link %s] belongs after a device's keys; a switch has \"links = NAME, NAME\"",
+			link);
 	if (!draft->count)
 		return problem_set(problem, "[link %s] comes before any [device NAME] section",
 				   link);
@@ -88,6 +109,8 @@ static int add_key(void *context, const char *name, const char *value, unsigned 
 {
 	struct draft *draft = context;
 
+	if (draft->is_in_switch)
+		return switch_list_set_key(&draft->switches, name, value, line, problem);
 	if (!draft->count)
 		return problem_set(problem, "\"%s\" comes before any [device NAME] section", name);
 	return settings_add(&draft->own_settings[draft->count - 1], name, value,
@@ -107,7 +130,21 @@ static int append_device(struct problem *problem, const struct device_section *s
 	return problem_append(problem, "%s%s%s", spec->node, *spec->node ? ":" : "", spec->name);
 }
 
-static int connect_ports(struct device_section *section, uint16_t *last_lid,
+/* Of a device that names none. A file with only switches gets the default devices on its first. */
+static const char *default_switch(const struct draft *draft)
+{
+	const struct switch_list *list = &draft->switches;
+
+	if (draft->sections[0].line || !list->count || switch_list_find(list, DEFAULT_SWITCH))
+		return DEFAULT_SWITCH;
+	for (size_t i = 0; i < list->cable_count; i++) {
+		if (!strcmp(list->cables[i].far_name, DEFAULT_SWITCH))
+			return DEFAULT_SWITCH;
+	}
+	return list->sections[0]->spec.name;
+}
+
+static int connect_ports(struct device_section *section, const char *unnamed, uint16_t *last_lid,
 			 struct problem *problem)
 {
 	struct port_spec *ports = section->spec.ports;
@@ -129,8 +166,12 @@ static int connect_ports(struct device_section *section, uint16_t *last_lid,
 				   "%s: state: %u given, but ports = %u; "
 				   "give one state, or one for each port",
 				   config_key_place(section, "state"), section->state_count, count);
+	if (section->switch_count < count && ports[0].attachment.port)
+		return problem_set(
+			problem, "%s: switch: one port is named, but ports = %u; give one for each",
+			config_key_place(section, "switch"), count);
 	if (!section->switch_count)
-		memcpy(ports[0].switch_name, DEFAULT_SWITCH, sizeof(DEFAULT_SWITCH));
+		snprintf(ports[0].switch_name, MAX_NAME_SIZE, "%s", unnamed);
 	for (unsigned int i = 0; i < count; i++) {
 		if (!ports[i].switch_name[0])
 			memcpy(ports[i].switch_name, ports[0].switch_name, MAX_NAME_SIZE);
@@ -191,6 +232,30 @@ static int claim_lids(struct draft *draft, struct device_section *section, struc
 	return 0;
 }
 
+/* After the devices' claims. */
+static int claim_switch_lids(struct draft *draft, struct problem *problem)
+{
+	const struct switch_list *list = &draft->switches;
+
+	for (size_t i = 0; i < list->count; i++) {
+		const struct switch_section *section = list->sections[i];
+		const uint16_t lid = section->spec.lid, owner = draft->lid_owners[lid];
+
+		if (lid && owner) {
+			problem_set(problem, "%s:%u: lid: %u is taken by ", list->path,
+				    section->lines[SWITCH_LID], lid);
+			if (owner < SWITCH_OWNER)
+				return append_device(problem, &draft->sections[owner - 1],
+						     "port_lid");
+			return problem_append(
+				problem, "the switch on line %u",
+				list->sections[owner - SWITCH_OWNER]->lines[SWITCH_LID]);
+		}
+		draft->lid_owners[lid] = (uint16_t)(SWITCH_OWNER + i);
+	}
+	return 0;
+}
+
 /* Until now, each port's LID was its number in the fabric. */
 static void settle_lids(struct draft *draft, struct device_section *section)
 {
@@ -247,7 +312,7 @@ static int settle_wire(struct device_section *section, struct problem *problem)
 	return 0;
 }
 
-/* Equal if the two ports could not be told apart on a switch. */
+/* Equal if the two ports could not be told apart in their subnet. */
 static int compare_claims(const void *left, const void *right)
 {
 	const struct claim *a = left, *b = right;
@@ -256,7 +321,7 @@ static int compare_claims(const void *left, const void *right)
 
 	if (!order)
 		order = strcmp(a->port->netdev, b->port->netdev);
-	return order ? order : strcmp(a->port->switch_name, b->port->switch_name);
+	return order ? order : (a->subnet > b->subnet) - (a->subnet < b->subnet);
 }
 
 static int claim_address(struct draft *draft, const struct device_section *section,
@@ -265,11 +330,13 @@ static int claim_address(struct draft *draft, const struct device_section *secti
 	const char *key = section->netdev_count ? "netdev" : "address";
 	const char *place = config_key_place(section, key);
 	const struct port_spec *port = &section->spec.ports[address->port - 1];
+	const uint32_t subnet =
+		draft->switches.sections[port->attachment.switch_index]->spec.subnet;
 	struct claim *claim = malloc(sizeof(*claim));
 	const struct claim *const *first = NULL;
 
 	if (claim) {
-		*claim = (struct claim){ section, port, *address };
+		*claim = (struct claim){ section, port, subnet, *address };
 		first = tsearch(claim, &draft->claims[section->spec.roce], compare_claims);
 	}
 	if (first && *first == claim)
@@ -287,8 +354,9 @@ static int claim_address(struct draft *draft, const struct device_section *secti
 	if ((*first)->port == port)
 		return problem_append(problem, "port %u has %s twice", address->port,
 				      gid_as_address(&address->prefix.address).text);
-	problem_append(problem, "port %u has the same %s and switch as a port of ", address->port,
-		       key);
+	problem_append(problem, "port %u has the same %s and %s as a port of ", address->port, key,
+		       strcmp(port->switch_name, (*first)->port->switch_name) ? "subnet" :
+										"switch");
 	return append_device(problem, (*first)->section, "address");
 }
 
@@ -443,6 +511,7 @@ static int take_settings(struct draft *draft, size_t device, struct problem *pro
 
 static int complete(struct config *config, struct draft *draft, struct problem *problem)
 {
+	const char *unnamed = default_switch(draft);
 	uint16_t last_lid = 0;
 
 	for (size_t i = 0; i < draft->count; i++) {
@@ -454,18 +523,23 @@ static int complete(struct config *config, struct draft *draft, struct problem *
 	for (size_t i = 0; i < draft->count; i++) {
 		struct device_section *section = &draft->sections[i];
 
-		if (connect_ports(section, &last_lid, problem) || settle_limits(section, problem) ||
-		    claim_lids(draft, section, problem) || settle_netdevs(section, problem) ||
-		    settle_wire(section, problem) || assign_guids(draft, section, problem))
+		if (connect_ports(section, unnamed, &last_lid, problem) ||
+		    settle_limits(section, problem) || claim_lids(draft, section, problem) ||
+		    settle_netdevs(section, problem) || settle_wire(section, problem) ||
+		    assign_guids(draft, section, problem))
 			return -1;
 	}
+	if (claim_switch_lids(draft, problem) ||
+	    config_plug_in(&draft->switches, draft->sections, draft->count, problem))
+		return -1;
 	for (size_t i = 0; i < draft->count; i++) {
 		if (check_port_guids(draft, &draft->sections[i], problem) ||
 		    assign_addresses(draft, &draft->sections[i], problem))
 			return -1;
 		settle_lids(draft, &draft->sections[i]);
 	}
-	if (config_settle_topology(&config->topology, draft->sections, draft->count, problem))
+	if (config_settle_topology(&config->topology, &draft->switches, draft->sections,
+				   draft->count, problem))
 		return -1;
 	for (size_t i = 0; i < draft->count; i++)
 		config->devices[config->device_count++] = draft->sections[i].spec;
@@ -510,7 +584,8 @@ static int read_options(struct draft *draft, const char **device_name, struct pr
 
 static int build(struct config *config, struct draft *draft, struct problem *problem)
 {
-	static const struct config_file_ops ops = { begin_device, begin_link, add_key };
+	static const struct config_file_ops ops = { begin_device, begin_link, add_key,
+						    begin_switch };
 	const char *path = draft->request->path, *device_name = NULL;
 
 	if (read_options(draft, &device_name, problem) ||
@@ -531,6 +606,7 @@ static void draft_free(struct draft *draft)
 	for (size_t i = 0; i < draft->count; i++)
 		settings_free(&draft->own_settings[i]);
 	settings_free(&draft->options);
+	switch_list_free(&draft->switches);
 	cards_free(draft->cards);
 	free(draft);
 }
@@ -545,6 +621,7 @@ int config_build(struct config *config, const struct config_request *request,
 	if (!draft)
 		return problem_set(problem, "no memory for the configuration");
 	draft->request = request;
+	draft->switches.path = request->path;
 	result = build(config, draft, problem);
 	if (result)
 		config_free(config);

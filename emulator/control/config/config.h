@@ -4,6 +4,8 @@
  * config_file.c into sections and keys. settings.c picks each key's value from the command line,
  * the device's section or its card, and a table in config_keys.c sets a field of struct device_spec
  * for it. config.c then fills in the defaults that depend on other keys and other devices.
+ *
+ * switch_section.c has the keys of a switch, and config_topology.c makes a fabric of the switches.
  */
 #ifndef VSIM_CONTROL_CONFIG_CONFIG_H
 #define VSIM_CONTROL_CONFIG_CONFIG_H

@@ -71,10 +71,13 @@ static int read_title(struct reader *reader, char *title)
 
 	if (is_keyword(title, keyword_length, "link"))
 		return reader->ops->link(reader->context, config_trim(name), &reader->cause);
+	if (is_keyword(title, keyword_length, "switch"))
+		return reader->ops->fabric_switch(reader->context, config_trim(name),
+						  reader->file.line, &reader->cause);
 	if (!is_keyword(title, keyword_length, "device"))
 		return problem_set(
 			&reader->cause,
-			"unknown section [%.200s]; write [device NAME] or [device NODE:NAME]",
+			"unknown section [%.200s]; write [device NAME], [device NODE:NAME] or [switch NAME]",
 			title);
 	if (strchr(name, ':'))
 		node = config_trim(strsep(&name, ":"));

@@ -12,6 +12,8 @@ struct config_file_ops {
 	int (*link)(void *context, const char *link, struct problem *problem);
 	int (*key)(void *context, const char *name, const char *value, unsigned int line,
 		   struct problem *problem);
+	int (*fabric_switch)(void *context, const char *name, unsigned int line,
+			     struct problem *problem);
 };
 
 /* Returns 0, or -1 with the file, the line and the cause in @problem. */

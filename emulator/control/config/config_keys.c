@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/control/config/config_keys.h"
 
-#include <ctype.h>
 #include <endian.h>
 #include <inttypes.h>
 #include <stddef.h>
@@ -63,18 +62,10 @@ static uint64_t load(const struct device_spec *spec, const struct key *key)
 	}
 }
 
-static int check_range(const struct key *key, uint64_t number, struct problem *problem)
-{
-	if (number < key->least || number > key->most)
-		return problem_set(problem, "%" PRIu64 " is not between %" PRIu64 " and %" PRIu64,
-				   number, key->least, key->most);
-	return 0;
-}
-
 static int store_in_range(struct device_section *section, const struct key *key, uint64_t number,
 			  struct problem *problem)
 {
-	if (check_range(key, number, problem))
+	if (config_check_range(number, key->least, key->most, problem))
 		return -1;
 	store(section, key, number);
 	return 0;
@@ -190,15 +181,14 @@ static int set_gid_types(struct device_section *section, const struct key *key, 
 static int set_switches(struct device_section *section, const struct key *key, const char *value,
 			struct problem *problem)
 {
-	char *rest = strdupa(value);
-
 	(void)key;
-	while (rest) {
+	for (char *rest = strdupa(value); rest; section->switch_count++) {
+		struct port_spec *port = &section->spec.ports[section->switch_count];
+
 		if (section->switch_count == MAX_PORTS)
 			return problem_set(problem, "a device has at most %d ports", MAX_PORTS);
-		if (config_parse_name(config_trim(strsep(&rest, ",")), "switch",
-				      section->spec.ports[section->switch_count++].switch_name,
-				      problem))
+		if (config_parse_switch_port(config_trim(strsep(&rest, ",")), port->switch_name,
+					     &port->attachment.port, problem))
 			return -1;
 	}
 	return 0;
@@ -301,18 +291,7 @@ static int set_mtu(struct device_section *section, const struct key *key, const 
 static int set_text(struct device_section *section, const struct key *key, const char *value,
 		    struct problem *problem)
 {
-	size_t length = strlen(value);
-
-	if (length >= key->size)
-		return problem_set(problem, "the text has %zu bytes, and the most is %zu", length,
-				   key->size - 1);
-	for (const char *at = value; *at; at++) {
-		if (!isprint((unsigned char)*at) || *at == '"')
-			return problem_set(problem,
-					   "write printable ASCII, without quotes inside it");
-	}
-	memcpy((char *)&section->spec + key->offset, value, length + 1);
-	return 0;
+	return config_parse_text(value, (char *)&section->spec + key->offset, key->size, problem);
 }
 
 static int set_queue_trait(struct device_section *section, const struct key *key, const char *value,
@@ -366,8 +345,8 @@ static int set_lids(struct device_section *section, const struct key *key, const
 
 		if (section->lid_count == MAX_PORTS)
 			return problem_set(problem, "a device has at most %d ports", MAX_PORTS);
-		if (config_parse_number(config_trim(strsep(&rest, ",")), &lid, problem) ||
-		    check_range(key, lid, problem))
+		if (config_parse_between(config_trim(strsep(&rest, ",")), key->least, key->most,
+					 &lid, problem))
 			return -1;
 		section->lids[section->lid_count] = (uint16_t)lid;
 	}
@@ -400,10 +379,7 @@ static int set_sm(struct device_section *section, const struct key *key, const c
 		  struct problem *problem)
 {
 	(void)key;
-	section->lacks_manager = !strcasecmp(value, "none");
-	if (!section->lacks_manager && strcasecmp(value, "built-in") != 0)
-		return problem_set(problem, "\"%s\" is neither built-in nor none", value);
-	return 0;
+	return config_parse_manager(value, &section->lacks_manager, problem);
 }
 
 static int set_sm_delay(struct device_section *section, const struct key *key, const char *value,
@@ -466,6 +442,7 @@ static const struct key keys[] = {
 	{ "fw_ver", set_text, FIELD(attr.fw_ver), 0, 0 },
 	{ "node_guid", set_guid, FIELD(attr.node_guid), 1, UINT64_MAX - MAX_PORTS },
 	{ "sys_image_guid", set_guid, FIELD(attr.sys_image_guid), 1, UINT64_MAX },
+	{ "node_desc", set_text, FIELD(node_desc), 0, 0 },
 	{ "vendor_id", set_number, FIELD(attr.vendor_id), 0, 0xffffff },
 	{ "vendor_part_id", set_number, FIELD(attr.vendor_part_id), 0, UINT32_MAX },
 	{ "hw_ver", set_number, FIELD(attr.hw_ver), 0, UINT32_MAX },
@@ -600,20 +577,21 @@ static size_t typos(const char *word, const char *name)
 	return config_typos(word, name);
 }
 
-static int refuse_unknown_key(const char *name, struct problem *problem)
+int config_refuse_key(const char *name, const char *whose, const char *(*known)(size_t row),
+		      struct problem *problem)
 {
 	size_t fewest = MIN(MOST_TYPOS, strlen(name) / 3), suggestions = 0;
 
-	for (size_t i = 0; i < KEY_COUNT; i++) {
-		const size_t count = typos(name, keys[i].name);
+	for (size_t i = 0; known(i); i++) {
+		const size_t count = typos(name, known(i));
 
 		fewest = MIN(fewest, count);
 	}
-	problem_set(problem, "unknown key \"%.200s\"", name);
-	for (size_t i = 0; i < KEY_COUNT && suggestions < MOST_SUGGESTIONS; i++) {
-		if (typos(name, keys[i].name) == fewest)
+	problem_set(problem, "unknown key \"%.200s\"%s", name, whose);
+	for (size_t i = 0; known(i) && suggestions < MOST_SUGGESTIONS; i++) {
+		if (typos(name, known(i)) == fewest)
 			problem_append(problem, "%s%s", suggestions++ ? " or " : " (did you mean ",
-				       keys[i].name);
+				       known(i));
 	}
 	return problem_append(problem, "%s",
 			      suggestions ? "?)" : "; man verbsim-config lists the keys");
@@ -622,7 +600,7 @@ static int refuse_unknown_key(const char *name, struct problem *problem)
 int config_key_find(const char *name, size_t *key, struct problem *problem)
 {
 	*key = row_of(name);
-	return *key == KEY_COUNT ? refuse_unknown_key(name, problem) : 0;
+	return *key == KEY_COUNT ? config_refuse_key(name, "", config_key_name, problem) : 0;
 }
 
 const char *config_key_name(size_t key)

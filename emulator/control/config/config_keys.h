@@ -48,6 +48,10 @@ struct device_section {
 /* Gives the row of the key @name. Returns 0, or -1 with @problem. */
 int config_key_find(const char *name, size_t *key, struct problem *problem);
 
+/* Says that @name is no key @whose, and suggests those of @known that are like it. Returns -1. */
+int config_refuse_key(const char *name, const char *whose, const char *(*known)(size_t row),
+		      struct problem *problem);
+
 /* NULL past the last row. */
 const char *config_key_name(size_t key);
 

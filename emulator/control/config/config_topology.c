@@ -1,129 +1,232 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/control/config/config_topology.h"
 
-#include <stdio.h>
+#include <search.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
+
+#include "emulator/control/config/config_cables.h"
+#include "emulator/control/config/switch_ports.h"
 
 #define SWITCH_GUID_BASE UINT64_C(0x0200000100000000) /* locally administered */
-#define SWITCH_VENDOR_ID 0x020000
-#define SWITCH_DEVICE_ID 2
 
-static struct switch_spec *add_switch(struct topology_spec *topology, const char *name)
+/* Declares @each. */
+#define for_each_port_spec(each, device)                          \
+	for (const struct port_spec *each = (device)->spec.ports; \
+	     each < (device)->spec.ports + (device)->spec.attr.phys_port_cnt; each++)
+
+static int find_switches(struct switch_list *list, struct device_section *device,
+			 struct problem *problem)
 {
-	const uint32_t index = (uint32_t)topology->switch_count++;
-	struct switch_spec *made = &topology->switches[index];
+	for (uint8_t i = 0; i < device->spec.attr.phys_port_cnt; i++) {
+		struct port_spec *port = &device->spec.ports[i];
+		struct switch_section *to = switch_list_find(list, port->switch_name);
+		struct problem cause;
 
-	*made = (struct switch_spec){ .guid = SWITCH_GUID_BASE + index + 1,
-				      .vendor_id = SWITCH_VENDOR_ID,
-				      .device_id = SWITCH_DEVICE_ID,
-				      .chassis = index,
-				      .subnet = index };
-	snprintf(made->name, sizeof(made->name), "%s", name);
-	snprintf(made->node_desc, sizeof(made->node_desc), "%s", name);
-	return made;
-}
-
-static struct switch_spec *switch_named(struct topology_spec *topology, const char *name)
-{
-	for (size_t i = 0; i < topology->switch_count; i++) {
-		if (!strcmp(topology->switches[i].name, name))
-			return &topology->switches[i];
+		if (!to)
+			to = switch_list_add(list, port->switch_name, 0, &cause);
+		if (!to)
+			return problem_set(problem, "%s: %s",
+					   config_key_place(device, "switch") ?:
+						   list->path		      ?:
+										"--nodes",
+					   cause.text);
+		port->attachment.switch_index = to->index;
+		to->spec.lacks_manager |= device->lacks_manager;
+		to->spec.sm_delay_ns = MAX(to->spec.sm_delay_ns, device->sm_delay_ns);
 	}
-	return add_switch(topology, name);
+	return 0;
 }
 
-static struct attachment next_port(struct topology_spec *topology, struct switch_spec *of)
+int config_plug_in(struct switch_list *list, struct device_section *devices, size_t count,
+		   struct problem *problem)
 {
-	return (struct attachment){ (uint32_t)(of - topology->switches), ++of->port_count };
+	for (size_t i = 0; i < count; i++) {
+		if (find_switches(list, &devices[i], problem))
+			return -1;
+	}
+	if (config_join_switches(list, problem))
+		return -1;
+	return switch_ports_assign(list, devices, count, problem);
 }
 
-static struct switch_spec *add_leaf(struct topology_spec *topology, struct switch_spec *chassis)
-{
-	char name[2 * MAX_NAME_SIZE];
-	struct switch_spec *leaf;
+struct guid_claim {
+	uint64_t guid;
+	const char *node, *name; /* of its owner; a switch has no node */
+};
 
-	snprintf(name, sizeof(name), "%.*s.L%u", MAX_NAME_SIZE - (int)sizeof(".L254"),
-		 chassis->name, chassis->port_count + 1U);
-	leaf = add_switch(topology, name);
-	leaf->chassis = chassis->chassis;
-	leaf->subnet = chassis->subnet;
-	topology->cables[topology->cable_count++] =
-		(struct cable_spec){ { next_port(topology, chassis), next_port(topology, leaf) },
-				     DEFAULT_LINK_SPEED };
-	return leaf;
+struct guid_claims {
+	void *tree;
+	struct guid_claim *next; /* room for one more */
+};
+
+static int compare_guids(const void *left, const void *right)
+{
+	const struct guid_claim *a = left, *b = right;
+
+	return (a->guid > b->guid) - (a->guid < b->guid);
 }
 
-/* A switch that needs more ports than it can have keeps its own for its leaves. */
-static void plug_in(struct topology_spec *topology, struct switch_spec *chassis,
-		    struct device_section *sections, size_t count, size_t needed)
+/* The first claim to that GUID, which may be this one. NULL if memory ran out. */
+static const struct guid_claim *claim_guid(struct guid_claims *claims, struct guid_claim claim)
 {
-	struct switch_spec *leaf =
-		needed > MAX_SWITCH_PORTS ? add_leaf(topology, chassis) : chassis;
+	const struct guid_claim *const *first;
 
-	for (struct device_section *section = sections; section < sections + count; section++) {
-		for (uint8_t i = 0; !section->spec.roce && i < section->spec.attr.phys_port_cnt;
-		     i++) {
-			struct attachment *attachment = &section->spec.ports[i].attachment;
+	*claims->next = claim;
+	first = tsearch(claims->next++, &claims->tree, compare_guids);
+	return first ? *first : NULL;
+}
 
-			if (attachment->switch_index != chassis->chassis)
-				continue;
-			if (leaf->port_count == MAX_SWITCH_PORTS)
-				leaf = add_leaf(topology, chassis);
-			*attachment = next_port(topology, leaf);
+static bool claim_device_guids(struct guid_claims *claims, const struct device_spec *spec)
+{
+	struct guid_claim claim = { be64toh(spec->attr.node_guid), spec->node, spec->name };
+	bool claimed = claim_guid(claims, claim);
+
+	for (unsigned int number = 1; number <= spec->attr.phys_port_cnt; number++) {
+		claim.guid = device_spec_port_guid(spec, number);
+		claimed = claimed && claim_guid(claims, claim);
+	}
+	return claimed;
+}
+
+static int claim_given_guids(struct guid_claims *claims, const struct switch_list *list,
+			     const struct device_section *devices, size_t count,
+			     struct problem *problem)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (!claim_device_guids(claims, &devices[i].spec))
+			return problem_set(problem, "no memory for the switches");
+	}
+	for (size_t i = 0; i < list->count; i++) {
+		const struct switch_spec *spec = &list->sections[i]->spec;
+		const struct guid_claim *first;
+
+		if (!spec->guid)
+			continue;
+		first = claim_guid(claims, (struct guid_claim){ spec->guid, NULL, spec->name });
+		if (!first)
+			return problem_set(problem, "no memory for the switches");
+		if (first->name != spec->name)
+			return problem_set(problem, "%s:%u: node_guid: it is taken by %s %s%s%s",
+					   list->path, list->sections[i]->lines[SWITCH_GUID],
+					   first->node ? "device" : "switch", first->node ?: "",
+					   first->node && *first->node ? ":" : "", first->name);
+	}
+	return 0;
+}
+
+static void keep(void *claim)
+{
+	(void)claim;
+}
+
+static int assign_guids(const struct switch_list *list, const struct device_section *devices,
+			size_t count, struct problem *problem)
+{
+	struct guid_claim *room = calloc(count * (MAX_PORTS + 1) + list->count, sizeof(*room));
+	struct guid_claims claims = { .next = room };
+	struct guid_claim next = { .guid = SWITCH_GUID_BASE };
+	int result;
+
+	if (!room)
+		return problem_set(problem, "no memory for the switches");
+	result = claim_given_guids(&claims, list, devices, count, problem);
+	for (size_t i = 0; i < list->count; i++) {
+		struct switch_spec *spec = &list->sections[i]->spec;
+
+		while (!spec->guid) {
+			next.guid++;
+			spec->guid = tfind(&next, &claims.tree, compare_guids) ? 0 : next.guid;
 		}
 	}
+	for (size_t i = 0; i < list->count; i++) {
+		struct switch_spec *spec = &list->sections[i]->spec;
+		const struct switch_spec *chassis = &list->sections[spec->chassis]->spec;
+
+		if (!spec->sys_image_guid)
+			spec->sys_image_guid = chassis->sys_image_guid ?: chassis->guid;
+	}
+	tdestroy(claims.tree, keep);
+	free(room);
+	return result;
 }
 
 /* After the ports', so that those count from 1. */
-static void assign_lids(struct topology_spec *topology, const struct device_section *sections,
+static void assign_lids(const struct switch_list *list, const struct device_section *devices,
 			size_t count)
 {
 	bool taken[MAX_UNICAST_LID + 1] = { false };
 	uint16_t lid = 0;
 
-	for (const struct device_section *section = sections; section < sections + count;
-	     section++) {
-		for (uint8_t i = 0; !section->spec.roce && i < section->spec.attr.phys_port_cnt;
-		     i++)
-			taken[section->spec.ports[i].lid] = true;
+	for (const struct device_section *device = devices; device < devices + count; device++) {
+		for_each_port_spec(port, device)
+			taken[port->lid] |= !device->spec.roce;
 	}
-	for (size_t i = 0; i < topology->switch_count; i++) {
-		while (taken[++lid])
-			;
-		topology->switches[i].lid = lid;
+	for (size_t i = 0; i < list->count; i++)
+		taken[list->sections[i]->spec.lid] = true;
+	for (size_t i = 0; i < list->count; i++) {
+		struct switch_spec *spec = &list->sections[i]->spec;
+
+		while (!spec->lid)
+			spec->lid = taken[++lid] ? 0 : lid;
 	}
 }
 
-int config_settle_topology(struct topology_spec *topology, struct device_section *sections,
-			   size_t count, struct problem *problem)
+/* A speed that is not given is 0, and loses to any that is. */
+static struct link_speed choose_speed(struct link_speed a, struct link_speed b, bool faster)
 {
-	const size_t most = 2 * count * MAX_PORTS;
-	size_t *needed = calloc(most, sizeof(*needed));
-	size_t named;
+	if (!a.speed || !b.speed)
+		return a.speed ? a : b;
+	return (faster ? link_megabits(b) > link_megabits(a) :
+			 link_megabits(b) < link_megabits(a)) ?
+		       b :
+		       a;
+}
 
-	topology->switches = calloc(most, sizeof(*topology->switches));
-	topology->cables = calloc(most, sizeof(*topology->cables));
-	if (!needed || !topology->switches || !topology->cables) {
-		free(needed);
-		return problem_set(problem, "no memory for the switches");
-	}
-	for (struct device_section *section = sections; section < sections + count; section++) {
-		for (uint8_t i = 0; i < section->spec.attr.phys_port_cnt; i++) {
-			struct port_spec *port = &section->spec.ports[i];
-			struct switch_spec *to = switch_named(topology, port->switch_name);
+/* Unless it or its switches say otherwise, a cable is as fast as any port of its subnet. */
+static void assign_speeds(struct switch_list *list, const struct device_section *devices,
+			  size_t count)
+{
+	struct link_speed fastest[MAX_SWITCHES] = { 0 };
 
-			port->attachment.switch_index = to->chassis;
-			needed[to->chassis] += !section->spec.roce;
-			to->lacks_manager |= section->lacks_manager;
-			if (section->sm_delay_ns > to->sm_delay_ns)
-				to->sm_delay_ns = section->sm_delay_ns;
+	for (const struct device_section *device = devices; device < devices + count; device++) {
+		for_each_port_spec(port, device) {
+			const uint32_t subnet =
+				list->sections[port->attachment.switch_index]->spec.subnet;
+
+			fastest[subnet] = choose_speed(fastest[subnet], port->speed, true);
 		}
 	}
-	named = topology->switch_count;
-	for (size_t i = 0; i < named; i++)
-		plug_in(topology, &topology->switches[i], sections, count, needed[i]);
-	assign_lids(topology, sections, count);
-	free(needed);
+	for_each_listed_cable(cable, list) {
+		const struct switch_section *near =
+			list->sections[cable->spec.ends[0].switch_index];
+		const struct switch_section *far = list->sections[cable->spec.ends[1].switch_index];
+		struct link_speed *speed = &cable->spec.speed;
+
+		if (!speed->speed)
+			*speed = choose_speed(near->speed, far->speed, false);
+		if (!speed->speed)
+			*speed = fastest[near->spec.subnet];
+		if (!speed->speed)
+			*speed = DEFAULT_LINK_SPEED;
+	}
+}
+
+int config_settle_topology(struct topology_spec *topology, struct switch_list *list,
+			   const struct device_section *devices, size_t count,
+			   struct problem *problem)
+{
+	if (assign_guids(list, devices, count, problem))
+		return -1;
+	assign_lids(list, devices, count);
+	assign_speeds(list, devices, count);
+	topology->switches = calloc(list->count + 1, sizeof(*topology->switches));
+	topology->cables = calloc(list->cable_count + 1, sizeof(*topology->cables));
+	if (!topology->switches || !topology->cables)
+		return problem_set(problem, "no memory for the switches");
+	for (size_t i = 0; i < list->count; i++)
+		topology->switches[topology->switch_count++] = list->sections[i]->spec;
+	for_each_listed_cable(cable, list)
+		topology->cables[topology->cable_count++] = cable->spec;
 	return 0;
 }

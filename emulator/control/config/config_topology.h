@@ -1,12 +1,18 @@
 /* SPDX-License-Identifier: MIT */
-/* The switches that a configuration names, and where each port is plugged in. */
+/* A configuration's switches, once its devices are known. Each returns 0, or -1 with @problem. */
 #ifndef VSIM_CONTROL_CONFIG_CONFIG_TOPOLOGY_H
 #define VSIM_CONTROL_CONFIG_CONFIG_TOPOLOGY_H
 
 #include "emulator/control/config/config_keys.h"
+#include "emulator/control/config/switch_section.h"
 
-/* Every port has its switch's name and its LID by now. Returns 0, or -1 with @problem. */
-int config_settle_topology(struct topology_spec *topology, struct device_section *sections,
-			   size_t count, struct problem *problem);
+/* Adds the switches that only @devices name, and plugs every port and cable in. */
+int config_plug_in(struct switch_list *list, struct device_section *devices, size_t count,
+		   struct problem *problem);
+
+/* Gives the switches their GUIDs and LIDs, beside those of @devices, and the cables speeds. */
+int config_settle_topology(struct topology_spec *topology, struct switch_list *list,
+			   const struct device_section *devices, size_t count,
+			   struct problem *problem);
 
 #endif

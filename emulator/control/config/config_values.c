@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,6 +44,22 @@ int config_parse_number(const char *text, uint64_t *number, struct problem *prob
 		return problem_set(problem, "\"%s\" is not a whole number such as 4096 or 0x1000",
 				   text);
 	return 0;
+}
+
+int config_check_range(uint64_t number, uint64_t least, uint64_t most, struct problem *problem)
+{
+	if (number < least || number > most)
+		return problem_set(problem, "%" PRIu64 " is not between %" PRIu64 " and %" PRIu64,
+				   number, least, most);
+	return 0;
+}
+
+int config_parse_between(const char *text, uint64_t least, uint64_t most, uint64_t *number,
+			 struct problem *problem)
+{
+	if (config_parse_number(text, number, problem))
+		return -1;
+	return config_check_range(*number, least, most, problem);
 }
 
 int config_parse_size(const char *text, uint64_t *bytes, struct problem *problem)
@@ -113,6 +130,45 @@ int config_parse_name(const char *text, const char *kind, char name[MAX_NAME_SIZ
 				kind, text);
 	}
 	memcpy(name, text, length + 1);
+	return 0;
+}
+
+int config_parse_switch_port(const char *text, char name[MAX_NAME_SIZE], uint8_t *port,
+			     struct problem *problem)
+{
+	char *digits = strdupa(text);
+	uint64_t number = 0;
+
+	if (config_parse_name(strsep(&digits, "/"), "switch", name, problem))
+		return -1;
+	if (digits && config_parse_between(digits, 1, MAX_SWITCH_PORTS, &number, problem))
+		return problem_set(problem, "in \"%.200s\", the port after the / must be 1 to %d",
+				   text, MAX_SWITCH_PORTS);
+	*port = (uint8_t)number;
+	return 0;
+}
+
+int config_parse_text(const char *text, char *copy, size_t size, struct problem *problem)
+{
+	size_t length = strlen(text);
+
+	if (length >= size)
+		return problem_set(problem, "the text has %zu bytes, and the most is %zu", length,
+				   size - 1);
+	for (const char *at = text; *at; at++) {
+		if (!isprint((unsigned char)*at) || *at == '"')
+			return problem_set(problem,
+					   "write printable ASCII, without quotes inside it");
+	}
+	memcpy(copy, text, length + 1);
+	return 0;
+}
+
+int config_parse_manager(const char *text, bool *is_none, struct problem *problem)
+{
+	*is_none = !strcasecmp(text, "none");
+	if (!*is_none && strcasecmp(text, "built-in") != 0)
+		return problem_set(problem, "\"%s\" is neither built-in nor none", text);
 	return 0;
 }
 
@@ -306,7 +362,8 @@ size_t config_typos(const char *word, const char *name)
 		size_t diagonal = row[0]++;
 
 		for (size_t i = 1; i <= length; i++) {
-			size_t replaced = diagonal + (tolower((unsigned char)*word) != name[i - 1]);
+			size_t replaced = diagonal + (tolower((unsigned char)*word) !=
+						      tolower((unsigned char)name[i - 1]));
 
 			diagonal = row[i];
 			row[i] = MIN(replaced, MIN(row[i], row[i - 1]) + 1);

@@ -13,6 +13,11 @@
 /* Decimal, or hexadecimal after 0x. */
 int config_parse_number(const char *text, uint64_t *number, struct problem *problem);
 
+/* The same, from @least to @most. */
+int config_parse_between(const char *text, uint64_t least, uint64_t most, uint64_t *number,
+			 struct problem *problem);
+int config_check_range(uint64_t number, uint64_t least, uint64_t most, struct problem *problem);
+
 /* A number of bytes with an optional binary unit, or "unlimited" for UINT64_MAX. */
 int config_parse_size(const char *text, uint64_t *bytes, struct problem *problem);
 
@@ -22,6 +27,16 @@ int config_parse_guid(const char *text, uint64_t *guid, struct problem *problem)
 /* The name of a @kind of thing: a device, node or switch. */
 int config_parse_name(const char *text, const char *kind, char name[MAX_NAME_SIZE],
 		      struct problem *problem);
+
+/* NAME or NAME/PORT. @port is 0 for the first. */
+int config_parse_switch_port(const char *text, char name[MAX_NAME_SIZE], uint8_t *port,
+			     struct problem *problem);
+
+/* Printable ASCII, into the @size bytes of @copy. */
+int config_parse_text(const char *text, char *copy, size_t size, struct problem *problem);
+
+/* "built-in" or "none". */
+int config_parse_manager(const char *text, bool *is_none, struct problem *problem);
 
 /* The name of a network interface, which need not exist. */
 int config_parse_netdev(const char *text, char name[MAX_NETDEV_SIZE], struct problem *problem);
@@ -54,7 +69,7 @@ int config_parse_vendor_errs(const char *text, struct vendor_errs *errs, struct 
 /* Cuts the blanks off both ends, in place. */
 char *config_trim(char *text);
 
-/* Levenshtein's distance, whatever the letter case of @word. @name is below MAX_NAME_SIZE. */
+/* Levenshtein's distance, whatever the letter case. @name is below MAX_NAME_SIZE. */
 size_t config_typos(const char *word, const char *name);
 
 #endif

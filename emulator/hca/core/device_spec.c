@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/core/device_spec.h"
 
+#include <stdio.h>
+
 #define CLOCK_KHZ 1000000
 #define FOUR_LANES 3 /* as max_vl_num encodes it */
 #define SUBNET_TIMEOUT 18
@@ -85,6 +87,17 @@ void device_spec_init(struct device_spec *spec)
 	for (size_t i = 0; i < MAX_PORTS; i++)
 		spec->ports[i] =
 			(struct port_spec){ .speed = DEFAULT_LINK_SPEED, .state = IBV_PORT_ACTIVE };
+}
+
+struct node_desc device_spec_node_desc(const struct device_spec *spec)
+{
+	char names[2 * MAX_NAME_SIZE];
+	struct node_desc desc;
+
+	snprintf(names, sizeof(names), "%s%s%s", spec->node, *spec->node ? " " : "", spec->name);
+	snprintf(desc.text, sizeof(desc.text), "%.*s", NODE_DESC_SIZE,
+		 *spec->node_desc ? spec->node_desc : names);
+	return desc;
 }
 
 void device_spec_choose_roce(struct device_spec *spec)

@@ -42,6 +42,7 @@ enum roce_version {
 struct device_spec {
 	char node[MAX_NAME_SIZE]; /* empty for the default node */
 	char name[MAX_NAME_SIZE];
+	char node_desc[NODE_DESC_SIZE + 1]; /* if it is given; see device_spec_node_desc() */
 	bool roce;
 	enum ibv_mtu mtu;
 	bool mtu_follows_netdev; /* or, with a wire, the interface that has the address */
@@ -105,6 +106,13 @@ static inline uint32_t usable_gids(const struct device_spec *spec)
 
 /* Fills in the limits and ids of a ConnectX-like card, leaving names, GUIDs and LIDs empty. */
 void device_spec_init(struct device_spec *spec);
+
+struct node_desc {
+	char text[NODE_DESC_SIZE + 1];
+};
+
+/* NodeDescription, which sysfs shows too. By default it is "NODE NAME", as rdma-ndd makes it. */
+struct node_desc device_spec_node_desc(const struct device_spec *spec);
 
 /* Makes a new @spec a RoCE device, with that link's default flags and tables. */
 void device_spec_choose_roce(struct device_spec *spec);
