@@ -169,13 +169,15 @@ void fabric_try_address(struct fabric_port *sender, const union ibv_gid *address
 	}
 }
 
-/* For a packet that reaches nobody. */
+/* For a packet that reaches nobody. What a manager or a monitor runs into tests no program. */
 static void try_intended_link(const struct packet *packet)
 {
-	struct fabric_port *sender = packet->sender;
-	struct fabric_port *port =
-		sender->roce ? NULL : subnet_find_lid(sender->subnet, packet->envelope.dlid);
+	struct fabric_port *sender = packet->sender, *port;
 
+	if (packet_is_management(packet))
+		return;
+	fabric_try_port(sender);
+	port = sender->roce ? NULL : subnet_find_lid(sender->subnet, packet->envelope.dlid);
 	if (sender->roce)
 		fabric_try_address(sender, &packet->envelope.dgid);
 	else if (port)
@@ -226,13 +228,44 @@ struct fabric_port *fabric_resolve(struct fabric_port *sender, const struct enve
 
 static struct traffic load_of(const struct packet *packet)
 {
-	return (struct traffic){ 1, packet->payload.length };
+	return (struct traffic){ 1, packet->payload.length,
+				 envelope_is_multicast(&packet->envelope) };
 }
 
-/* A port that is down still answers its own host's SMPs. Those use no link. */
+/*
+ * The built-in manager outlives any port. So whichever LID a port knows it by, the port's own
+ * switch takes what is meant for it.
+ */
+static bool is_for_manager(const struct packet *packet, const struct mad *mad)
+{
+	const struct fabric_port *sender = packet->sender;
+
+	if (!sender->subnet->has_manager || !sender->end.peer ||
+	    packet->envelope.dlid != sender->sm_lid)
+		return false;
+	return mad_get(mad, MAD_CLASS) == CLASS_SUBN_ADM ||
+	       (mad_get(mad, MAD_CLASS) == CLASS_SUBN_LID_ROUTED &&
+		mad_get(mad, MAD_ATTRIBUTE) == ATTRIBUTE_SM_INFO &&
+		!(mad_get(mad, MAD_METHOD) & METHOD_RESPONSE));
+}
+
+/* Such a datagram uses no link, so a program that reads its own port's counters moves none. */
+static bool is_for_own_agent(const struct packet *packet)
+{
+	const struct mad *mad = packet_mad(packet);
+
+	if (!mad || !packet->sender || !packet_is_management(packet) || is_for_manager(packet, mad))
+		return false;
+	if (packet_is_smp(packet) && mad_get(mad, MAD_CLASS) == CLASS_SUBN_DIRECTED_ROUTE)
+		return !mad_get(mad, SMP_HOP_COUNT) &&
+		       mad_get(mad, SMP_DR_SLID) == PERMISSIVE_LID &&
+		       mad_get(mad, SMP_DR_DLID) == PERMISSIVE_LID;
+	return fabric_port_has_lid(packet->sender, packet->envelope.dlid);
+}
+
 static void count(struct traffic *traffic, const struct link_end *end, const struct packet *packet)
 {
-	if (end->state != IBV_PORT_DOWN)
+	if (end->state != IBV_PORT_DOWN && !is_for_own_agent(packet))
 		traffic_add(traffic, load_of(packet));
 }
 
@@ -247,7 +280,7 @@ void fabric_send(struct fabric *fabric, const struct packet *packet)
 {
 	struct packet *copy;
 
-	if (!packet_is_smp(packet) && !fabric_try_port(packet->sender)) {
+	if (!fabric_port_is_active(packet->sender) && !packet_is_smp(packet)) {
 		packet->sender->end.unsent_packets++;
 		try_intended_link(packet);
 		return;
@@ -322,23 +355,6 @@ static void flood(struct fabric *fabric, const struct packet *packet)
 	}
 }
 
-/*
- * The built-in manager outlives any port. So whichever LID a port knows it by, the port's own
- * switch takes what is meant for it.
- */
-static bool is_for_manager(const struct packet *packet, const struct mad *mad)
-{
-	const struct fabric_port *sender = packet->sender;
-
-	if (!sender->subnet->has_manager || !sender->end.peer ||
-	    packet->envelope.dlid != sender->sm_lid)
-		return false;
-	return mad_get(mad, MAD_CLASS) == CLASS_SUBN_ADM ||
-	       (mad_get(mad, MAD_CLASS) == CLASS_SUBN_LID_ROUTED &&
-		mad_get(mad, MAD_ATTRIBUTE) == ATTRIBUTE_SM_INFO &&
-		!(mad_get(mad, MAD_METHOD) & METHOD_RESPONSE));
-}
-
 /* With a load, the packet is really on its way, and gets a payload of its own to be changed in. */
 static struct trip_end follow_directed(struct fabric *fabric, struct packet *packet,
 				       struct traffic load)
@@ -379,6 +395,16 @@ static bool goes_by_tables(const struct packet *packet)
 	return packet->crossing == WITHIN_FABRIC && !packet->recipient && !packet->envelope.roce;
 }
 
+struct fabric_port *fabric_resolve_packet(struct fabric *fabric, const struct packet *packet)
+{
+	struct packet probe;
+
+	if (!packet_mad(packet) || !goes_by_tables(packet))
+		return fabric_resolve(packet->sender, &packet->envelope);
+	probe = *packet;
+	return follow_mad(fabric, &probe, (struct traffic){ 0 });
+}
+
 static struct fabric_port *destination_of(struct fabric *fabric, struct packet *packet)
 {
 	struct fabric_port *port = packet->recipient;
@@ -389,10 +415,7 @@ static struct fabric_port *destination_of(struct fabric *fabric, struct packet *
 		meet(packet->sender, port);
 		return is_open(packet->sender, port) ? port : NULL;
 	}
-	if (goes_by_tables(packet) && packet_mad(packet))
-		port = follow_mad(fabric, packet, (struct traffic){ 0 });
-	else
-		port = fabric_resolve(packet->sender, &packet->envelope);
+	port = fabric_resolve_packet(fabric, packet);
 	if (port && fabric_port_is_active(port))
 		return port;
 	try_intended_link(packet);

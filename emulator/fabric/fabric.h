@@ -95,6 +95,9 @@ bool fabric_stops_at_router(const struct fabric_port *sender, const struct fabri
 /* The port that a unicast data packet would reach now, or NULL. */
 struct fabric_port *fabric_resolve(struct fabric_port *sender, const struct envelope *envelope);
 
+/* The same for any unicast packet from a port of this fabric. */
+struct fabric_port *fabric_resolve_packet(struct fabric *fabric, const struct packet *packet);
+
 /* Queues a copy of @packet. Nothing is delivered before fabric_drain(). */
 void fabric_send(struct fabric *fabric, const struct packet *packet);
 

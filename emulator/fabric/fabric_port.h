@@ -3,6 +3,8 @@
 #ifndef VSIM_FABRIC_FABRIC_PORT_H
 #define VSIM_FABRIC_FABRIC_PORT_H
 
+#include <string.h>
+
 #include "common/list.h"
 #include "emulator/fabric/gid_table.h"
 #include "emulator/shared/shm/envelope.h"
@@ -12,8 +14,12 @@
 
 struct traffic {
 	uint64_t packets;
-	uint64_t bytes; /* of payload */
+	uint64_t bytes;	    /* of payload */
+	uint64_t multicast; /* of those packets */
 };
+
+/* How many of a port's performance counters can move; see emulator/mad/pma/port_counters.h. */
+#define MOVING_PORT_COUNTERS 13
 
 /* Any port of a device or a switch. */
 struct link_end {
@@ -29,6 +35,7 @@ struct link_end {
 	enum ibv_port_state state;
 	uint8_t number;
 	bool disabled; /* by a management datagram */
+	uint64_t counts_at_reset[MOVING_PORT_COUNTERS];
 };
 
 /* A device's port, or port 0 of a switch. */
@@ -104,12 +111,14 @@ static inline void link_clear_counters(struct link_end *end)
 {
 	end->sent = end->received = (struct traffic){ 0 };
 	end->unsent_packets = end->unrouted_packets = end->times_downed = 0;
+	memset(end->counts_at_reset, 0, sizeof(end->counts_at_reset));
 }
 
 static inline void traffic_add(struct traffic *total, struct traffic more)
 {
 	total->packets += more.packets;
 	total->bytes += more.bytes;
+	total->multicast += more.multicast;
 }
 
 #endif

@@ -7,9 +7,11 @@
 
 #include "emulator/fabric/big_endian.h"
 #include "emulator/fabric/icrc.h"
+#include "emulator/fabric/mad.h"
 
 #define ETHERTYPE_ROCE_V1 0x8915
 #define VCRC_SIZE 2
+#define MANAGEMENT_LANE 15
 #define NEXT_IS_BTH 2
 #define NEXT_IS_GRH 3
 #define FIRST_FLOW_PORT 0xc000
@@ -49,10 +51,12 @@ static uint8_t *put_ethernet(uint8_t *at, const struct envelope *envelope)
 	return put_number(at, envelope_is_ipv4(envelope) ? ETHERTYPE_IP : ETHERTYPE_IPV6, 2);
 }
 
-/* @length runs to the end of the ICRC. All traffic is on virtual lane 0. */
-static uint8_t *put_lrh(uint8_t *at, const struct envelope *envelope, uint32_t length)
+/* @length runs to the end of the ICRC. All data is on virtual lane 0. */
+static uint8_t *put_lrh(uint8_t *at, const struct packet *packet, uint32_t length)
 {
-	*at++ = 0;
+	const struct envelope *envelope = &packet->envelope;
+
+	*at++ = packet_is_smp(packet) ? MANAGEMENT_LANE << 4 : 0;
 	*at++ = (uint8_t)(envelope->sl << 4 | (envelope->global ? NEXT_IS_GRH : NEXT_IS_BTH));
 	at = put_number(at, envelope->dlid, 2);
 	at = put_number(at, length / WORD_SIZE, 2);
@@ -102,7 +106,7 @@ static void encode_headers(struct frame *frame, const struct packet *packet)
 	frame->length = end + (envelope->roce ? 0 : VCRC_SIZE);
 
 	at = envelope->roce ? put_ethernet(frame->bytes, envelope) :
-			      put_lrh(frame->bytes, envelope, end);
+			      put_lrh(frame->bytes, packet, end);
 	at = put_network_header(at, envelope, end - network_end);
 	if (envelope_has_udp(envelope))
 		put_udp(at, source_port_of(packet), end - network_end);

@@ -61,6 +61,7 @@ enum {
 
 	/* Only by directed route. */
 	SMP_IS_RETURNING = MAD_FIELD(4, 0, 1),
+	SMP_STATUS = MAD_FIELD(4, 1, 15),
 	SMP_HOP_POINTER = MAD_FIELD(6, 0, 8),
 	SMP_HOP_COUNT = MAD_FIELD(7, 0, 8),
 	SMP_DR_SLID = MAD_FIELD(32, 0, 16),
@@ -103,11 +104,39 @@ static inline bool class_is_subnet_management(uint64_t class)
 	return class == CLASS_SUBN_LID_ROUTED || class == CLASS_SUBN_DIRECTED_ROUTE;
 }
 
+/* Without the direction of a directed route. */
+static inline uint16_t mad_status(const struct mad *mad)
+{
+	return (uint16_t)mad_get(mad, mad_get(mad, MAD_CLASS) == CLASS_SUBN_DIRECTED_ROUTE ?
+					      SMP_STATUS :
+					      MAD_STATUS);
+}
+
 /* Only QP 0 sends on the management lane, and only QP 0 receives from it. */
 static inline bool packet_is_smp(const struct packet *packet)
 {
 	return packet->transport == TRANSPORT_UD && packet->src_qp == SMI_QPN &&
 	       packet->dest_qp == SMI_QPN && !packet->envelope.roce;
+}
+
+/* Whether it is from or to QP 0 or QP 1, whatever it holds. */
+static inline bool packet_is_on_special_qp(const struct packet *packet)
+{
+	return packet->transport == TRANSPORT_UD &&
+	       (packet->dest_qp == GSI_QPN || packet->src_qp == GSI_QPN || packet_is_smp(packet));
+}
+
+static inline bool packet_is_cm(const struct packet *packet)
+{
+	return packet_is_on_special_qp(packet) && !packet_is_smp(packet) &&
+	       packet->payload.length >= MAD_HEADER_SIZE &&
+	       field_get((const uint8_t *)packet->payload.data, MAD_CLASS) == CLASS_CM;
+}
+
+/* What rules call "op mad". It runs the fabric, and is not part of a program's traffic. */
+static inline bool packet_is_management(const struct packet *packet)
+{
+	return packet_is_on_special_qp(packet) && !packet_is_cm(packet);
 }
 
 /* NULL unless @packet brings a whole datagram to QP 0 or QP 1. */

@@ -29,6 +29,7 @@ struct misses {
 	uint64_t started;
 	uint64_t devices_opened;
 	bool answers_for_faults;
+	bool has_tools; /* a program other than a subnet manager has sent management datagrams */
 	struct traffic_map traffic;
 	struct name_set expected_rules;
 
@@ -114,7 +115,10 @@ void misses_observe(struct faults *faults, const struct counter_entry *entry)
 			 subject->port ? subject->port : 1);
 	if (!port)
 		return;
-	if (entry->measure == MEASURE_PACKETS) {
+	if (entry->measure == MEASURE_PACKETS && subject->op == TRAFFIC_MAD) {
+		list_for_each(struct misses, misses, &faults->runs, link)
+			misses->has_tools |= subject->program && !port->is_sm;
+	} else if (entry->measure == MEASURE_PACKETS) {
 		list_for_each(struct misses, misses, &faults->runs, link)
 			traffic_map_add(&misses->traffic, port, subject->to, entry->count);
 	} else if ((entry->measure == MEASURE_EVENTS || entry->measure == MEASURE_EVENTS_READ) &&
@@ -207,14 +211,23 @@ static void judge_rule(struct misses *misses, const struct rule *rule)
 		     "rule \"%s\" (%.200s) never fired: its size is that of a packet's payload, which is at most %d",
 		     rule->name, rule->text, MAX_MTU);
 	else
-		warn(misses, about_traffic, "rule \"%s\" (%.200s) never fired: nothing matched it",
-		     rule->name, rule->text);
+		warn(misses, about_traffic,
+		     "rule \"%s\" (%.200s) never fired: nothing matched it%s", rule->name,
+		     rule->text,
+		     rule->passed_mads ? ", and management datagrams match only \"op mad\"" : "");
 }
 
 void misses_end_rule(const struct rule *rule)
 {
 	list_for_each(struct misses, misses, &rule->faults->runs, link)
 		judge_rule(misses, rule);
+}
+
+/* Such tools look at the whole fabric. Beside a program that uses verbs, they excuse no miss. */
+static bool runs_only_tools(const struct misses *misses)
+{
+	return misses->has_tools && misses->faults->hca->devices_opened == misses->devices_opened &&
+	       !misses->traffic.size;
 }
 
 static void judge_cuts_of(struct misses *misses, const struct port *port, const struct port *only)
@@ -225,7 +238,7 @@ static void judge_cuts_of(struct misses *misses, const struct port *port, const 
 		/* Both ends list the cut. */
 		if (other < port || (only && other != only))
 			continue;
-		if (cut->met_at >= misses->started ||
+		if (cut->met_at >= misses->started || runs_only_tools(misses) ||
 		    (*history_of(misses, port) | *history_of(misses, other)) & NO_TRAFFIC_EXPECTED)
 			continue;
 		misses->answers_for_faults |= cut->made_at >= misses->started;
@@ -262,7 +275,8 @@ static bool is_met_or_expected(struct misses *misses, const struct port *port)
 
 static bool needs_no_warning(struct misses *misses, const struct port *port)
 {
-	return port->phy.seen_at >= misses->started || is_met_or_expected(misses, port);
+	return port->phy.seen_at >= misses->started || runs_only_tools(misses) ||
+	       is_met_or_expected(misses, port);
 }
 
 /* A program that finds a port down may go round the whole fabric, by TCP or shared memory. */

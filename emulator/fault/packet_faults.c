@@ -70,7 +70,8 @@ static void stop_awaiting_sender(struct timer *timer)
 static bool reorder(struct rule *rule, struct packet *packet)
 {
 	struct hca *hca = rule->faults->hca;
-	const struct qp *sender = packet->dest_qp == GSI_QPN ? NULL : packet_source(hca, packet);
+	const struct qp *sender =
+		packet_is_on_special_qp(packet) ? NULL : packet_source(hca, packet);
 
 	if (!sender || qp_is_reliable(sender)) {
 		program_timer_stop(hca, &rule->overtaking_timer);
@@ -209,7 +210,8 @@ static bool can_be_forced(const struct packet *packet, enum forced_answer answer
 	const unsigned int traits = packet_traits(packet);
 
 	/* Only a responder of this fabric can be made to answer so. */
-	if (packet->dest_qp == GSI_QPN || (traits & IS_RESPONSE) || packet->crossing == TO_WIRE)
+	if (packet_is_on_special_qp(packet) || (traits & IS_RESPONSE) ||
+	    packet->crossing == TO_WIRE)
 		return false;
 	if (answer == FORCED_RNR)
 		return traits & ((traits & IS_SEND) ? IS_FIRST : HAS_IMMEDIATE);
@@ -269,13 +271,27 @@ static void leave_mark(const struct rule *rule, const struct packet *packet)
 	}
 }
 
+static bool lacks_only_op_mad(const struct rule *rule, const struct subject *subject)
+{
+	struct selector wider;
+
+	if (subject->op != TRAFFIC_MAD || rule->selector.ops || rule->action.kind == ACTION_FORCE)
+		return false;
+	wider = rule->selector;
+	wider.ops = 1U << TRAFFIC_MAD;
+	return selector_takes(&wider, subject);
+}
+
 static bool apply(struct rule *rule, struct packet *packet, const struct subject *subject)
 {
 	const enum action_kind kind = rule->action.kind;
 
 	if (kind == ACTION_HOLD_PACKETS && waits_behind_held(rule, packet))
 		return hold_behind(rule, packet);
-	if (kind >= PACKET_ACTIONS || !selector_takes(&rule->selector, subject) ||
+	if (kind >= PACKET_ACTIONS)
+		return false;
+	rule->passed_mads |= lacks_only_op_mad(rule, subject);
+	if (!selector_takes(&rule->selector, subject) ||
 	    (kind == ACTION_FORCE && !can_be_forced(packet, rule->action.forced)))
 		return false;
 	/* The number of RNR NAKs depends on timing, so a seed could not repeat their loss. */

@@ -77,6 +77,7 @@ struct rule {
 	uint64_t fired_at;
 	uint64_t latest_flow;
 	bool met_several_flows;
+	bool passed_mads; /* that it would match with "op mad" */
 	bool released;
 
 	/* What the rule keeps back, and the function that releases it all. */

@@ -54,10 +54,10 @@ bool selector_takes_sizes(const struct selector *selector, uint64_t least, uint6
 
 bool selector_takes(const struct selector *selector, const struct subject *subject)
 {
+	const unsigned int ops = selector->ops ?: ~(1U << TRAFFIC_MAD);
 	const unsigned int messages = selector->qualities.messages;
 
-	return (!selector->ops || (selector->ops & 1U << subject->op)) &&
-	       (!messages || (messages & 1U << subject->message)) &&
+	return (ops & 1U << subject->op) && (!messages || (messages & 1U << subject->message)) &&
 	       (!selector->cq || selector->cq == subject->cq) &&
 	       (subject->has_size || !selector->qualities.has_size) &&
 	       selector_takes_sizes(selector, subject->size, subject->size) &&

@@ -19,7 +19,10 @@ struct qualities {
 	bool has_state;
 };
 
-/* Parts that are empty or zero match everything. */
+/*
+ * Parts that are empty or zero match everything, but for management datagrams. A subnet manager or
+ * a monitor sends those at times of its own, so they count only where "op" names them.
+ */
 struct selector {
 	const struct device *on;
 	const struct device *to;
@@ -28,7 +31,7 @@ struct selector {
 	uint32_t qp_num;
 	uint8_t on_port;
 	uint8_t to_port;
-	uint8_t ops; /* a bit for each enum traffic_op */
+	uint16_t ops; /* a bit for each enum traffic_op */
 	enum cq_role cq;
 	struct qualities qualities;
 };

@@ -5,6 +5,7 @@
 
 #include "emulator/hca/ports/port.h"
 #include "emulator/mad/core/mad_layer.h"
+#include "emulator/mad/pma/pma.h"
 
 /* Each of these returns whether it has taken the datagram. */
 
@@ -31,6 +32,7 @@ static bool refuse_request(const struct mad_arrival *arrival)
 
 /* In Linux's order: the hardware's own agents, and then those that have registered. */
 static bool (*const agents[])(const struct mad_arrival *arrival) = {
+	pma_offer,
 	offer_to_cm,
 	refuse_request,
 };

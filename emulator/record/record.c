@@ -7,6 +7,7 @@
 #include "common/clock.h"
 #include "emulator/cm/event.h"
 #include "emulator/control/report/report.h"
+#include "emulator/fabric/mad_names.h"
 #include "emulator/fault/call_faults.h"
 #include "emulator/fault/rule.h"
 #include "emulator/hca/awkward/awkward.h"
@@ -17,6 +18,9 @@
 #include "emulator/shared/text/wording.h"
 #include "emulator/trace/trace_event.h"
 
+/* A program can make up more kinds of datagram than a record has room for. */
+#define MOST_MAD_KINDS 256
+
 struct record {
 	struct hca *hca;
 	struct sink *sink;
@@ -24,11 +28,13 @@ struct record {
 	uint64_t earlier_acts[HABIT_COUNT];
 	json_t *processes; /* by label. The sites of each are by call and word until the end */
 	json_t *cm_messages;
+	json_t *mads;
 	json_t *hits; /* by rule */
 	json_t *scenario;
 	json_t *missed;
 	struct connections connections;
 	struct sequence sequence;
+	struct sequence mad_sequence; /* apart, or a subnet manager would push all else out */
 };
 
 static const char *const object_names[OBJECT_KINDS] = {
@@ -156,16 +162,32 @@ static void see_calls(struct record *record, const struct site_use *use)
 	}
 }
 
+static struct sequence *sequence_for(struct record *record, const struct subject *subject)
+{
+	return subject->op == TRAFFIC_MAD ? &record->mad_sequence : &record->sequence;
+}
+
+static void count_mad(json_t *mads, const struct packet *packet)
+{
+	const struct mad_name name = mad_name(packet);
+	const bool fits =
+		json_object_size(mads) < MOST_MAD_KINDS || json_object_get(mads, name.text);
+
+	add_to(mads, fits ? name.text : "others", 1);
+}
+
 static void see_packet(struct record *record, const struct packet *packet)
 {
 	const struct subject subject = packet_subject(packet, NULL);
 
 	if (subject.op == TRAFFIC_CM)
 		add_to(record->cm_messages, cm_message_names.names[subject.message], 1);
+	else if (subject.op == TRAFFIC_MAD)
+		count_mad(record->mads, packet);
 	else
 		connections_count_packet(&record->connections, packet_source(record->hca, packet),
 					 subject.op);
-	sequence_add_packet(&record->sequence, record->hca, packet, &subject);
+	sequence_add_packet(sequence_for(record, &subject), record->hca, packet, &subject);
 }
 
 static void see_completion(struct record *record, const struct qp *qp, const struct cqe *cqe,
@@ -193,13 +215,13 @@ static void see_event(struct record *record, const char *program, const char *to
 static void see_fault(struct record *record, const struct trace_record *fault)
 {
 	const struct rule *rule = rule_find(faults_of(record->hca), fault->strike.name);
+	struct sequence *sequence = sequence_for(record, fault->strike.subject);
 
 	add_to(record->hits, fault->strike.name, 1);
 	if (fault->packet && rule &&
 	    (rule->action.kind == ACTION_DROP || rule->action.kind == ACTION_CORRUPT))
-		sequence_lose_packet(&record->sequence, fault->packet);
-	sequence_add(&record->sequence, "fault", fault->strike.subject->program, "%s",
-		     fault->strike.rule);
+		sequence_lose_packet(sequence, fault->packet);
+	sequence_add(sequence, "fault", fault->strike.subject->program, "%s", fault->strike.rule);
 }
 
 /* @context is about to go, or is still there at the end. */
@@ -299,6 +321,7 @@ static void *open_record(struct hca *hca, struct sink *sink, const struct trace_
 	record->opened = clock_now() - hca->started;
 	record->processes = json_object();
 	record->cm_messages = json_object();
+	record->mads = json_object();
 	record->hits = json_object();
 	record->scenario = json_array();
 	record->missed = json_array();
@@ -392,14 +415,14 @@ static void close_record(void *writer)
 	struct record *record = writer;
 	struct hca *hca = record->hca;
 	json_t *document = json_pack(
-		"{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "seed",
+		"{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "seed",
 		json_sprintf("%" PRIu64, hca->seed.value), "processes", processes_json(record),
 		"connections", connections_json(&record->connections), "cm_messages",
-		record->cm_messages, "rules", hits_json(record), "habits", habits_json(record),
-		"scenario", record->scenario, "missed", record->missed, "findings",
-		since_opening(record, findings_json(hca)), "explanations",
+		record->cm_messages, "mads", record->mads, "rules", hits_json(record), "habits",
+		habits_json(record), "scenario", record->scenario, "missed", record->missed,
+		"findings", since_opening(record, findings_json(hca)), "explanations",
 		since_opening(record, explanations_json(hca)), "sequence",
-		sequence_json(&record->sequence, hca));
+		sequence_json(&record->sequence, &record->mad_sequence, hca));
 
 	if (!json_dump_callback(document, write_piece, record->sink, JSON_COMPACT))
 		sink_end_record(record->sink);

@@ -61,6 +61,9 @@ void sequence_lose_packet(struct sequence *sequence, const struct packet *packet
 
 /* The latest request for a connection has turned out to be for @program. */
 void sequence_find_listener(struct sequence *sequence, const char *program);
-json_t *sequence_json(const struct sequence *sequence, const struct hca *hca);
+
+/* The latest of @mads fill the room that the steps of @sequence leave. */
+json_t *sequence_json(const struct sequence *sequence, const struct sequence *mads,
+		      const struct hca *hca);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "common/clock.h"
 #include "emulator/cm/cm.h"
+#include "emulator/fabric/mad_names.h"
 #include "emulator/hca/core/names.h"
 #include "emulator/trace/trace_event.h"
 
@@ -70,10 +71,10 @@ static const char *operation_of(const struct packet *packet, const struct subjec
 }
 
 /* A port that is down or a cut lies in its way. */
-static bool goes_nowhere(const struct packet *packet)
+static bool goes_nowhere(struct hca *hca, const struct packet *packet)
 {
 	return packet->crossing == WITHIN_FABRIC && packet->dest_qp != MULTICAST_QPN &&
-	       !fabric_resolve(packet->sender, &packet->envelope);
+	       !fabric_resolve_packet(&hca->fabric, packet);
 }
 
 void sequence_add_packet(struct sequence *sequence, struct hca *hca, const struct packet *packet,
@@ -81,15 +82,20 @@ void sequence_add_packet(struct sequence *sequence, struct hca *hca, const struc
 {
 	const struct qp *receiver =
 		packet->crossing == TO_WIRE ? NULL : qp_by_number(hca, packet->dest_qp);
-	struct step *step = subject->op == TRAFFIC_CM ?
-				    add_cm_message(sequence, cm_of(hca), packet, subject) :
-				    sequence_add(sequence, "packet", subject->program, "%s psn %u",
-						 operation_of(packet, subject), packet->psn);
+	struct step *step;
 
+	if (subject->op == TRAFFIC_CM)
+		step = add_cm_message(sequence, cm_of(hca), packet, subject);
+	else if (subject->op == TRAFFIC_MAD)
+		step = sequence_add(sequence, "packet", subject->program, "mad %s",
+				    mad_name(packet).text);
+	else
+		step = sequence_add(sequence, "packet", subject->program, "%s psn %u",
+				    operation_of(packet, subject), packet->psn);
 	if (receiver)
 		step->to = qp_subject(receiver).program;
 	step->packet = packet;
-	step->lost = goes_nowhere(packet);
+	step->lost = goes_nowhere(hca, packet);
 }
 
 void sequence_lose_packet(struct sequence *sequence, const struct packet *packet)
@@ -127,11 +133,26 @@ static json_t *step_json(const struct step *step, const struct hca *hca)
 			 trace_event_text(step->label), "lost", step->lost);
 }
 
-json_t *sequence_json(const struct sequence *sequence, const struct hca *hca)
+/* NULL after the last. */
+static const struct step *step_at(const struct sequence *sequence, uint64_t index)
 {
+	return index < sequence->count ? &sequence->steps[index % SEQUENCE_STEPS] : NULL;
+}
+
+json_t *sequence_json(const struct sequence *sequence, const struct sequence *mads,
+		      const struct hca *hca)
+{
+	const uint64_t room = SEQUENCE_STEPS - (sequence->count - forgotten(sequence));
+	uint64_t next = forgotten(sequence), next_mad = mads->count > room ? mads->count - room : 0;
 	json_t *list = json_array();
 
-	for (uint64_t i = forgotten(sequence); i < sequence->count; i++)
-		json_array_append_new(list, step_json(&sequence->steps[i % SEQUENCE_STEPS], hca));
+	while (next < sequence->count || next_mad < mads->count) {
+		const struct step *step = step_at(sequence, next), *mad = step_at(mads, next_mad);
+		const bool mad_is_first = !step || (mad && mad->time < step->time);
+
+		json_array_append_new(list, step_json(mad_is_first ? mad : step, hca));
+		next += !mad_is_first;
+		next_mad += mad_is_first;
+	}
 	return list;
 }

@@ -8,8 +8,7 @@
 #include "emulator/hca/direct/lane.h"
 #include "emulator/hca/ports/device.h"
 #include "emulator/hca/ports/port.h"
-
-#define BYTES_IN_COUNTED_WORD 4
+#include "emulator/mad/pma/port_counters.h"
 
 static void show_in_groups(const void *value, size_t size, char *text)
 {
@@ -81,22 +80,15 @@ SHOW(state, "%d: %s", attr_of(subject).state, states[attr_of(subject).state])
 SHOW(rate, "%g Gb/sec (%uX %s)", link_megabits(subject->port->speed) / 1e3,
      link_lanes(subject->port->speed), link_generation(subject->port->speed))
 
-/* With what has taken the direct path. */
-static const struct fabric_port *counted(const struct sysfs_object *subject)
+void show_counter(const struct sysfs_object *subject, char text[SYSFS_TEXT_SIZE])
 {
-	lanes_count_all(subject->hca);
-	return &subject->port->phy;
+	if (port_counter_is_of_traffic(subject->index))
+		lanes_count_all(subject->hca);
+	snprintf(text, SYSFS_TEXT_SIZE, "%" PRIu64,
+		 port_counter_read(&subject->port->phy.end, subject->index));
 }
 
-SHOW(bad_pkeys, "%u", subject->port->bad_pkeys)
-SHOW(rcv_data, "%" PRIu64, counted(subject)->end.received.bytes / BYTES_IN_COUNTED_WORD)
-SHOW(link_downed, "%u", subject->port->phy.end.times_downed)
-SHOW(rcv_errors, "%" PRIu64, subject->port->phy.corrupt_packets + subject->port->phy.long_packets)
 SHOW(icrc_errors, "%" PRIu64, subject->port->phy.roce ? subject->port->phy.corrupt_packets : 0)
-SHOW(xmit_discards, "%" PRIu64, subject->port->phy.end.unsent_packets)
-SHOW(rcv_packets, "%" PRIu64, counted(subject)->end.received.packets)
-SHOW(xmit_data, "%" PRIu64, counted(subject)->end.sent.bytes / BYTES_IN_COUNTED_WORD)
-SHOW(xmit_packets, "%" PRIu64, counted(subject)->end.sent.packets)
 
 void show_hw_counter(const struct sysfs_object *subject, char text[SYSFS_TEXT_SIZE])
 {
@@ -148,14 +140,15 @@ void show_gid_type(const struct sysfs_object *subject, char text[SYSFS_TEXT_SIZE
 
 void object_read(const struct sysfs_object *subject, show_function *show)
 {
+	const bool is_link_downed = show == show_counter && subject->index == COUNTER_LINK_DOWNED;
 	struct port *port;
 
 	if (show != show_state && show != show_phys_state && show != show_carrier &&
-	    show != show_operstate && show != show_link_downed)
+	    show != show_operstate && !is_link_downed)
 		return;
 	port = port_find(&subject->hca->devices[subject->device - subject->hca->devices],
 			 subject->port->number);
-	if (show == show_link_downed && port->phy.end.times_downed)
+	if (is_link_downed && port->phy.end.times_downed)
 		port->phy.seen_at = clock_now();
 	else
 		fabric_see_port(&port->phy);

@@ -33,8 +33,7 @@ show_function show_bus_class_link, show_link_from_bus, show_link_from_driver,
 /* Of a port. */
 show_function show_cap_mask, show_lid, show_link_layer, show_lmc, show_phys_state, show_rate,
 	show_sm_lid, show_sm_sl, show_state;
-show_function show_bad_pkeys, show_rcv_data, show_link_downed, show_rcv_errors, show_rcv_packets,
-	show_xmit_data, show_xmit_discards, show_hw_counter, show_icrc_errors, show_xmit_packets;
+show_function show_counter, show_hw_counter, show_icrc_errors;
 
 /* Of an entry in a port's tables. */
 show_function show_gid, show_gid_netdev, show_gid_type, show_pkey;

@@ -4,6 +4,7 @@
 #include <linux/pci_regs.h>
 #include <stdio.h>
 
+#include "emulator/mad/pma/port_counters.h"
 #include "emulator/sysfs/attributes.h"
 
 static size_t count_devices(const struct sysfs_object *subject)
@@ -101,6 +102,19 @@ static bool select_hca_type(struct sysfs_object *subject, size_t i, char name[MA
 	(void)i;
 	snprintf(name, MAX_NAME_SIZE, "hca_type");
 	return subject->device->spec.hca_type[0];
+}
+
+static size_t count_counters(const struct sysfs_object *subject)
+{
+	(void)subject;
+	return PORT_COUNTERS;
+}
+
+static bool select_counter(struct sysfs_object *subject, size_t i, char name[MAX_NAME_SIZE])
+{
+	subject->index = (uint32_t)i;
+	snprintf(name, MAX_NAME_SIZE, "%s", port_counter_places[i].file);
+	return true;
 }
 
 static bool select_hw_folder(struct sysfs_object *subject, size_t i, char name[MAX_NAME_SIZE])
@@ -248,6 +262,7 @@ static const struct family any_netdev = { count_port_places, select_any_netdev }
 static const struct family own_board_id = { count_one, select_board_id };
 static const struct family own_hca_type = { count_one, select_hca_type };
 static const struct family hw_folder = { count_one, select_hw_folder };
+static const struct family each_counter = { count_counters, select_counter };
 static const struct family each_hw_counter = { count_hw_counters, select_hw_counter };
 static const struct family each_device = { count_devices, select_device };
 static const struct family each_uverbs = { count_devices, select_uverbs };
@@ -275,28 +290,6 @@ static const struct family each_pkey = { count_pkeys, select_index };
 #define TABLE(label, each, function) \
 	FOLDER(label, ENTRIES({ .family = &each, .kind = SYSFS_ATTRIBUTE, .show = function }))
 
-static const struct entry counters[] = {
-	LIVE("link_downed", show_link_downed),
-	LIVE("port_rcv_constraint_errors", show_bad_pkeys),
-	LIVE("port_rcv_data", show_rcv_data),
-	LIVE("port_rcv_errors", show_rcv_errors),
-	LIVE("port_rcv_packets", show_rcv_packets),
-	LIVE("port_xmit_data", show_xmit_data),
-	LIVE("port_xmit_discards", show_xmit_discards),
-	LIVE("port_xmit_packets", show_xmit_packets),
-	/* An emulated link has no physical layer, buffers or credits to go wrong. */
-	FIXED("VL15_dropped", "0"),
-	FIXED("excessive_buffer_overrun_errors", "0"),
-	FIXED("link_error_recovery", "0"),
-	FIXED("local_link_integrity_errors", "0"),
-	FIXED("port_rcv_remote_physical_errors", "0"),
-	FIXED("port_rcv_switch_relay_errors", "0"),
-	FIXED("port_xmit_constraint_errors", "0"),
-	FIXED("port_xmit_wait", "0"),
-	FIXED("symbol_error", "0"),
-	{ 0 },
-};
-
 static const struct entry hw_counters[] = {
 	{ .family = &each_hw_counter, .kind = SYSFS_ATTRIBUTE, .show = show_hw_counter },
 	LIVE("rx_icrc_encapsulated", show_icrc_errors),
@@ -317,7 +310,7 @@ static const struct entry hw_counters[] = {
 
 static const struct entry port[] = {
 	LIVE("cap_mask", show_cap_mask),
-	FOLDER("counters", counters),
+	TABLE("counters", each_counter, show_counter),
 	FOLDER("gid_attrs", ENTRIES(TABLE("ndevs", each_gid, show_gid_netdev),
 				    TABLE("types", each_gid, show_gid_type))),
 	TABLE("gids", each_gid, show_gid),

@@ -14,7 +14,7 @@ struct sysfs_object {
 	const char *node;
 	const struct device *device;
 	const struct port *port;
-	uint32_t index; /* of a GID or P_Key, or an offset in struct hw_counters */
+	uint32_t index; /* of a GID, P_Key or port counter, or an offset in struct hw_counters */
 	bool with_host;
 };
 

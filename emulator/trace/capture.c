@@ -140,8 +140,8 @@ static void capture_packet(struct capture *capture, const struct packet *packet)
 	struct packet shown = *packet;
 	struct frame frame;
 
-	/* The payload of a connection's set-up is all header. */
-	if (capture->headers_only && packet->dest_qp != GSI_QPN)
+	/* A management datagram, such as one of a connection's set-up, is all header. */
+	if (capture->headers_only && !packet_is_on_special_qp(packet))
 		shown.payload = stand_in_for(&packet->payload);
 	frame_encode(&frame, &shown);
 	header.caplen = frame.length;

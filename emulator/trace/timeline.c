@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "emulator/fabric/mad_names.h"
 #include "emulator/hca/core/names.h"
 #include "emulator/hca/core/srq.h"
 #include "emulator/hca/queues/send_queue.h"
@@ -169,6 +170,31 @@ static void show_message(struct timeline *timeline, const struct qp *qp,
 		&(struct slice){ track_of(qp), is_send ? "send in" : "write in", to, clock_now() });
 }
 
+static void show_mad(struct timeline *timeline, const struct packet *packet)
+{
+	const struct port *from = port_of(packet->sender);
+	const struct mad *mad = packet_mad(packet);
+	json_t *args = json_pack("{s:i, s:i}", "slid", packet->envelope.slid, "dlid",
+				 packet->envelope.dlid);
+
+	if (packet->sender)
+		json_object_set_new(
+			args, "from",
+			trace_event_text(from ? port_label(from).text :
+						packet->sender->attached_to->spec.name));
+	if (packet->program)
+		json_object_set_new(args, "process", trace_event_text(packet->program));
+	if (mad) {
+		json_object_set_new(args, "transaction",
+				    json_sprintf("0x%016" PRIx64, mad_get(mad, MAD_TRANSACTION)));
+		json_object_set_new(args, "modifier",
+				    json_integer((json_int_t)mad_get(mad, MAD_MODIFIER)));
+		json_object_set_new(args, "status", json_integer(mad_status(mad)));
+	}
+	trace_event_mark(&timeline->writer, timeline->fabric_track, packet->sent_at, "mad",
+			 mad_name(packet).text, args);
+}
+
 static void show_state(struct timeline *timeline, const struct qp *qp)
 {
 	/* Every QP starts so, and an XRC receive QP may have moved to another process. */
@@ -216,6 +242,8 @@ static void show_fault(struct timeline *timeline, const struct trace_record *fau
 	if (fault->packet) {
 		json_object_set_new(args, "op", json_string(traffic_op_names.names[subject->op]));
 		json_object_set_new(args, "psn", json_integer(fault->packet->psn));
+		if (subject->op == TRAFFIC_MAD)
+			json_object_set_new(args, "mad", json_string(mad_name(fault->packet).text));
 	}
 	trace_event_mark(&timeline->writer, track_for(timeline, subject->qp_num), clock_now(),
 			 "fault", fault->strike.name, args);
@@ -227,6 +255,10 @@ static void see(void *writer, const struct trace_record *record)
 	const struct qp *qp = record->qp;
 
 	switch (record->kind) {
+	case TRACE_PACKET_SENT:
+		if (packet_is_management(record->packet))
+			show_mad(timeline, record->packet);
+		break;
 	case TRACE_MESSAGE_IN:
 		show_message(timeline, qp, record->packet);
 		break;

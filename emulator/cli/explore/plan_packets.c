@@ -146,6 +146,10 @@ static void plan_flap(const struct flow *flow, const char *op, long long number)
 	fault = packet_fault(flow, op, number, "short flap", action);
 	if (retries(flow) < 2)
 		plan_leave_out(flow->plan, &fault, "retry_cnt is too low to outlast a flap");
+	else if (sum_of(flow->plan->baseline, "mads"))
+		plan_leave_out(
+			flow->plan, &fault,
+			"a flap could lose a management datagram, or wait for a subnet manager");
 	else if (sets_up_in_mid_transfer(flow->plan->baseline))
 		plan_leave_out(flow->plan, &fault, "a flap could strike a connection's set-up");
 	else

@@ -26,7 +26,7 @@ struct match {
 	char node[MAX_NAME_SIZE];
 	char process[MAX_NAME_SIZE];
 	uint32_t qp_num;
-	uint8_t ops; /* a bit for each enum traffic_op */
+	uint16_t ops; /* a bit for each enum traffic_op */
 	enum cq_role cq;
 	struct qualities qualities;
 };

@@ -17,12 +17,12 @@ static int parse_cq_role(struct words *words, enum cq_role *role)
 	return 0;
 }
 
-static int parse_ops(struct words *words, uint8_t *ops)
+static int parse_ops(struct words *words, uint16_t *ops)
 {
 	uint32_t bits;
 	int result = words_some_of(words, &traffic_op_names, &bits);
 
-	*ops = (uint8_t)bits;
+	*ops = (uint16_t)bits;
 	return result;
 }
 

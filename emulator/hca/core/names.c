@@ -46,7 +46,7 @@ static const char *const traffic_ops[] = {
 	[TRAFFIC_SEND] = "send",     [TRAFFIC_WRITE] = "write",
 	[TRAFFIC_READ] = "read",     [TRAFFIC_READ_RESPONSE] = "read-response",
 	[TRAFFIC_ATOMIC] = "atomic", [TRAFFIC_ACK] = "ack",
-	[TRAFFIC_CM] = "cm",
+	[TRAFFIC_CM] = "cm",	     [TRAFFIC_MAD] = "mad",
 };
 
 static const char *const traffic_types[] = {

@@ -3,11 +3,9 @@
 
 #include <stdlib.h>
 
-#include "emulator/fabric/big_endian.h"
 #include "emulator/hca/core/address.h"
 
-/* Of a management datagram, as in emulator/cm/mad.h. */
-#define MAD_ATTRIBUTE_OFFSET 16
+/* As in emulator/cm/mad.h. */
 #define FIRST_CM_ATTRIBUTE 0x10
 
 static struct packet packet_to(const struct qp *qp, const struct ibv_ah_attr *address,
@@ -67,8 +65,8 @@ static enum traffic_op traffic_op_of(const struct packet *packet)
 {
 	const unsigned int traits = packet_traits(packet);
 
-	if (packet->dest_qp == GSI_QPN)
-		return TRAFFIC_CM;
+	if (packet_is_on_special_qp(packet))
+		return packet_is_cm(packet) ? TRAFFIC_CM : TRAFFIC_MAD;
 	if (traits & IS_RESPONSE)
 		return traits & IS_READ ? TRAFFIC_READ_RESPONSE : TRAFFIC_ACK;
 	return traffic_op_of_request(traits);
@@ -76,14 +74,12 @@ static enum traffic_op traffic_op_of(const struct packet *packet)
 
 static enum cm_message cm_message_of(const struct packet *packet)
 {
-	const uint8_t *at = (const uint8_t *)packet->payload.data;
+	const uint8_t *header = (const uint8_t *)packet->payload.data;
 	uint64_t index;
 
-	if (packet->dest_qp != GSI_QPN ||
-	    packet->payload.length < MAD_ATTRIBUTE_OFFSET + sizeof(uint16_t))
+	if (!packet_is_cm(packet))
 		return MESSAGE_NONE;
-	at += MAD_ATTRIBUTE_OFFSET;
-	index = take_number(&at, sizeof(uint16_t)) - FIRST_CM_ATTRIBUTE + MESSAGE_REQ;
+	index = field_get(header, MAD_ATTRIBUTE) - FIRST_CM_ATTRIBUTE + MESSAGE_REQ;
 	if (index > MESSAGE_SIDR + 1)
 		return MESSAGE_NONE;
 	return index < MESSAGE_SIDR ? (enum cm_message)index : MESSAGE_SIDR;
@@ -103,7 +99,7 @@ struct subject packet_subject(const struct packet *packet, const struct port *to
 	const struct port *from = port_of(packet->sender);
 
 	/* A rule for a program's datagrams must not break the set-up of its connections. */
-	if (subject.op != TRAFFIC_CM)
+	if (!packet_is_on_special_qp(packet))
 		subject.type = traffic_type_of(packet->transport);
 	if (!from)
 		return subject;

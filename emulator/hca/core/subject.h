@@ -17,6 +17,7 @@ enum traffic_op {
 	TRAFFIC_ATOMIC,
 	TRAFFIC_ACK,
 	TRAFFIC_CM,
+	TRAFFIC_MAD, /* only a match that names it takes it */
 	TRAFFIC_OPS,
 };
 

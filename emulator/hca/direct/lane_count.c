@@ -26,7 +26,7 @@ static void carry(const struct lane *lane, const struct qp *from, const struct q
 {
 	struct counter_entry entry = { qp_subject(from), MEASURE_PACKETS, 0, packets, bytes };
 	struct fabric_port *sender = &qp_port(from)->phy, *receiver = &qp_port(to)->phy;
-	const struct traffic load = { packets, bytes };
+	const struct traffic load = { .packets = packets, .bytes = bytes };
 
 	traffic_add(&sender->end.sent, load);
 	traffic_add(&receiver->end.received, load);
