@@ -106,7 +106,8 @@ static const struct help_topic {
 	  "--timeline records requests, faults and events, for Perfetto.\n",
 	  "  verbsim pair --timeline run.json -- ibv_rc_pingpong\n" },
 	{ "status", "verbsim-commands(7)",
-	  "Shows devices, ports and each process's objects. --watch repeats it, with rates.\n",
+	  "Shows devices, switches and each process's objects. --watch repeats it, with rates.\n"
+	  "--dot prints the topology for Graphviz: verbsim status --dot | dot -Tsvg > fabric.svg\n",
 	  "  verbsim status --json\n" },
 	{ "events", "verbsim-commands(7)",
 	  "Lists asynchronous events, explanations of failures and the checker's findings.\n",

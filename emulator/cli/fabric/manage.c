@@ -139,6 +139,10 @@ int control_main(const struct options *options)
 		report("--watch applies only to status");
 		return EXIT_USAGE;
 	}
+	if (options->watch && command.dot) {
+		report("--watch repeats text or --json, and not --dot");
+		return EXIT_USAGE;
+	}
 	error = session_join(&session, options, &problem);
 	if (!error && options->watch)
 		error = watch_status(session.directory, options, command.json, &problem);

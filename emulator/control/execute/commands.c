@@ -17,6 +17,8 @@
 static int run_status(struct invocation *in)
 {
 	lanes_count_all(in->hca);
+	if (in->command->dot)
+		return report_graph(in->hca, in->output, in->problem);
 	return report_status(in->hca, in->command->json, in->output, in->problem);
 }
 
@@ -146,7 +148,7 @@ static int run_seed(struct invocation *in)
 
 /* In the order of --help. The rows of one noun stand together. */
 static const struct command_type types[] = {
-	{ "status", NULL, "[--json]", parse_format, .run = run_status,
+	{ "status", NULL, "[--json|--dot]", parse_status, .run = run_status,
 	  .flags = COMMAND_CHANGES_NOTHING | COMMAND_REPORTS | COMMAND_WATCHABLE },
 	{ "events", NULL, "[--json]", parse_format, .run = run_events,
 	  .flags = COMMAND_CHANGES_NOTHING | COMMAND_REPORTS },

@@ -47,7 +47,10 @@ struct command {
 	struct match match;
 	char name[MAX_NAME_SIZE]; /* of a rule or a switch */
 	union {
-		bool json;
+		struct {
+			bool json;
+			bool dot; /* only of status */
+		};
 		bool all; /* of a reset */
 		double timer_scale;
 		unsigned int habits;

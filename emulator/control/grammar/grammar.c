@@ -9,6 +9,13 @@ int parse_format(struct words *words, struct command *command)
 	return 0;
 }
 
+int parse_status(struct words *words, struct command *command)
+{
+	parse_format(words, command);
+	command->dot = !command->json && words_accept(words, "--dot");
+	return 0;
+}
+
 int parse_port(struct words *words, struct command *command)
 {
 	return words_place(words, PORT_REQUIRED, &command->place);

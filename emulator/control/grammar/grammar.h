@@ -10,6 +10,7 @@
 #include "emulator/control/grammar/words.h"
 
 int parse_format(struct words *words, struct command *command);
+int parse_status(struct words *words, struct command *command);
 int parse_port(struct words *words, struct command *command);
 int parse_device(struct words *words, struct command *command);
 int parse_flap(struct words *words, struct command *command);

@@ -7,6 +7,7 @@
 #ifndef VSIM_CONTROL_REPORT_REPORT_H
 #define VSIM_CONTROL_REPORT_REPORT_H
 
+#include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
 
@@ -16,6 +17,7 @@
 #include "emulator/shared/text/problem.h"
 
 int report_status(const struct hca *hca, bool json, FILE *output, struct problem *problem);
+int report_graph(const struct hca *hca, FILE *output, struct problem *problem);
 int report_events(const struct hca *hca, bool json, FILE *output, struct problem *problem);
 
 /* These two first bring the counters up to date with what programs did without the HCA. */
@@ -32,6 +34,13 @@ static inline json_t *text_json(const char *bytes)
 	return text ? text : json_null();
 }
 
+/* @guid is in host byte order. */
+static inline json_t *guid_json(uint64_t guid)
+{
+	return json_sprintf("%016" PRIx64, guid);
+}
+
+const char *device_state_text(const struct device *device);
 uint64_t log_forgotten(const struct hca *hca);
 /* Prints the log entries from number @next up to the time @until. Returns the next number. */
 uint64_t print_log(const struct hca *hca, uint64_t next, uint64_t until, FILE *output);
@@ -46,6 +55,12 @@ void print_queues(const struct context *context, FILE *output);
 /* JSON null for a port that has no wire. */
 json_t *wire_json(const struct wire *wire);
 void print_wire(const struct wire *wire, FILE *output);
+const char *link_state_text(const struct link_end *end);
+/* The fields of a device's port that say where it is in its subnet, and in what state. */
+json_t *port_place_json(const struct port *port);
+json_t *switches_json(const struct hca *hca);
+json_t *subnets_json(const struct hca *hca);
+void print_topology(const struct hca *hca, FILE *output);
 json_t *cm_ids_json(const struct hca *hca);
 void print_cm_ids(const struct hca *hca, FILE *output);
 

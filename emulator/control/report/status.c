@@ -15,14 +15,9 @@ static const char *const device_states[] = {
 	[DEVICE_REMOVED] = "removed",
 };
 
-static const char *device_state_of(const struct device *device)
+const char *device_state_text(const struct device *device)
 {
 	return device->node_crashed ? "crashed" : device_states[device->state];
-}
-
-static const char *port_state(const struct port *port)
-{
-	return port_state_names.names[port->phy.end.state];
 }
 
 static const char *link_name(const struct device *device)
@@ -114,13 +109,11 @@ static void print_gids(const struct port *port, FILE *output)
 static json_t *port_json(const struct port *port)
 {
 	const struct fabric_port *phy = &port->phy;
-
-	return json_pack(
-		"{s:i, s:s, s:i, s:i, s:s, s:s, s:{s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I}, s:o, s:o, s:o}",
-		"port", port->number, "state", port_state(port), "lid", phy->lid, "mtu",
-		mtu_bytes(port->mtu), "speed", link_speed_name(port->speed).text, "switch",
-		phy->attached_to->spec.name, "counters", "packets_sent",
-		(json_int_t)phy->end.sent.packets, "packets_received",
+	json_t *fields = json_pack(
+		"{s:i, s:i, s:i, s:s, s:s, s:{s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I}, s:o, s:o, s:o}",
+		"port", port->number, "lid", phy->lid, "mtu", mtu_bytes(port->mtu), "speed",
+		link_speed_name(port->speed).text, "switch", phy->attached_to->spec.name,
+		"counters", "packets_sent", (json_int_t)phy->end.sent.packets, "packets_received",
 		(json_int_t)phy->end.received.packets, "bytes_sent",
 		(json_int_t)phy->end.sent.bytes, "bytes_received",
 		(json_int_t)phy->end.received.bytes, "packets_corrupt",
@@ -128,6 +121,9 @@ static json_t *port_json(const struct port *port)
 		"bad_qkeys", (json_int_t)port->bad_qkeys, "direct_requests",
 		(json_int_t)port->direct_requests, "wire", wire_json(phy->wire), "cuts",
 		cuts_json(port), "gids", gids_json(port));
+
+	json_object_update_new(fields, port_place_json(port));
+	return fields;
 }
 
 static json_t *device_json(const struct device *device)
@@ -138,11 +134,12 @@ static json_t *device_json(const struct device *device)
 	for (uint8_t i = 0; i < device->spec.attr.phys_port_cnt; i++)
 		json_array_append_new(ports, port_json(&device->ports[i]));
 	return json_pack(
-		"{s:s, s:s, s:s, s:o, s:o?, s:i, s:s, s:o}", "node", device->spec.node, "name",
+		"{s:s, s:s, s:s, s:o, s:o, s:o?, s:i, s:s, s:o}", "node", device->spec.node, "name",
 		device->spec.name, "link", link_name(device), "guid",
-		json_sprintf("%016" PRIx64, be64toh(device->spec.attr.node_guid)), "pci",
+		guid_json(be64toh(device->spec.attr.node_guid)), "node_desc",
+		text_json(device_spec_node_desc(&device->spec).text), "pci",
 		pci_is_present(pci) ? json_string(pci_function_name(pci->address).text) : NULL,
-		"numa_node", pci->numa_node, "state", device_state_of(device), "ports", ports);
+		"numa_node", pci->numa_node, "state", device_state_text(device), "ports", ports);
 }
 
 static json_t *context_json(const struct context *context)
@@ -195,19 +192,20 @@ static json_t *status_json(const struct hca *hca)
 	table_for_each(struct process, process, &hca->processes)
 		json_array_append_new(process->disconnected ? departed : processes,
 				      process_json(process));
-	return json_pack("{s:i, s:I, s:s, s:s, s:b, s:f, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
-			 "pid", getpid(), "counts_kept", (json_int_t)hca->counters.size, "path",
-			 hca->direct_allowed ? "auto" : "packet", "check", check_mode(hca->check),
-			 "quiet", hca->quiet, "timer_scale", hca->timer_scale, "seed",
-			 json_sprintf("%" PRIu64, hca->seed.value), "awkward",
-			 habits_json(hca->habits), "devices", devices, "processes", processes,
-			 "departed", departed, "cm_ids", cm_ids_json(hca), "rules", rules_json(hca),
-			 "traces", traces_json(hca));
+	return json_pack(
+		"{s:i, s:I, s:s, s:s, s:b, s:f, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
+		"pid", getpid(), "counts_kept", (json_int_t)hca->counters.size, "path",
+		hca->direct_allowed ? "auto" : "packet", "check", check_mode(hca->check), "quiet",
+		hca->quiet, "timer_scale", hca->timer_scale, "seed",
+		json_sprintf("%" PRIu64, hca->seed.value), "awkward", habits_json(hca->habits),
+		"devices", devices, "switches", switches_json(hca), "subnets", subnets_json(hca),
+		"processes", processes, "departed", departed, "cm_ids", cm_ids_json(hca), "rules",
+		rules_json(hca), "traces", traces_json(hca));
 }
 
 static void print_device(const struct device *device, FILE *output)
 {
-	fprintf(output, "device %s: %s\n", device_label(device).text, device_state_of(device));
+	fprintf(output, "device %s: %s\n", device_label(device).text, device_state_text(device));
 	if (pci_is_present(&device->spec.pci))
 		fprintf(output, "  PCI %s, NUMA node %d\n",
 			pci_function_name(device->spec.pci.address).text,
@@ -215,13 +213,16 @@ static void print_device(const struct device *device, FILE *output)
 	for (uint8_t i = 0; i < device->spec.attr.phys_port_cnt; i++) {
 		const struct port *port = &device->ports[i];
 		const struct fabric_port *phy = &port->phy;
+		const bool shows_number = phy->end.peer && phy->subnet->has_cables;
 
 		fprintf(output,
 			"  port %u: %s, LID %u, MTU %u, switch %s; sent %" PRIu64
 			" packets (%" PRIu64 " bytes), received %" PRIu64 " (%" PRIu64 " bytes)\n",
-			port->number, port_state(port), phy->lid, mtu_bytes(port->mtu),
-			phy->attached_to->spec.name, phy->end.sent.packets, phy->end.sent.bytes,
-			phy->end.received.packets, phy->end.received.bytes);
+			port->number, link_state_text(&phy->end), phy->lid, mtu_bytes(port->mtu),
+			shows_number ? link_end_label(phy->end.peer).text :
+				       phy->attached_to->spec.name,
+			phy->end.sent.packets, phy->end.sent.bytes, phy->end.received.packets,
+			phy->end.received.bytes);
 		if (memcmp(&port->speed, &DEFAULT_LINK_SPEED, sizeof(port->speed)) != 0)
 			fprintf(output, "    speed %s, %g Gb/s\n",
 				link_speed_name(port->speed).text,
@@ -271,6 +272,7 @@ int report_status(const struct hca *hca, bool json, FILE *output, struct problem
 		return report_json(status_json(hca), output, problem);
 	for (size_t i = 0; i < hca->device_count; i++)
 		print_device(&hca->devices[i], output);
+	print_topology(hca, output);
 	table_for_each(struct process, process, &hca->processes)
 		print_process(process, output);
 	print_cm_ids(hca, output);

@@ -144,10 +144,10 @@ int stage_command(struct stage *stage, const char *text)
 
 void stage_check_reports(struct stage *stage)
 {
-	static const char *const reports[] = {
-		"status",	 "status --json", "events",
-		"events --json", "fault list",	  "fault list --json"
-	};
+	static const char *const reports[] = { "status",      "status --json",
+					       "events",      "events --json",
+					       "fault list",  "fault list --json",
+					       "status --dot" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(reports); i++)
 		REQUIRE(!stage_command(stage, reports[i]));
