@@ -47,6 +47,8 @@ struct fabric_port {
 	uint16_t lid; /* 0 on RoCE */
 	uint16_t sm_lid;
 	uint8_t lmc;
+	uint8_t sm_sl;
+	uint8_t subnet_timeout;
 	bool roce;
 	uint32_t mtu; /* in bytes */
 	struct gid_table gids;

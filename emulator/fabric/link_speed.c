@@ -6,6 +6,8 @@
 
 #include "common/list.h"
 
+#define XDR_CAPABILITIES 0x1800 /* IsExtendedSpeeds2Supported and IsLinkSpeedXDRSupported */
+
 /* Both are indexed by the bit that struct link_speed sets. */
 static const uint8_t widths[] = { 1, 4, 8, 12, 2 };
 static const struct {
@@ -29,6 +31,17 @@ const char *link_generation(struct link_speed link)
 uint32_t link_megabits(struct link_speed link)
 {
 	return link_lanes(link) * generations[__builtin_ctz(link.speed)].megabits;
+}
+
+uint16_t link_capabilities2(struct link_speed link)
+{
+	uint16_t mask = link.width == LINK_WIDTH_2X ? IBV_PORT_LINK_WIDTH_2X_SUP : 0;
+
+	if (link.speed >= LINK_SPEED_HDR)
+		mask |= IBV_PORT_LINK_WIDTH_2X_SUP | IBV_PORT_LINK_SPEED_HDR_SUP;
+	if (link.speed >= LINK_SPEED_NDR)
+		mask |= IBV_PORT_LINK_SPEED_NDR_SUP;
+	return link.speed >= LINK_SPEED_XDR ? mask | XDR_CAPABILITIES : mask;
 }
 
 struct link_speed_name link_speed_name(struct link_speed link)

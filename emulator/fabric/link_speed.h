@@ -16,8 +16,13 @@ struct link_speed {
 };
 
 #define LINK_WIDTH_4X 2
+#define LINK_WIDTH_2X 16
+#define LINK_SPEED_FDR10 8
+#define LINK_SPEED_FDR 16
 #define LINK_SPEED_EDR 32
+#define LINK_SPEED_HDR 64
 #define LINK_SPEED_NDR 128 /* the last that fits active_speed */
+#define LINK_SPEED_XDR 256
 
 #define DEFAULT_LINK_SPEED ((struct link_speed){ LINK_WIDTH_4X, LINK_SPEED_EDR })
 
@@ -41,6 +46,9 @@ const char *link_generation(struct link_speed link);
 
 /* Of all lanes together, in Mb/s, as the kernel rounds it. */
 uint32_t link_megabits(struct link_speed link);
+
+/* The bits of CapabilityMask2 that a port needs for @link. */
+uint16_t link_capabilities2(struct link_speed link);
 
 /* The highest rate of a path record that @megabits can carry. */
 enum ibv_rate path_rate_within(uint32_t megabits);

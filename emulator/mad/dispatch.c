@@ -6,6 +6,9 @@
 #include "emulator/hca/ports/port.h"
 #include "emulator/mad/core/mad_layer.h"
 #include "emulator/mad/pma/pma.h"
+#include "emulator/mad/sma/agent.h"
+#include "emulator/mad/sma/speeds.h"
+#include "emulator/mad/sma/traps.h"
 
 /* Each of these returns whether it has taken the datagram. */
 
@@ -32,6 +35,7 @@ static bool refuse_request(const struct mad_arrival *arrival)
 
 /* In Linux's order: the hardware's own agents, and then those that have registered. */
 static bool (*const agents[])(const struct mad_arrival *arrival) = {
+	sma_offer,
 	pma_offer,
 	offer_to_cm,
 	refuse_request,
@@ -43,11 +47,11 @@ static bool has_right_keys(struct port *port, const struct packet *packet)
 	if (packet_is_smp(packet))
 		return true;
 	if (port && port_find_pkey(port, packet->pkey) < 0) {
-		port->bad_pkeys++;
+		port_count_bad_key(port, packet, BAD_PKEY);
 		return false;
 	}
-	if (port)
-		port->bad_qkeys += packet->qkey != GSI_QKEY;
+	if (port && packet->qkey != GSI_QKEY)
+		port_count_bad_key(port, packet, BAD_QKEY);
 	return packet->qkey == GSI_QKEY;
 }
 
@@ -63,26 +67,28 @@ static void receive(struct hca *hca, struct fabric_port *at, const struct packet
 		;
 }
 
-static void link_changed(struct hca *hca, struct link_end *end)
-{
-	(void)hca;
-	(void)end;
-}
-
 bool mad_layer_start(struct hca *hca)
 {
 	struct mad_layer *layer = calloc(1, sizeof(*layer));
 
 	if (!layer)
 		return false;
-	layer->hooks = (struct mad_hooks){ receive, link_changed };
+	layer->hooks = (struct mad_hooks){
+		.receive = receive,
+		.link_changed = trap_link_changed,
+		.negotiate = speeds_negotiate,
+		.capabilities_changed = trap_capabilities_changed,
+		.bad_key = trap_bad_key,
+	};
 	hca->mad_hooks = &layer->hooks;
-	return true;
+	return sma_start(hca);
 }
 
 void mad_layer_stop(struct hca *hca)
 {
-	if (hca->mad_hooks)
-		free(mad_layer_of(hca));
+	if (!hca->mad_hooks)
+		return;
+	sma_stop(hca);
+	free(mad_layer_of(hca));
 	hca->mad_hooks = NULL;
 }

@@ -35,8 +35,7 @@ void device_spec_init(struct device_spec *spec)
 		},
 		.port_attr = {
 			.max_mtu = IBV_MTU_4096,
-			.port_cap_flags = IBV_PORT_SYS_IMAGE_GUID_SUP | IBV_PORT_EXTENDED_SPEEDS_SUP |
-					  IBV_PORT_CLIENT_REG_SUP | IBV_PORT_AUTO_MIGR_SUP,
+			.port_cap_flags = DEFAULT_PORT_CAPABILITIES,
 			.max_msg_sz = MAX_MESSAGE_SIZE,
 			.pkey_tbl_len = MAX_PKEYS,
 			.sm_lid = 1,

@@ -15,6 +15,12 @@
 #include "emulator/shared/shm/capacity.h"
 #include "emulator/shared/shm/vendor_err.h"
 
+/* On InfiniBand. */
+#define DEFAULT_PORT_CAPABILITIES                                                              \
+	(IBV_PORT_TRAP_SUP | IBV_PORT_AUTO_MIGR_SUP | IBV_PORT_SL_MAP_SUP |                    \
+	 IBV_PORT_SYS_IMAGE_GUID_SUP | IBV_PORT_EXTENDED_SPEEDS_SUP | IBV_PORT_CAP_MASK2_SUP | \
+	 IBV_PORT_CAP_MASK_NOTICE_SUP | IBV_PORT_CLIENT_REG_SUP)
+
 struct port_spec {
 	char switch_name[MAX_NAME_SIZE];
 	struct attachment attachment;

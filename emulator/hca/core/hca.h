@@ -70,6 +70,9 @@ struct port {
 	struct link_speed speed;
 	uint32_t bad_pkeys;
 	uint32_t bad_qkeys;
+	/* The same as PortInfo has them: they stop at their highest, and a manager clears them. */
+	uint16_t pkey_violations;
+	uint16_t qkey_violations;
 	uint16_t pkeys[MAX_PKEYS];
 	uint8_t number;
 	bool is_sm; /* a program has its issm device open */
@@ -163,11 +166,21 @@ struct departure {
 	int32_t pid;
 };
 
+enum key_violation {
+	BAD_PKEY,
+	BAD_QKEY,
+};
+
 /* How emulator/mad, which serves QP 0 and QP 1, hears from devices and switches. */
 struct mad_hooks {
 	void (*receive)(struct hca *hca, struct fabric_port *at, const struct packet *packet);
 	/* A switch's port has trained, or has fallen back. */
 	void (*link_changed)(struct hca *hca, struct link_end *end);
+	/* Gives a link that trains its width and speed. False if its ends have none in common. */
+	bool (*negotiate)(struct hca *hca, struct link_end *end);
+	/* To be called when is_sm has changed. */
+	void (*capabilities_changed)(struct port *port);
+	void (*bad_key)(struct port *port, const struct packet *packet, enum key_violation key);
 };
 
 /* How the connection manager hears from the device. */
@@ -317,6 +330,16 @@ static inline void hca_record(struct hca *hca, const struct counter_entry *entry
 	if (entry->measure == MEASURE_PACKETS)
 		hca->progress.packets += entry->count;
 	hca->fault_hooks->observe(hca->fault_hooks, entry);
+}
+
+static inline void port_count_bad_key(struct port *port, const struct packet *packet,
+				      enum key_violation key)
+{
+	uint16_t *violations = key == BAD_PKEY ? &port->pkey_violations : &port->qkey_violations;
+
+	++*(key == BAD_PKEY ? &port->bad_pkeys : &port->bad_qkeys);
+	*violations += *violations < UINT16_MAX;
+	port->device->hca->mad_hooks->bad_key(port, packet, key);
 }
 
 static inline bool hca_is_traced(const struct hca *hca)

@@ -26,6 +26,11 @@ struct link_speed link_speed_of(const struct link_end *end)
 	return port_on(end) ? port_on(end)->speed : DEFAULT_LINK_SPEED;
 }
 
+void link_set_speed(struct link_end *end, struct link_speed speed)
+{
+	*(end->cable ? &end->cable->speed : &port_on(end)->speed) = speed;
+}
+
 static bool can_train(const struct link_end *end)
 {
 	const struct port *port = port_of(fabric_port_at(end));
@@ -105,6 +110,8 @@ static bool train(struct hca *hca, struct link_end *end, enum voice voice)
 	const bool up = can_train(end) && (!end->peer || can_train(end->peer));
 
 	if (up == (end->state != IBV_PORT_DOWN))
+		return false;
+	if (up && end->peer && voice != SILENT && !hca->mad_hooks->negotiate(hca, end))
 		return false;
 	enter_both(hca, end, up ? state_once_trained(end) : IBV_PORT_DOWN, voice);
 	return end->cable;

@@ -21,6 +21,9 @@ enum physical_state {
 enum physical_state link_physical_state(const struct link_end *end);
 struct link_speed link_speed_of(const struct link_end *end);
 
+/* @end has a cable, or a device at either end. */
+void link_set_speed(struct link_end *end, struct link_speed speed);
+
 /* Follows a change in whether @end can train. */
 void link_follow(struct hca *hca, struct link_end *end);
 

@@ -47,6 +47,8 @@ void port_init(struct port *port, struct device *device, uint8_t number)
 	port->mtu = device->spec.mtu;
 	port->phy.mtu = mtu_bytes(port->mtu);
 	port->phy.roce = device->spec.roce;
+	port->phy.sm_sl = device->spec.port_attr.sm_sl;
+	port->phy.subnet_timeout = device->spec.port_attr.subnet_timeout;
 	port->pkeys[0] = DEFAULT_PKEY;
 	port->netdev = (struct netdev_state){ .index = port_interface(port, 0).index,
 					      .has_carrier = true };
@@ -64,6 +66,24 @@ void port_init(struct port *port, struct device *device, uint8_t number)
 	}
 }
 
+uint32_t port_capabilities(const struct port *port)
+{
+	uint32_t mask = port->device->spec.port_attr.port_cap_flags;
+
+	if (!link_is_managed(&port->phy))
+		mask &= ~(uint32_t)IBV_PORT_SM;
+	return port->is_sm || port_shows_built_in_manager(port) ? mask | IBV_PORT_SM : mask;
+}
+
+uint16_t port_capabilities2(const struct port *port)
+{
+	const struct ibv_port_attr *given = &port->device->spec.port_attr;
+
+	if (given->port_cap_flags2 || given->port_cap_flags != DEFAULT_PORT_CAPABILITIES)
+		return given->port_cap_flags2;
+	return link_capabilities2(spec_of(port)->speed) | link_capabilities2(port->speed);
+}
+
 void port_query(const struct port *port, struct port_reply *reply)
 {
 	const struct device_spec *spec = &port->device->spec;
@@ -72,12 +92,15 @@ void port_query(const struct port *port, struct port_reply *reply)
 	*attr = spec->port_attr;
 	attr->state = port->phy.end.state;
 	attr->phys_state = link_physical_state(&port->phy.end);
-	attr->port_cap_flags |= port->is_sm ? IBV_PORT_SM : 0;
+	attr->port_cap_flags = port_capabilities(port);
+	attr->port_cap_flags2 = port_capabilities2(port);
+	attr->sm_sl = port->phy.sm_sl;
+	attr->subnet_timeout = port->phy.subnet_timeout;
 	attr->lmc = port->phy.lmc;
 	attr->active_mtu = port->mtu;
 	attr->gid_tbl_len = (int)spec->gid_tbl_len;
-	attr->bad_pkey_cntr = port->bad_pkeys;
-	attr->qkey_viol_cntr = port->bad_qkeys;
+	attr->bad_pkey_cntr = port->pkey_violations;
+	attr->qkey_viol_cntr = port->qkey_violations;
 	attr->lid = port->phy.roce ? spec_of(port)->lid : port->phy.lid;
 	attr->sm_lid = port->phy.roce ? spec->port_attr.sm_lid : port->phy.sm_lid;
 	attr->active_width = (uint8_t)port->speed.width;
@@ -242,7 +265,7 @@ void port_clear_counters(struct port *port)
 	port->phy.corrupt_packets = port->phy.long_packets = port->direct_requests = 0;
 	port->hw = (struct hw_counters){ 0 };
 	port->failover_is_new = false;
-	port->bad_pkeys = port->bad_qkeys = 0;
+	port->bad_pkeys = port->bad_qkeys = port->pkey_violations = port->qkey_violations = 0;
 	if (port->phy.wire)
 		port->phy.wire->counters = (struct wire_counters){ 0 };
 }

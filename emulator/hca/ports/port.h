@@ -11,6 +11,10 @@
 /* Its link is down until links_start(). */
 void port_init(struct port *port, struct device *device, uint8_t number);
 
+/* PortInfo's two masks, which verbs show too. Those that a configuration gives stay as given. */
+uint32_t port_capabilities(const struct port *port);
+uint16_t port_capabilities2(const struct port *port);
+
 void port_query(const struct port *port, struct port_reply *reply);
 
 /* These three end any flapping, and undo what the others have done. */

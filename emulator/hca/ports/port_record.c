@@ -13,6 +13,8 @@ void port_record_take(struct port_record *record, const struct port *port)
 					.lid = port->phy.lid,
 					.sm_lid = port->phy.sm_lid,
 					.lmc = port->phy.lmc,
+					.sm_sl = port->phy.sm_sl,
+					.subnet_timeout = port->phy.subnet_timeout,
 					.state = port->phy.end.state,
 					.held_at = port->held_at,
 					.disabled = port->phy.end.disabled,
@@ -60,6 +62,8 @@ static bool is_ours(const struct port *port)
 
 static void restore_managed_part(const struct port_record *record, struct port *port)
 {
+	port->phy.sm_sl = record->sm_sl;
+	port->phy.subnet_timeout = record->subnet_timeout;
 	port_set_lid(port, record->lid, record->lmc);
 	port_set_sm_lid(port, record->sm_lid);
 	port_set_mtu(port, mtu_to_restore(record, port));

@@ -15,6 +15,8 @@ struct port_record {
 	uint16_t lid;
 	uint16_t sm_lid;
 	uint8_t lmc;
+	uint8_t sm_sl;
+	uint8_t subnet_timeout;
 	enum ibv_port_state state;
 	enum ibv_port_state held_at;
 	bool disabled;

@@ -55,3 +55,24 @@ bool subnet_has_outside_manager(const struct subnet *subnet)
 	}
 	return false;
 }
+
+/* A program that is a manager ignores its own port, and configured flags are shown as given. */
+bool port_shows_built_in_manager(const struct port *port)
+{
+	const uint32_t given = port->device->spec.port_attr.port_cap_flags;
+
+	return port->phy.subnet->has_manager && fabric_port_has_lid(&port->phy, port->phy.sm_lid) &&
+	       port->phy.end.state != IBV_PORT_DOWN && !port->is_sm &&
+	       (given == DEFAULT_PORT_CAPABILITIES || given & IBV_PORT_SM);
+}
+
+const struct fabric_port *subnet_manager_port(const struct subnet *subnet)
+{
+	if (!subnet->has_manager)
+		return NULL;
+	list_for_each(const struct fabric_port, phy, &subnet->ports, link) {
+		if (port_shows_built_in_manager(port_of(phy)))
+			return phy;
+	}
+	return &container_of(subnet->switches.next, struct fabric_switch, subnet_link)->management;
+}

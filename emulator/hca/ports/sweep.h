@@ -14,4 +14,11 @@ void sweep_soon(struct hca *hca, struct subnet *subnet);
 /* Whether a program is a subnet manager there, and so owns the LIDs, P_Keys and tables. */
 bool subnet_has_outside_manager(const struct subnet *subnet);
 
+/*
+ * Tools find a manager by the IsSM bit of a port. The built-in one shows it on the port that has
+ * its LID, and where that port cannot, on the subnet's first switch. NULL with no such manager.
+ */
+const struct fabric_port *subnet_manager_port(const struct subnet *subnet);
+bool port_shows_built_in_manager(const struct port *port);
+
 #endif

@@ -21,8 +21,8 @@ static void offer(struct qp *qp, struct port *port, const struct packet *packet)
 {
 	enum packet_verdict verdict = qp_judge(qp, port, packet);
 
-	port->bad_pkeys += verdict == PACKET_BAD_PKEY;
-	port->bad_qkeys += verdict == PACKET_BAD_QKEY;
+	if (verdict == PACKET_BAD_PKEY || verdict == PACKET_BAD_QKEY)
+		port_count_bad_key(port, packet, verdict == PACKET_BAD_PKEY ? BAD_PKEY : BAD_QKEY);
 	if (verdict == PACKET_STRAY && port->phy.roce)
 		explain_stray_packet(packet);
 	if (!migration_follow(qp, verdict))

@@ -8,6 +8,7 @@
 
 struct mad_layer {
 	struct mad_hooks hooks;
+	struct sma *sma;
 	uint32_t next_psn;
 };
 

@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: MIT */
+/* The attributes of subnet management, as in section 14.2.5 of the InfiniBand specification. */
+#ifndef VSIM_MAD_SMA_ATTRIBUTES_H
+#define VSIM_MAD_SMA_ATTRIBUTES_H
+
+#include "emulator/mad/core/mad_layer.h"
+
+#define SMP_DATA 64 /* where the attribute starts */
+#define SMP_DATA_SIZE 64
+#define SMP_M_KEY MAD_FIELD(24, 0, 64)
+#define SMP_CLASS_VERSION 1
+
+/* Each comment says what the attribute's modifier holds. */
+enum subnet_attribute {
+	ATTRIBUTE_NOTICE = 0x0002,
+	ATTRIBUTE_NODE_DESCRIPTION = 0x0010,
+	ATTRIBUTE_NODE_INFO = 0x0011,
+	ATTRIBUTE_SWITCH_INFO = 0x0012,
+	ATTRIBUTE_GUID_INFO = 0x0014,	       /* the block */
+	ATTRIBUTE_PORT_INFO = 0x0015,	       /* the port */
+	ATTRIBUTE_PKEY_TABLE = 0x0016,	       /* a switch's port << 16 | the block */
+	ATTRIBUTE_SL_TO_VL_TABLE = 0x0017,     /* a switch's input port << 8 | its output port */
+	ATTRIBUTE_VL_ARBITRATION = 0x0018,     /* the block << 16 | a switch's port */
+	ATTRIBUTE_LINEAR_TABLE = 0x0019,       /* the block */
+	ATTRIBUTE_MULTICAST_TABLE = 0x001b,    /* the position << 28 | the block */
+	ATTRIBUTE_MELLANOX_PORT_INFO = 0xff90, /* the port */
+};
+
+#define GUIDS_IN_BLOCK 8
+#define PKEYS_IN_BLOCK 32
+#define LINEAR_LIDS_IN_BLOCK 64
+#define MULTICAST_LIDS_IN_BLOCK 32
+
+enum node_type {
+	NODE_CHANNEL_ADAPTER = 1,
+	NODE_SWITCH = 2,
+};
+
+enum {
+	NODE_BASE_VERSION = MAD_FIELD(0, 0, 8),
+	NODE_CLASS_VERSION = MAD_FIELD(1, 0, 8),
+	NODE_TYPE = MAD_FIELD(2, 0, 8),
+	NODE_PORT_COUNT = MAD_FIELD(3, 0, 8),
+	NODE_SYSTEM_IMAGE_GUID = MAD_FIELD(4, 0, 64),
+	NODE_GUID = MAD_FIELD(12, 0, 64),
+	NODE_PORT_GUID = MAD_FIELD(20, 0, 64),
+	NODE_PARTITION_CAP = MAD_FIELD(28, 0, 16),
+	NODE_DEVICE_ID = MAD_FIELD(30, 0, 16),
+	NODE_REVISION = MAD_FIELD(32, 0, 32),
+	NODE_LOCAL_PORT = MAD_FIELD(36, 0, 8),
+	NODE_VENDOR_ID = MAD_FIELD(37, 0, 24),
+};
+
+enum {
+	PORT_M_KEY = MAD_FIELD(0, 0, 64),
+	PORT_GID_PREFIX = MAD_FIELD(8, 0, 64),
+	PORT_LID = MAD_FIELD(16, 0, 16),
+	PORT_SM_LID = MAD_FIELD(18, 0, 16),
+	PORT_CAPABILITIES = MAD_FIELD(20, 0, 32),
+	PORT_M_KEY_LEASE = MAD_FIELD(26, 0, 16),
+	PORT_LOCAL_PORT = MAD_FIELD(28, 0, 8),
+	PORT_WIDTH_ENABLED = MAD_FIELD(29, 0, 8),
+	PORT_WIDTH_SUPPORTED = MAD_FIELD(30, 0, 8),
+	PORT_WIDTH_ACTIVE = MAD_FIELD(31, 0, 8),
+	PORT_SPEED_SUPPORTED = MAD_FIELD(32, 0, 4),
+	PORT_STATE = MAD_FIELD(32, 4, 4),
+	PORT_PHYSICAL_STATE = MAD_FIELD(33, 0, 4),
+	PORT_LINK_DOWN_DEFAULT = MAD_FIELD(33, 4, 4),
+	PORT_M_KEY_PROTECTION = MAD_FIELD(34, 0, 2),
+	PORT_LMC = MAD_FIELD(34, 5, 3),
+	PORT_SPEED_ACTIVE = MAD_FIELD(35, 0, 4),
+	PORT_SPEED_ENABLED = MAD_FIELD(35, 4, 4),
+	PORT_NEIGHBOUR_MTU = MAD_FIELD(36, 0, 4),
+	PORT_SM_SL = MAD_FIELD(36, 4, 4),
+	PORT_VL_CAP = MAD_FIELD(37, 0, 4),
+	PORT_VL_HIGH_LIMIT = MAD_FIELD(38, 0, 8),
+	PORT_VL_ARBITRATION_HIGH_CAP = MAD_FIELD(39, 0, 8),
+	PORT_VL_ARBITRATION_LOW_CAP = MAD_FIELD(40, 0, 8),
+	PORT_INIT_TYPE_REPLY = MAD_FIELD(41, 0, 4),
+	PORT_MTU_CAP = MAD_FIELD(41, 4, 4),
+	PORT_STALL_COUNT_AND_LIFETIME = MAD_FIELD(42, 0, 8),
+	PORT_OPERATIONAL_VLS = MAD_FIELD(43, 0, 4),
+	PORT_M_KEY_VIOLATIONS = MAD_FIELD(44, 0, 16),
+	PORT_PKEY_VIOLATIONS = MAD_FIELD(46, 0, 16),
+	PORT_QKEY_VIOLATIONS = MAD_FIELD(48, 0, 16),
+	PORT_GUID_CAP = MAD_FIELD(50, 0, 8),
+	PORT_CLIENT_REREGISTER = MAD_FIELD(51, 0, 1),
+	PORT_SUBNET_TIMEOUT = MAD_FIELD(51, 3, 5),
+	PORT_RESPONSE_TIME = MAD_FIELD(52, 3, 5),
+	PORT_ERROR_THRESHOLDS = MAD_FIELD(53, 0, 8),
+	PORT_SPEED_EXT2_ACTIVE = MAD_FIELD(56, 1, 2),
+	PORT_SPEED_EXT2_SUPPORTED = MAD_FIELD(56, 3, 2),
+	PORT_SPEED_EXT2_ENABLED = MAD_FIELD(56, 5, 3),
+	PORT_CAPABILITIES2 = MAD_FIELD(60, 0, 16),
+	PORT_SPEED_EXT_ACTIVE = MAD_FIELD(62, 0, 4),
+	PORT_SPEED_EXT_SUPPORTED = MAD_FIELD(62, 4, 4),
+	PORT_SPEED_EXT_ENABLED = MAD_FIELD(63, 3, 5),
+};
+
+/*
+ * Fills @data as a Get would that came into a device or a switch by @in, but with no M_Key. Returns
+ * its enum mad_status: STATUS_INVALID_VALUE for a port or a block that the node lacks.
+ */
+uint16_t sma_read(struct hca *hca, struct link_end *in, enum subnet_attribute attribute,
+		  uint32_t modifier, uint8_t data[SMP_DATA_SIZE]);
+
+#endif
