@@ -136,3 +136,21 @@ bool sma_offer(const struct mad_arrival *arrival)
 	mad_answer(arrival, &reply, status);
 	return true;
 }
+
+bool sma_start(struct hca *hca)
+{
+	return registers_create(hca);
+}
+
+void sma_stop(struct hca *hca)
+{
+	if (!mad_layer_of(hca)->sma)
+		return;
+	traps_cancel_all(hca);
+	registers_free(hca);
+}
+
+void sma_reset(struct hca *hca)
+{
+	registers_reset(hca);
+}

@@ -5,8 +5,6 @@
 
 #include "emulator/hca/ports/link.h"
 #include "emulator/hca/ports/sweep.h"
-#include "emulator/mad/sma/agent.h"
-#include "emulator/mad/sma/traps.h"
 
 static void forget_settings(struct port_registers *registers)
 {
@@ -49,7 +47,7 @@ static void note_speed(struct hca *hca, struct link_end *end)
 	registers_of(hca, end)->built_for = link_speed_of(end);
 }
 
-bool sma_start(struct hca *hca)
+bool registers_create(struct hca *hca)
 {
 	const struct topology *topology = &hca->fabric.topology;
 	struct sma *sma = calloc(1, sizeof(*sma) + hca->device_count * sizeof(*sma->of_devices));
@@ -78,13 +76,10 @@ static void free_settings(struct hca *hca, struct link_end *end)
 	forget_settings(registers_of(hca, end));
 }
 
-void sma_stop(struct hca *hca)
+void registers_free(struct hca *hca)
 {
 	struct sma *sma = mad_layer_of(hca)->sma;
 
-	if (!sma)
-		return;
-	traps_cancel_all(hca);
 	visit_ends(hca, free_settings);
 	for (size_t i = 0; i < hca->fabric.topology.switch_count; i++)
 		free(sma->of_switches[i]);
@@ -109,7 +104,7 @@ static void reset_end(struct hca *hca, struct link_end *end, bool keeps_settings
 	}
 }
 
-void sma_reset(struct hca *hca)
+void registers_reset(struct hca *hca)
 {
 	for_each_subnet(subnet, &hca->fabric.topology) {
 		const bool is_managed = subnet_has_outside_manager(subnet);

@@ -49,6 +49,11 @@ struct sma {
 	struct port_registers of_devices[][MAX_PORTS];
 };
 
+/* False if memory ran out. If struct mad_layer has a struct sma even so, that must be freed. */
+bool registers_create(struct hca *hca);
+void registers_free(struct hca *hca);
+void registers_reset(struct hca *hca);
+
 struct port_registers *registers_of(const struct hca *hca, const struct link_end *end);
 
 static inline struct port_settings *settings_of(const struct hca *hca, const struct link_end *end)
