@@ -59,13 +59,15 @@ void timer_stop(struct timers *timers, struct timer *timer)
 	if (timer->sibling)
 		timer->sibling->before = timer->before;
 	timers->earliest = meld(timers->earliest, meld_siblings(timer->child));
-	*timer = (struct timer){ .expire = timer->expire };
+	timers->in_foreground -= !timer->is_background;
+	*timer = (struct timer){ .expire = timer->expire, .is_background = timer->is_background };
 }
 
 void timer_start_at(struct timers *timers, struct timer *timer, uint64_t deadline)
 {
 	timer_stop(timers, timer);
 	timer->deadline = deadline;
+	timers->in_foreground += !timer->is_background;
 	timers->earliest = meld(timers->earliest, timer);
 }
 

@@ -12,10 +12,12 @@ struct timer {
 	struct timer *child;
 	struct timer *sibling;
 	struct timer *before; /* the previous sibling, or the parent of the first */
+	bool is_background;   /* it serves the fabric's management, and no program's traffic */
 };
 
 struct timers {
 	struct timer *earliest;
+	uint64_t in_foreground; /* how many that run are not in the background */
 };
 
 static inline bool timer_is_running(const struct timer *timer)

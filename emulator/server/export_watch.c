@@ -40,7 +40,7 @@ void exports_update(struct service *service)
 	before = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	lanes_count_all(service->hca);
 	watch->changes = load_relaxed(&hca->status->changes);
-	watch->packets = hca->progress.packets;
+	watch->packets = hca->progress.packets + hca->progress.mads;
 	watch->events = hca->event_count;
 	list_for_each(struct watched_export, watched, &watch->exports, link) {
 		struct problem problem;
@@ -59,7 +59,7 @@ void exports_update(struct service *service)
 static bool has_changed(const struct export_watch *watch, const struct hca *hca)
 {
 	return watch->changes != load_relaxed(&hca->status->changes) ||
-	       watch->packets != hca->progress.packets;
+	       watch->packets != hca->progress.packets + hca->progress.mads;
 }
 
 static uint64_t next_look(const struct export_watch *watch, const struct hca *hca)

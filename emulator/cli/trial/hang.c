@@ -173,6 +173,12 @@ static bool is_still(const struct hang_watch *watch)
 	return !watch->census.has_lost_threads;
 }
 
+/* A subnet manager or a monitor may wait for replies all the time, and must hide no hang. */
+static bool is_busy_for_programs(const struct fabric_activity *activity)
+{
+	return !activity->idle && !activity->only_manages;
+}
+
 static void keep_time(struct hang_watch *watch, const struct fabric_activity *before,
 		      uint64_t interval_ns)
 {
@@ -180,13 +186,13 @@ static void keep_time(struct hang_watch *watch, const struct fabric_activity *be
 	const uint64_t own_ns = own_time(watch, interval_ns);
 	const uint64_t packets = now->packets - before->packets;
 	const uint64_t progress = now->progress - before->progress;
-	const bool is_quiet = now->idle && before->idle && !progress;
-	const bool awaits_timer = !now->idle && !progress;
+	const bool is_quiet = now->idle && before->idle && !progress && now->mads == before->mads;
+	const bool awaits_timer = is_busy_for_programs(now) && !progress;
 
 	watch->lost_ns += interval_ns - own_ns;
 	watch->total_ns += awaits_timer ? own_ns / BENEFIT_OF_DOUBT : own_ns;
 	/* Packets alone are no progress, or endless RNR retries would be. */
-	if (progress != packets || (awaits_timer && before->idle))
+	if (progress != packets || (awaits_timer && !is_busy_for_programs(before)))
 		watch->stall_ns = 0;
 	else if (!awaits_timer && !helper_works(watch))
 		watch->stall_ns += own_ns;

@@ -35,17 +35,22 @@ struct fabric_activity measure_activity(struct hca *hca)
 	const struct timer *timer = hca->timers.earliest;
 	const uint64_t now = clock_now();
 	struct fabric_activity activity = { .in_flight = has_work_in_flight(hca) };
+	bool is_at_rest;
 
 	if (timer)
 		activity.due_ns = timer->deadline > now ? timer->deadline - now : 1;
 	/* Another host may send at any time. */
-	activity.idle = !activity.in_flight && !timer && list_is_empty(&hca->fabric.wires);
+	is_at_rest = !activity.in_flight && list_is_empty(&hca->fabric.wires);
+	activity.idle = is_at_rest && !timer;
+	activity.only_manages = is_at_rest && timer && !hca->timers.in_foreground &&
+				!hca->program_clock.timers.in_foreground;
 	count_direct_work(hca);
 	table_for_each(struct context, context, &hca->contexts)
 		count_calls(context);
 	count_polled_completions(hca);
 	activity.progress = hca->progress.total;
 	activity.packets = hca->progress.packets;
+	activity.mads = hca->progress.mads;
 	return activity;
 }
 
@@ -55,11 +60,12 @@ int report_activity(struct hca *hca, bool json, FILE *output, struct problem *pr
 	const double due = (double)activity.due_ns / NS_PER_S;
 
 	if (json)
-		return report_json(json_pack("{s:b, s:b, s:o, s:I, s:I}", "idle", activity.idle,
-					     "in_flight", activity.in_flight, "due",
+		return report_json(json_pack("{s:b, s:b, s:o, s:I, s:I, s:I}", "idle",
+					     activity.idle, "in_flight", activity.in_flight, "due",
 					     activity.due_ns ? json_real(due) : json_null(),
 					     "progress", (json_int_t)activity.progress, "packets",
-					     (json_int_t)activity.packets),
+					     (json_int_t)activity.packets, "mads",
+					     (json_int_t)activity.mads),
 				   output, problem);
 	fprintf(output, "%s; progress %" PRIu64 ", of which %" PRIu64 " packets",
 		activity.idle ? "idle" : "busy", activity.progress, activity.packets);

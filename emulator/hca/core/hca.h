@@ -227,6 +227,7 @@ struct fault_hooks {
 struct progress {
 	uint64_t total;
 	uint64_t packets;
+	uint64_t mads;
 	uint64_t unpolled; /* completions, at the last look */
 };
 
@@ -325,10 +326,12 @@ static inline void hca_record(struct hca *hca, const struct counter_entry *entry
 	if (!entry->count && !entry->bytes)
 		return;
 	counters_add(&hca->counters, entry);
-	if (entry->measure != MEASURE_CALLS || !call_only_looks(entry->detail))
+	if (entry->subject.op == TRAFFIC_MAD) {
+		hca->progress.mads += entry->count;
+	} else if (entry->measure != MEASURE_CALLS || !call_only_looks(entry->detail)) {
 		hca->progress.total += entry->count;
-	if (entry->measure == MEASURE_PACKETS)
-		hca->progress.packets += entry->count;
+		hca->progress.packets += entry->measure == MEASURE_PACKETS ? entry->count : 0;
+	}
 	hca->fault_hooks->observe(hca->fault_hooks, entry);
 }
 

@@ -174,7 +174,8 @@ void program_timer_start(struct hca *hca, struct timer *timer, uint64_t delay_ns
 	struct program_clock *clock = &hca->program_clock;
 
 	if (!clock->look.expire) {
-		clock->look.expire = look_again;
+		/* The timers that it serves say for themselves what is waited for. */
+		clock->look = (struct timer){ .expire = look_again, .is_background = true };
 		advance(hca, 0);
 	}
 	timer_start_at(&clock->timers, timer, clock->now + delay_ns + 1);

@@ -328,9 +328,11 @@ struct fabric_facts {
 struct fabric_activity {
 	uint64_t progress; /* packets, completions, events, and calls that do not only look */
 	uint64_t packets;  /* their part of that */
+	uint64_t mads;	   /* management datagrams, which are no part of either */
 	uint64_t due_ns;   /* until the next timer, or 0 if none runs */
 	bool in_flight;	   /* work that is posted, and has yet to have its turn */
 	bool idle;	   /* nothing will happen unless a program or a command causes it */
+	bool only_manages; /* it would be idle, but for the timers of management datagrams */
 };
 
 /* What the library must know of a device without asking again. */
