@@ -335,7 +335,7 @@ void grammar_print_usage(FILE *output)
 		fprintf(output, "  %s%s%s%s%s\n", type->noun, type->verb ? " " : "",
 			type->verb ? type->verb : "", *type->arguments ? " " : "", type->arguments);
 	fputs("\n  MATCH:     on DEV[/PORT] | to DEV[/PORT] | node NAME | process NAME | qp QPN\n"
-	      "             | cq send|recv | op send|write|read|read-response|atomic|ack|cm\n"
+	      "             | cq send|recv | op send|write|read|read-response|atomic|ack|cm|mad\n"
 	      "             | size N[-M] | tclass N | type rc|uc|ud|xrc | state STATE\n"
 	      "             | message req|mra|rej|rep|rtu|dreq|drep|sidr\n"
 	      "             | at FUNCTION|FILE:LINE|MODULE+0xOFFSET\n",
