@@ -9,6 +9,7 @@
 #include "emulator/mad/sma/agent.h"
 #include "emulator/mad/sma/speeds.h"
 #include "emulator/mad/sma/traps.h"
+#include "emulator/mad/umad/umad.h"
 
 /* Each of these returns whether it has taken the datagram. */
 
@@ -38,6 +39,7 @@ static bool (*const agents[])(const struct mad_arrival *arrival) = {
 	sma_offer,
 	pma_offer,
 	offer_to_cm,
+	umad_offer,
 	refuse_request,
 };
 
@@ -79,9 +81,10 @@ bool mad_layer_start(struct hca *hca)
 		.negotiate = speeds_negotiate,
 		.capabilities_changed = trap_capabilities_changed,
 		.bad_key = trap_bad_key,
+		.lose_device = umad_lose_device,
 	};
 	hca->mad_hooks = &layer->hooks;
-	return sma_start(hca);
+	return sma_start(hca) && umad_start(hca);
 }
 
 void mad_layer_stop(struct hca *hca)
@@ -89,6 +92,7 @@ void mad_layer_stop(struct hca *hca)
 	if (!hca->mad_hooks)
 		return;
 	sma_stop(hca);
+	umad_stop(hca);
 	free(mad_layer_of(hca));
 	hca->mad_hooks = NULL;
 }

@@ -35,9 +35,9 @@ struct service {
 	struct list waiting;  /* connections with a reply held back */
 	struct list scripted; /* connections that wait for a command that takes time */
 	struct list context_watches;
-	struct list shelf; /* for log_shelve(): what detached processes have logged */
-	struct list cm_channels;
-	int cm_hangups; /* an epoll descriptor over those */
+	struct list shelf;    /* for log_shelve(): what detached processes have logged */
+	struct list channels; /* see channel_watch.h */
+	int channel_hangups;  /* an epoll descriptor over those */
 	int sysfs_folder;
 	struct export_watch export_watch;
 	struct line_finder line_finder;

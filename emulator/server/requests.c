@@ -447,6 +447,8 @@ static const struct {
 	[OP_OPEN_DEVICE] = { open_device, NEEDS_PROCESS, NULL },
 	[OP_CM_OPEN] = { serve_cm_open, NEEDS_PROCESS, NULL },
 	[OP_CM_COMMAND] = { serve_cm_command, NEEDS_PROCESS, NULL },
+	[OP_UMAD_OPEN] = { serve_umad_open, NEEDS_PROCESS, NULL },
+	[OP_UMAD_CALL] = { serve_umad_call, NEEDS_PROCESS, NULL },
 	[OP_CLOSE_DEVICE] = { close_device, NEEDS_CONTEXT, NULL },
 	[OP_ADOPT] = { adopt, NEEDS_CONTEXT, NULL },
 	[OP_LIMIT_ARENA] = { limit_arena, NEEDS_CONTEXT, NULL },
@@ -498,7 +500,8 @@ static const char *verb_behind(const struct request *request)
 /* Whether @op shows that a program has looked for devices through the library. */
 static bool is_a_look(uint32_t op)
 {
-	return op == OP_LIST_DEVICES || op == OP_OPEN_DEVICE || op == OP_CM_OPEN;
+	return op == OP_LIST_DEVICES || op == OP_OPEN_DEVICE || op == OP_CM_OPEN ||
+	       op == OP_UMAD_OPEN;
 }
 
 int request_serve(struct call *call)

@@ -36,6 +36,9 @@ int serve_activity(struct call *call);
 int serve_cm_open(struct call *call);
 int serve_cm_command(struct call *call);
 int serve_list_listeners(struct call *call);
-void close_cm_channels(struct service *service);
+
+/* Those on umad and issm files. */
+int serve_umad_open(struct call *call);
+int serve_umad_call(struct call *call);
 
 #endif

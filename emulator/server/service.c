@@ -11,6 +11,7 @@
 #include "emulator/hca/core/message_log.h"
 #include "emulator/hca/lifecycle/run.h"
 #include "emulator/mad/dispatch.h"
+#include "emulator/server/channel_watch.h"
 #include "emulator/server/context_watch.h"
 #include "emulator/server/doorbell.h"
 #include "emulator/server/export_watch.h"
@@ -40,7 +41,7 @@ bool service_open(struct service *service, const struct config *config, int sysf
 
 	*service = (struct service){ .loop.before_ready = expect_change,
 				     .sysfs_folder = sysfs_folder,
-				     .cm_hangups = epoll_create1(EPOLL_CLOEXEC) };
+				     .channel_hangups = epoll_create1(EPOLL_CLOEXEC) };
 	list_init(&service->connections);
 	busy_poll_init(&service->busy_poll);
 	list_init(&service->mailed);
@@ -49,10 +50,10 @@ bool service_open(struct service *service, const struct config *config, int sysf
 	list_init(&service->scripted);
 	list_init(&service->context_watches);
 	list_init(&service->shelf);
-	list_init(&service->cm_channels);
+	list_init(&service->channels);
 	export_watch_init(&service->export_watch);
 	can_ask = line_finder_open(&service->line_finder);
-	if (loop_open(&service->loop) && service->cm_hangups >= 0 && can_ask)
+	if (loop_open(&service->loop) && service->channel_hangups >= 0 && can_ask)
 		service->hca = hca_create(config->devices, config->device_count, &config->topology);
 	if (!service->hca || !faults_start(service->hca, control_perform) ||
 	    !mad_layer_start(service->hca) || !cm_start(service->hca))
@@ -86,7 +87,7 @@ void service_dismiss_clients(struct service *service)
 	export_watch_stop(service);
 	context_watches_stop(service);
 	log_clear_shelf(&service->shelf);
-	close_cm_channels(service);
+	channel_watches_stop(service);
 }
 
 void service_close(struct service *service)
@@ -103,6 +104,6 @@ void service_close(struct service *service)
 		hca_destroy(hca);
 	}
 	line_finder_close(&service->line_finder);
-	close(service->cm_hangups);
+	close(service->channel_hangups);
 	loop_close(&service->loop);
 }

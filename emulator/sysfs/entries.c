@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "emulator/mad/pma/port_counters.h"
-#include "emulator/sysfs/attributes.h"
+#include "emulator/sysfs/mad_attributes.h"
 
 static size_t count_devices(const struct sysfs_object *subject)
 {
@@ -249,6 +249,47 @@ static bool select_any_netdev(struct sysfs_object *subject, size_t i, char name[
 	       i % MAX_PORTS < count_ports(subject) && select_netdev(subject, i % MAX_PORTS, name);
 }
 
+static bool select_umad(struct sysfs_object *subject, size_t i, char name[MAX_NAME_SIZE])
+{
+	subject->port = &subject->device->ports[i];
+	snprintf(name, MAX_NAME_SIZE, "umad%u", object_umad(subject));
+	return true;
+}
+
+/* RoCE has no subnet management. */
+static bool select_issm(struct sysfs_object *subject, size_t i, char name[MAX_NAME_SIZE])
+{
+	subject->port = &subject->device->ports[i];
+	snprintf(name, MAX_NAME_SIZE, "issm%u", object_umad(subject));
+	return !subject->port->phy.roce;
+}
+
+/* For a family of a device's ports, over all the devices of the node. */
+static bool select_on_node(bool (*select)(struct sysfs_object *, size_t, char[MAX_NAME_SIZE]),
+			   struct sysfs_object *subject, size_t i, char name[MAX_NAME_SIZE])
+{
+	bool present;
+
+	if (i % MAX_PORTS >= subject->hca->devices[i / MAX_PORTS].spec.attr.phys_port_cnt)
+		return false;
+	present = select_device(subject, i / MAX_PORTS, name);
+	return *name && select(subject, i % MAX_PORTS, name) && present;
+}
+
+static bool select_any_umad(struct sysfs_object *subject, size_t i, char name[MAX_NAME_SIZE])
+{
+	return select_on_node(select_umad, subject, i, name);
+}
+
+static bool select_any_issm(struct sysfs_object *subject, size_t i, char name[MAX_NAME_SIZE])
+{
+	return select_on_node(select_issm, subject, i, name);
+}
+
+static const struct family each_umad = { count_ports, select_umad };
+static const struct family each_issm = { count_ports, select_issm };
+static const struct family any_umad = { count_port_places, select_any_umad };
+static const struct family any_issm = { count_port_places, select_any_issm };
 static const struct family each_plain_device = { count_devices, select_plain_device };
 static const struct family each_pci_device = { count_devices, select_pci_device };
 static const struct family each_function = { count_devices, select_function };
@@ -351,6 +392,18 @@ static const struct entry uverbs[] = {
 	{ 0 },
 };
 
+#define MAD_ENTRIES(show_number) ENTRIES( \
+	LIVE("dev", show_number), \
+	LINK("device", show_device_link), \
+	LIVE("ibdev", show_device_name), \
+	LIVE("port", show_port_number))
+
+static const struct entry mad_devices[] = {
+	FOLDERS(each_issm, MAD_ENTRIES(show_issm_number)),
+	FOLDERS(each_umad, MAD_ENTRIES(show_umad_number)),
+	{ 0 },
+};
+
 static const struct entry netdev[] = {
 	LIVE("carrier", show_carrier),
 	FIXED("dev_id", "0x0"),
@@ -367,6 +420,7 @@ static const struct entry netdev[] = {
 #define HOME_ENTRIES \
 	LIVE("index", show_index), \
 	FOLDER("infiniband", ENTRIES(FOLDERS(own_device, device))), \
+	FOLDER("infiniband_mad", mad_devices), \
 	FOLDER("infiniband_verbs", ENTRIES(FOLDERS(own_uverbs, uverbs))), \
 	FOLDER("net", ENTRIES(FOLDERS(each_netdev, netdev))), \
 	LIVE("numa_node", show_numa_node)
@@ -431,9 +485,18 @@ static const struct entry verbs_class[] = {
 	{ 0 },
 };
 
+static const struct entry mad_class[] = {
+	FIXED("abi_version", "5"),
+	LINKS(any_umad, show_umad_class_link),
+	LINKS(any_issm, show_issm_class_link),
+	{ 0 },
+};
+
 static const struct entry device_files[] = {
 	{ .name = SYSFS_UCMA_NAME, .kind = SYSFS_UCMA },
 	{ .family = &each_uverbs, .kind = SYSFS_UVERBS },
+	{ .family = &any_umad, .kind = SYSFS_UMAD },
+	{ .family = &any_issm, .kind = SYSFS_ISSM },
 	{ 0 },
 };
 
@@ -452,6 +515,7 @@ const struct entry sysfs_root = HOST("",
 		  HOST("drivers", FOLDERS(each_driver, driver)))),
 	     HOST("class",
 		  SHARED("infiniband", class),
+		  SHARED("infiniband_mad", mad_class),
 		  SHARED("infiniband_verbs", verbs_class),
 		  HOST("net", LINKS(any_netdev, show_net_class_link)),
 		  HOST("pci_bus", LINKS(each_bus, show_bus_class_link))),

@@ -7,6 +7,7 @@
 
 #include "emulator/sysfs/attributes.h"
 #include "emulator/sysfs/entries.h"
+#include "emulator/sysfs/mad_attributes.h"
 #include "emulator/sysfs/store.h"
 
 #define MAX_DEPTH 16
@@ -245,7 +246,11 @@ static void describe(const struct trail *trail, struct sysfs_reply *reply)
 	for (const struct step *step = trail->steps + 1; step <= trail->last; step++)
 		end += snprintf(end, reply->path + sizeof(reply->path) - end, "/%s", step->name);
 	reply->kind = trail->last->entry->kind;
-	reply->uverbs = subject->device ? object_uverbs(subject) : 0;
+	if (subject->device)
+		reply->device_number = (uint32_t)object_device_number(subject, reply->kind);
+	if (subject->port)
+		reply->port = (uint32_t)(subject->device - subject->hca->devices) * MAX_PORTS +
+			      subject->port->number - 1;
 }
 
 static void visit_children(const struct step *parent, struct sysfs_visitor *visitor,

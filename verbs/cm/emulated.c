@@ -6,11 +6,11 @@
 #include <sched.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "verbs/gate/gate.h"
 #include "verbs/process/own_node.h"
+#include "verbs/soft/core/device_file.h"
 #include "verbs/soft/core/hca_connection.h"
 
 #define PRIMARY_PATH (IBV_PATH_FLAG_GMP | IBV_PATH_FLAG_PRIMARY | IBV_PATH_FLAG_BIDIRECTIONAL)
@@ -32,16 +32,8 @@ int emulated_cm_open(bool beside_real_devices)
 
 bool emulated_cm_name(int fd, struct cm_channel_name *name)
 {
-	const size_t prefix = sizeof(CM_CHANNEL_PREFIX) - 1;
-	struct sockaddr_un address = { 0 };
-	socklen_t size = sizeof(address);
-	int saved = errno;
-
-	getsockname(fd, (struct sockaddr *)&address, &size);
-	errno = saved;
-	memcpy(name, address.sun_path + prefix, sizeof(*name));
-	return address.sun_family == AF_UNIX &&
-	       !memcmp(address.sun_path, CM_CHANNEL_PREFIX, prefix);
+	return device_file_name(fd, CM_CHANNEL_PREFIX, sizeof(CM_CHANNEL_PREFIX) - 1, name,
+				sizeof(*name));
 }
 
 static int fetch_option(union cm_command *command)

@@ -6,31 +6,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "common/descriptor_set.h"
 #include "common/private_fd.h"
 #include "emulator/shared/host/host_rdma.h"
 #include "verbs/cm/emulated.h"
 #include "verbs/cm/mixed.h"
+#include "verbs/soft/core/device_file.h"
 #include "verbs/soft/core/hca_connection.h"
-#include "verbs/soft/core/join.h"
 #include "verbs/soft/core/soft.h"
-
-/* Descriptor numbers are told apart up to here. Beyond it they share marks. */
-#define MARKED_DESCRIPTORS 4096
-
-/* The numbers that channels have had. No other descriptor needs a second look. */
-static atomic_bool marked[MARKED_DESCRIPTORS];
-
-/*
- * A number stays here if a raw system call closes it, and then the HCA connection merely lasts
- * longer.
- */
-static struct descriptor_set holders;
-
-static atomic_bool *mark_of(int fd)
-{
-	return &marked[(unsigned int)fd % MARKED_DESCRIPTORS];
-}
 
 /*
  * Returns 0 or an errno value, and leaves @fd at -1 if the process is to do without the kernel. Its
@@ -73,61 +55,19 @@ static int open_channel(bool with_kernel)
 
 int ucma_open(int flags, bool with_kernel)
 {
-	int fd;
-
 	/* A librdmacm that is linked statically comes here through no export. */
-	if (!in_rdma_cm && hca_connection_has_strayed(join_named_fabric())) {
-		complaint_print(&(struct complaint){
-			"leave", .cause = "this process still has something open there" });
-		errno = EBUSY;
+	if (!in_rdma_cm && !device_file_can_open())
 		return -1;
-	}
 	hca_connection_hold();
-	fd = open_channel(with_kernel);
-	if (fd < 0 || !descriptor_set_add(&holders, fd))
-		hca_connection_release();
-	if (fd < 0)
-		return -1;
-	if (flags & O_NONBLOCK)
-		fcntl(fd, F_SETFL, O_NONBLOCK);
-	if (!(flags & O_CLOEXEC))
-		fcntl(fd, F_SETFD, 0);
-	*mark_of(fd) = true;
-	return fd;
-}
-
-bool ucma_may_own(int fd)
-{
-	return load_relaxed(mark_of(fd));
+	return device_file_opened(open_channel(with_kernel), DEVICE_FILE_UCMA, flags);
 }
 
 bool ucma_owns(int fd)
 {
 	struct mixed_channel channel;
 
-	return ucma_may_own(fd) &&
+	return device_file_may_be(fd, DEVICE_FILE_UCMA) &&
 	       (emulated_cm_name(fd, &channel.name) || mixed_find(fd, &channel));
-}
-
-void ucma_note_copy(int original, int copy)
-{
-	if (copy >= 0 && ucma_owns(original)) {
-		mixed_note_copy(original, copy);
-		*mark_of(copy) = true;
-		if (private_fds_are_own() && descriptor_set_add(&holders, copy))
-			hca_connection_hold();
-	}
-}
-
-bool ucma_take_hold(int fd)
-{
-	return descriptor_set_has(&holders, fd) && ucma_owns(fd) && private_fds_are_own() &&
-	       descriptor_set_remove(&holders, fd);
-}
-
-unsigned int ucma_descriptors_end(void)
-{
-	return descriptor_set_end(&holders);
 }
 
 /*

@@ -18,21 +18,6 @@ int ucma_open(int flags, bool with_kernel);
 /* Whether @fd is one of its channels. It takes no lock and leaves errno alone. */
 bool ucma_owns(int fd);
 
-/* False only if ucma_owns() is. It makes no system call. */
-bool ucma_may_own(int fd);
-
-/* After dup() or its like has returned @copy. */
-void ucma_note_copy(int original, int copy);
-
-/*
- * Each descriptor of a channel holds the HCA connection. Before @fd is closed: whether it does, in
- * which case the caller takes over that hold.
- */
-bool ucma_take_hold(int fd);
-
-/* No descriptor with this number or a higher one holds the HCA connection. */
-unsigned int ucma_descriptors_end(void);
-
 /* As write() on a channel. Any other descriptor goes to @pass_on. */
 ssize_t ucma_write(int fd, const void *bytes, size_t count,
 		   ssize_t (*pass_on)(int fd, const void *bytes, size_t count));

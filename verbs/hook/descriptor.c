@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The libc calls that act on an rdma_cm channel's descriptor, or would close a private one. */
+/* The libc calls that act on an rdma_cm, umad or issm file, or would close a private one. */
 #include <fcntl.h>
 #include <stdarg.h>
 #include <sys/stat.h>
@@ -16,21 +16,43 @@
 #include "verbs/soft/lifecycle/device.h"
 #include "verbs/sysfs/path_filter.h"
 #include "verbs/sysfs/place.h"
+#include "verbs/umad/umad.h"
+
+/* Not inlined, so that other descriptors need no frame. */
+__attribute__((noinline)) static ssize_t write_marked(int fd, const void *bytes, size_t count,
+						      ssize_t (*pass_on)(int fd, const void *bytes,
+									 size_t count))
+{
+	struct umad_file_name name;
+
+	if (umad_file_find(fd, &name))
+		return umad_file_write(&name, bytes, count);
+	return device_file_may_be(fd, DEVICE_FILE_UCMA) ? ucma_write(fd, bytes, count, pass_on) :
+							  pass_on(fd, bytes, count);
+}
 
 EXPORT(ssize_t, write, int fd, const void *bytes, size_t count)
 {
-	return ucma_may_own(fd) ? ucma_write(fd, bytes, count, NEXT(write)) :
-				  NEXT(write)(fd, bytes, count);
+	return device_file_may_be(fd, DEVICE_FILE_ANY) ?
+		       write_marked(fd, bytes, count, NEXT(write)) :
+		       NEXT(write)(fd, bytes, count);
 }
 
 /* librdmacm refuses a channel that is not a character device. */
 static int disguise(int result, int fd, struct stat *status)
 {
-	if (!result && ucma_owns(fd)) {
-		status->st_mode = S_IFCHR | DEFFILEMODE;
+	struct umad_file_name name;
+
+	if (result)
+		return result;
+	if (umad_file_find(fd, &name))
+		status->st_rdev = name.device_number;
+	else if (ucma_owns(fd))
 		status->st_rdev = ucma_device_number();
-	}
-	return result;
+	else
+		return 0;
+	status->st_mode = S_IFCHR | DEFFILEMODE;
+	return 0;
 }
 
 /* The 64-bit forms have the same structure on both architectures. */
@@ -54,30 +76,54 @@ STAT_HOOK(fstat64)
 OLD_STAT_HOOK(__fxstat)
 OLD_STAT_HOOK(__fxstat64)
 
-/* What goes with a descriptor of an rdma_cm channel. */
+/* Each descriptor of such a file holds the HCA connection. */
+static void note_copy(int original, int copy)
+{
+	struct umad_file_name name;
+
+	if (copy < 0)
+		return;
+	if (ucma_owns(original)) {
+		mixed_note_copy(original, copy);
+		device_file_note_copy(copy, DEVICE_FILE_UCMA);
+	} else if (umad_file_find(original, &name)) {
+		device_file_note_copy(copy, DEVICE_FILE_UMAD);
+	}
+}
+
+/* What goes with a descriptor of such a file. */
 struct closing {
 	int fd;
 	bool holds_connection;
 	bool is_last_mixed; /* then the channel's sides go too */
+	bool is_umad;
 	struct mixed_channel channel;
+	struct umad_file_name umad;
 };
 
 static void begin_closing(struct closing *closing, int fd)
 {
 	closing->fd = fd;
 	closing->is_last_mixed = mixed_is_last_copy(fd, &closing->channel);
-	closing->holds_connection = ucma_take_hold(fd);
+	closing->is_umad = umad_file_find(fd, &closing->umad);
+	closing->holds_connection = device_file_has_hold(fd) &&
+				    (closing->is_umad || ucma_owns(fd)) &&
+				    device_file_take_hold(fd);
 }
 
 static int end_closing(const struct closing *closing, int result)
 {
 	if (closing->is_last_mixed && result >= 0)
 		mixed_close_sides(&closing->channel);
-	if (closing->holds_connection) {
-		if (result < 0)
-			ucma_note_copy(closing->fd, closing->fd);
-		hca_connection_release();
-	}
+	if (!closing->holds_connection)
+		return result;
+	if (result < 0 && closing->is_umad)
+		device_file_note_copy(closing->fd, DEVICE_FILE_UMAD);
+	else if (result < 0)
+		note_copy(closing->fd, closing->fd);
+	else if (closing->is_umad)
+		umad_file_closed(&closing->umad);
+	hca_connection_release();
 	return result;
 }
 
@@ -97,15 +143,16 @@ EXPORT(int, close, int fd)
 		return NEXT(close)(-1);
 	if (holder == HELD_BY_LIBRARY)
 		return 0;
-	return ucma_may_own(fd) ? CLOSING(fd, NEXT(close)(fd)) : NEXT(close)(fd);
+	return device_file_may_be(fd, DEVICE_FILE_ANY) ? CLOSING(fd, NEXT(close)(fd)) :
+							 NEXT(close)(fd);
 }
 
 /* No number from this one up needs care. */
 static unsigned int end_of_care(void)
 {
-	const unsigned int private_end = private_fds_end(), channels_end = ucma_descriptors_end();
+	const unsigned int private_end = private_fds_end(), files_end = device_files_end();
 
-	return private_end > channels_end ? private_end : channels_end;
+	return private_end > files_end ? private_end : files_end;
 }
 
 /* Closes from @first to @last as far as any number there needs care. Returns the next number. */
@@ -173,7 +220,7 @@ EXPORT(void, closefrom, int lowest)
 
 static int copied(int original, int copy)
 {
-	ucma_note_copy(original, copy);
+	note_copy(original, copy);
 	path_filter_mark_descriptor(copy, copy >= 0 && path_filter_keeps_descriptor(original));
 	return copy;
 }

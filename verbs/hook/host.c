@@ -12,6 +12,7 @@
 #include "verbs/node/interfaces.h"
 #include "verbs/process/own_node.h"
 #include "verbs/sysfs/path_filter.h"
+#include "verbs/umad/umad.h"
 
 EXPORT(int, uname, struct utsname *system)
 {
@@ -104,12 +105,15 @@ static int answer_query(int fd, unsigned long request, struct ifreq *query);
 /* As in libc, the argument is read whether or not the request has one. */
 EXPORT(int, ioctl, int fd, unsigned long request, ...)
 {
+	struct umad_file_name umad;
 	void *argument;
 	va_list rest;
 
 	va_start(rest, request);
 	argument = va_arg(rest, void *);
 	va_end(rest);
+	if (umad_file_find(fd, &umad) && umad_file_takes_ioctl(request))
+		return umad_file_ioctl(&umad, request, argument);
 	if (argument && request == SIOCGIFCONF && own_node_name())
 		return answer_from_node(fd, request, argument);
 	if (argument && (netdevice_asks_address(request) || request == SIOCGIFINDEX ||

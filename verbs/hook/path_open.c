@@ -7,6 +7,7 @@
 #include "verbs/hook/libc.h"
 #include "verbs/process/devices_mode.h"
 #include "verbs/sysfs/place.h"
+#include "verbs/umad/umad.h"
 
 /* A uverbs device is there to be found. Verbs never go through it. */
 #define UVERBS_STAND_IN "/dev/null"
@@ -59,6 +60,22 @@ static int open_ucma(int flags)
 	return ucma_open(flags, devices_mode() == DEVICES_ALL);
 }
 
+static bool is_served(const struct place *place, int flags)
+{
+	return place_is_device(place) && place->kind != SYSFS_UVERBS &&
+	       (place->kind == SYSFS_UCMA || !(flags & O_PATH));
+}
+
+static int open_served(const struct place *place, int flags)
+{
+	if (place->kind == SYSFS_UCMA)
+		return open_ucma(flags);
+	return umad_file_open(&(struct umad_open_request){ .port = place->port,
+							   .device_number = (uint32_t)place->device,
+							   .is_issm = place->kind == SYSFS_ISSM,
+							   .flags = (uint32_t)flags });
+}
+
 /* The body of a hook with the parameters path and flags. */
 #define OPEN(at, call)                                     \
 	const struct place *place;                         \
@@ -67,7 +84,7 @@ static int open_ucma(int flags)
 	place = LOCATE(at, path, lookup_flags(flags));     \
 	if (place && !(path = path_to_open(place, flags))) \
 		return -1;                                 \
-	return opened(place && place->kind == SYSFS_UCMA ? open_ucma(flags) : call, place)
+	return opened(is_served(place, flags) ? open_served(place, flags) : call, place)
 
 /* As in libc, the mode is read only if the flags call for one. */
 #define MODE_AFTER(flags)                                                  \

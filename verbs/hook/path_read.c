@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Reading an attribute from its start gives its value at that moment, however long it was open. */
+/*
+ * The libc calls that read. Reading an attribute from its start gives its value at that moment,
+ * however long it was open.
+ */
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -7,6 +10,7 @@
 
 #include "verbs/hook/libc.h"
 #include "verbs/sysfs/place.h"
+#include "verbs/umad/umad.h"
 
 /* A new value is a new file. Copies of @fd are left at the old one's end, as if read. */
 static int reopen(int fd, const char *stored)
@@ -60,10 +64,37 @@ static bool prepare(int fd, off_t offset)
 	return !error;
 }
 
-#define READ_HOOK(name, offset, arguments, ...)                                 \
-	EXPORT(ssize_t, name, int fd, void *bytes, size_t count, ##__VA_ARGS__) \
-	{                                                                       \
-		return prepare(fd, offset) ? NEXT(name) arguments : -1;         \
+/* Not inlined, so that other descriptors need no room for a name. */
+__attribute__((noinline)) static ssize_t read_marked(int fd, void *bytes, size_t count,
+						     ssize_t (*pass_on)(int fd, void *bytes,
+									size_t count))
+{
+	struct umad_file_name name;
+
+	if (umad_file_find(fd, &name))
+		return umad_file_read(fd, &name, bytes, count);
+	return prepare(fd, CURRENT_OFFSET) ? pass_on(fd, bytes, count) : -1;
+}
+
+EXPORT(ssize_t, read, int fd, void *bytes, size_t count)
+{
+	if (device_file_may_be(fd, DEVICE_FILE_UMAD))
+		return read_marked(fd, bytes, count, NEXT(read));
+	return prepare(fd, CURRENT_OFFSET) ? NEXT(read)(fd, bytes, count) : -1;
+}
+
+/* A count that overruns the buffer is left to libc, which ends the program. */
+EXPORT(ssize_t, __read_chk, int fd, void *bytes, size_t count, size_t room)
+{
+	if (device_file_may_be(fd, DEVICE_FILE_UMAD) && count <= room)
+		return read_marked(fd, bytes, count, NEXT(read));
+	return prepare(fd, CURRENT_OFFSET) ? NEXT(__read_chk)(fd, bytes, count, room) : -1;
+}
+
+#define PREAD_HOOK(name, arguments, ...)                                                      \
+	EXPORT(ssize_t, name, int fd, void *bytes, size_t count, off_t offset, ##__VA_ARGS__) \
+	{                                                                                     \
+		return prepare(fd, offset) ? NEXT(name) arguments : -1;                       \
 	}
 
 /* stdio reads past the hooks above, so a stream is refreshed as it goes back to its start. */
@@ -83,12 +114,10 @@ static int sought(int result, FILE *stream)
 	}
 
 /* clang-format off */
-READ_HOOK(read, CURRENT_OFFSET, (fd, bytes, count))
-READ_HOOK(__read_chk, CURRENT_OFFSET, (fd, bytes, count, room), size_t room)
-READ_HOOK(pread, offset, (fd, bytes, count, offset), off_t offset)
-READ_HOOK(pread64, offset, (fd, bytes, count, offset), off_t offset)
-READ_HOOK(__pread_chk, offset, (fd, bytes, count, offset, room), off_t offset, size_t room)
-READ_HOOK(__pread64_chk, offset, (fd, bytes, count, offset, room), off_t offset, size_t room)
+PREAD_HOOK(pread, (fd, bytes, count, offset))
+PREAD_HOOK(pread64, (fd, bytes, count, offset))
+PREAD_HOOK(__pread_chk, (fd, bytes, count, offset, room), size_t room)
+PREAD_HOOK(__pread64_chk, (fd, bytes, count, offset, room), size_t room)
 
 SEEK_HOOK(fseek)
 SEEK_HOOK(fseeko)

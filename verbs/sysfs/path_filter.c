@@ -25,6 +25,7 @@
 
 const struct graft grafts[GRAFT_COUNT] = {
 	{ SYSFS_CLASS_PATH, "/sys/class", .name = "infiniband" },
+	{ "/sys/class/infiniband_mad", "/sys/class", .name = "infiniband_mad" },
 	{ "/sys/class/infiniband_verbs", "/sys/class", .name = "infiniband_verbs" },
 	{ SYSFS_DEVICES_PATH, "/sys/devices", .name = "verbsim" },
 	{ "/dev/infiniband", "/dev", .name = "infiniband" },

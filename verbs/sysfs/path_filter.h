@@ -21,8 +21,8 @@ struct graft {
 	const char *lead; /* with any name: the end of @parent, by which a path's text is known */
 };
 
-#define FIXED_GRAFTS 4
-#define GRAFT_COUNT 9
+#define FIXED_GRAFTS 5
+#define GRAFT_COUNT 10
 extern const struct graft grafts[GRAFT_COUNT];
 
 static inline bool graft_is_open(const struct graft *graft)

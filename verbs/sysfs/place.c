@@ -140,11 +140,8 @@ static int settle(struct place *place, const struct sysfs_request *request,
 	if (length >= PATH_MAX)
 		return ENAMETOOLONG;
 	place->visible = place->stored + length - strlen(reply->path);
-	if (place->kind == SYSFS_UCMA)
-		place->device = ucma_device_number();
-	else
-		place->device =
-			makedev(SYSFS_UVERBS_MAJOR, SYSFS_UVERBS_FIRST_MINOR + reply->uverbs);
+	place->device = place->kind == SYSFS_UCMA ? ucma_device_number() : reply->device_number;
+	place->port = reply->port;
 	return 0;
 }
 

@@ -26,6 +26,7 @@ struct place {
 	int error; /* what the call is to fail with; the rest then means nothing */
 	enum sysfs_kind kind;
 	dev_t device;
+	uint32_t port;	       /* as in struct sysfs_reply */
 	const char *visible;   /* within @stored: the canonical path that programs know */
 	char stored[PATH_MAX]; /* absolute, for libc */
 };
@@ -77,7 +78,7 @@ static inline bool place_is_inside(const struct place *place)
 
 static inline bool place_is_device(const struct place *place)
 {
-	return place && !place->error && (place->kind == SYSFS_UVERBS || place->kind == SYSFS_UCMA);
+	return place && !place->error && place->kind >= SYSFS_UVERBS;
 }
 
 /* The device number that librdmacm expects of /dev/infiniband/rdma_cm. */

@@ -181,6 +181,8 @@ struct mad_hooks {
 	/* To be called when is_sm has changed. */
 	void (*capabilities_changed)(struct port *port);
 	void (*bad_key)(struct port *port, const struct packet *packet, enum key_violation key);
+	/* It is removed, or starts afresh. */
+	void (*lose_device)(struct device *device);
 };
 
 /* How the connection manager hears from the device. */

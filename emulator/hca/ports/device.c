@@ -46,6 +46,7 @@ void device_set_state(struct device *device, enum device_state state)
 	/* mlx5, too, recovers from a fatal error by removing the device and adding it again. */
 	if (state == DEVICE_REMOVED || comes_back) {
 		device->hca->management->lose_device(device->hca->management, device);
+		device->hca->mad_hooks->lose_device(device);
 		fabric_drain(&device->hca->fabric);
 	}
 	device->generation += comes_back;

@@ -10,6 +10,7 @@ struct mad_layer {
 	struct mad_hooks hooks;
 	struct sma *sma;
 	uint32_t next_psn;
+	struct umad *umad;
 };
 
 static inline struct mad_layer *mad_layer_of(const struct hca *hca)

@@ -16,6 +16,7 @@
 #include "emulator/shared/socket/endpoint.h"
 #include "emulator/shared/socket/finding.h"
 #include "emulator/shared/socket/sysfs_message.h"
+#include "emulator/shared/socket/umad_message.h"
 
 /* Raise it with any change to this folder's layouts. */
 #define PROTOCOL_VERSION 20
@@ -48,6 +49,8 @@ enum op {
 	OP_OPEN_DEVICE, /* brings what OP_CREATE_CHANNEL does; see enum opened_fd for the reply */
 	OP_CM_OPEN,	/* the handle says if real devices show too; the reply brings the channel */
 	OP_CM_COMMAND,	/* EDQUOT at MAX_CM_IDS, for which a program gets ENOMEM */
+	OP_UMAD_OPEN,	/* the reply brings the file */
+	OP_UMAD_CALL,
 
 	/* On a context. */
 	OP_CLOSE_DEVICE, /* the process has closed its end of the lifeline */
@@ -303,6 +306,8 @@ struct request {
 		struct qp_request qp;
 		struct modify_qp_request modify_qp;
 		struct cm_request cm;
+		struct umad_open_request umad_open;
+		struct umad_request umad;
 		struct call_request call;
 		struct trace_request trace;
 		struct log_entry entry;
@@ -423,6 +428,7 @@ struct reply {
 		struct ends_reply ends;
 		struct route_reply route;
 		struct cm_reply cm;
+		struct umad_reply umad;
 	};
 };
 

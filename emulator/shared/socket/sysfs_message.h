@@ -36,8 +36,10 @@ enum sysfs_kind {
 	SYSFS_DIRECTORY,
 	SYSFS_ATTRIBUTE, /* empty in the tree if it has no value */
 	SYSFS_LINK,
-	SYSFS_UVERBS, /* the two kinds of device are sockets in the tree, which anybody can make */
+	SYSFS_UVERBS, /* the kinds of device are sockets in the tree, which anybody can make */
 	SYSFS_UCMA,
+	SYSFS_UMAD,
+	SYSFS_ISSM,
 };
 
 enum sysfs_flags {
@@ -88,7 +90,8 @@ struct sysfs_reply {
 	uint32_t kind;
 	uint32_t walked; /* less than the request's whole path if that leads out of the emulated
 			    sysfs */
-	uint32_t uverbs; /* the number of the device that the path is about */
+	uint32_t device_number; /* of a device file other than rdma_cm */
+	uint32_t port;		/* its device's position times MAX_PORTS, plus its index there */
 	uint32_t cursor;
 };
 

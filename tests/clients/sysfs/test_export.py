@@ -62,7 +62,7 @@ class ExportTestCase(ViewTestCase):
 
 class Content(ExportTestCase):
     def assert_matches_the_hooks(self, node):
-        tops = ["class/infiniband", "class/infiniband_verbs"]
+        tops = ["class/infiniband", "class/infiniband_mad", "class/infiniband_verbs"]
         tops += [f"devices/{name}" for name in os.listdir(self.folder / "devices")]
         exported, hooked = (
             self.output("python3", "-c", DESCRIBE, *(f"{root}/{top}" for top in tops), node=node)

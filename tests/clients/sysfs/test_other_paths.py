@@ -75,7 +75,7 @@ class OtherPaths(ViewTestCase):
     def test_the_hosts_entries_stay(self):
         for parent, added in {
             "/dev": ["infiniband"],
-            "/sys/class": ["infiniband", "infiniband_verbs"],
+            "/sys/class": ["infiniband", "infiniband_mad", "infiniband_verbs"],
             "/sys/bus/pci/devices": [],
         }.items():
             self.assertCountEqual(self.shell(f"ls -A {parent}"), {*os.listdir(parent), *added})

@@ -81,7 +81,7 @@ class Tools(ViewTestCase):
                     PORT,
                     f"{CARD}/infiniband/vsim0/ports/1",
                     "1: CA",
-                    "index infiniband infiniband_verbs net numa_node",
+                    "index infiniband infiniband_mad infiniband_verbs net numa_node",
                     "/sys/devices",
                     "0x2",
                 ],
