@@ -151,6 +151,8 @@ static void meet(struct fabric_port *a, struct fabric_port *b)
 		return;
 	fabric_try_port(a);
 	fabric_try_port(b);
+	if (a->attached_to != b->attached_to)
+		a->subnet->met_at = clock_now();
 	if (cut)
 		cut->met_at = fabric_find_cut(b, a)->met_at = clock_now();
 }

@@ -13,6 +13,7 @@ struct subnet {
 	struct list switches;
 	struct list ports; /* of devices */
 	uint64_t floods;   /* how many multicast packets it has carried */
+	uint64_t met_at;   /* when something last tried to get from one switch to another */
 	bool has_manager;  /* the built-in one */
 	bool has_cables;   /* between switches */
 	bool has_tables;   /* a management datagram has written a forwarding table */

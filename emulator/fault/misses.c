@@ -9,6 +9,7 @@
 #include "emulator/fault/traffic_map.h"
 #include "emulator/hca/core/names.h"
 #include "emulator/hca/core/trace_record.h"
+#include "emulator/hca/ports/cable.h"
 
 #define WARNINGS_SHOWN 20
 
@@ -29,6 +30,7 @@ struct misses {
 	uint64_t started;
 	uint64_t devices_opened;
 	bool answers_for_faults;
+	bool used_cables;
 	bool has_tools; /* a program other than a subnet manager has sent management datagrams */
 	struct traffic_map traffic;
 	struct name_set expected_rules;
@@ -119,8 +121,11 @@ void misses_observe(struct faults *faults, const struct counter_entry *entry)
 		list_for_each(struct misses, misses, &faults->runs, link)
 			misses->has_tools |= subject->program && !port->is_sm;
 	} else if (entry->measure == MEASURE_PACKETS) {
-		list_for_each(struct misses, misses, &faults->runs, link)
+		list_for_each(struct misses, misses, &faults->runs, link) {
 			traffic_map_add(&misses->traffic, port, subject->to, entry->count);
+			misses->used_cables |= subject->to && subject->to->phy.attached_to !=
+								      port->phy.attached_to;
+		}
 	} else if ((entry->measure == MEASURE_EVENTS || entry->measure == MEASURE_EVENTS_READ) &&
 		   is_about_link(entry->detail)) {
 		observe_event(faults, port, entry);
@@ -306,6 +311,34 @@ static void judge_switch(struct misses *misses, const struct fabric_switch *each
 		     each->spec.name);
 }
 
+/* The cables of a switch with devices are judged with that switch. */
+static bool has_lost_devices(struct misses *misses, const struct subnet *subnet)
+{
+	list_for_each(const struct fabric_port, phy, &subnet->ports, link) {
+		if (*history_of(misses, port_of(phy)) & SWITCH_WAS_DOWN)
+			return true;
+	}
+	return false;
+}
+
+/* Routes move with each fault, so this only asks whether any traffic needed a cable at all. */
+static void judge_cables(struct misses *misses)
+{
+	for_each_cable(cable, misses->faults->hca) {
+		const struct subnet *subnet = fabric_port_at(cable->end)->subnet;
+		const bool has_changed = cable->changed_at >= misses->started;
+
+		if ((!has_changed && cable->end->state != IBV_PORT_DOWN) ||
+		    subnet->met_at >= misses->started || has_lost_devices(misses, subnet))
+			continue;
+		misses->answers_for_faults |= has_changed;
+		warn(misses, true,
+		     "no traffic left its switch, so none met the failed link between %s and %s",
+		     link_end_label(cable->end).text, link_end_label(cable->end->peer).text);
+		return;
+	}
+}
+
 static void judge_device(struct misses *misses, const struct device *device)
 {
 	bool unmet = true;
@@ -348,6 +381,8 @@ static void judge_all(struct misses *misses)
 	judge_rules_and_cuts(misses);
 	for_each_switch(each, &hca->fabric.topology)
 		judge_switch(misses, each);
+	if (!misses->used_cables && !misses->has_tools)
+		judge_cables(misses);
 	for (size_t i = 0; i < hca->device_count; i++)
 		judge_device(misses, &hca->devices[i]);
 	for_each_port(port, hca)

@@ -90,6 +90,7 @@ struct cable {
 	struct link_end *end; /* one of the two */
 	struct plug plug;
 	struct link_speed speed;
+	uint64_t changed_at; /* when it last went down or up, by clock_now() */
 };
 
 /* One that the built-in manager of a subnet has yet to make. */

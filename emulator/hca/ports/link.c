@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/hca/ports/link.h"
 
+#include "common/clock.h"
 #include "emulator/fabric/routing.h"
 #include "emulator/hca/direct/route.h"
 #include "emulator/hca/ports/port_gids.h"
@@ -114,6 +115,8 @@ static bool train(struct hca *hca, struct link_end *end, enum voice voice)
 	if (up && end->peer && voice != SILENT && !hca->mad_hooks->negotiate(hca, end))
 		return false;
 	enter_both(hca, end, up ? state_once_trained(end) : IBV_PORT_DOWN, voice);
+	if (end->cable)
+		end->cable->changed_at = voice == SILENT ? 0 : clock_now();
 	return end->cable;
 }
 

@@ -29,7 +29,7 @@ class Names(unittest.TestCase):
         self.assertLessEqual({"key-bounds", "bad-bind", "bad-argument", "not-ready"}, self.given)
 
     def test_each_has_a_case(self):
-        cases = [*HERE.glob("*.c"), *(ROOT / "tests/network/roce").glob("*.c")]
+        cases = [*HERE.glob("*.c"), *(ROOT / "tests/network").glob("*/*.c")]
         tried = names_in(cases, rf'\b(?:{CHECKS})\([^;]*?{NAME},\s*(?:"|why)')
         tried |= names_in(
             (ROOT / "tests/network/wire").glob("*.py"), rf"\bassert_explains\(\s*{NAME}"

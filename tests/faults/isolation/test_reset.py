@@ -29,6 +29,7 @@ CHANGES_PLAIN = {
     "port flap": ["port flap ib0/1 for 900s", "port flap roce0/1 for 900s move-gid"],
     "port set": [
         "port set ib0/1 lid 7; port set ib1/1 lid 1; port set ib0/1 lid 2",
+        "port set ib0/1 state armed",
         "port set ib0/1 sm-lid 5",
         "port set ib0/1 mtu 256",
         "port set ib0/1 speed 1xSDR",

@@ -1,0 +1,113 @@
+# SPDX-License-Identifier: MIT
+"""What the cables between switches count, and what commands do to them."""
+
+import unittest
+from pathlib import Path
+
+import harness
+
+HERE = Path(__file__).resolve().parent
+TWO_SPINES = (HERE / "two_spines.ini").read_text()
+
+
+def pingpong(first, second):
+    program = f"ibv_rc_pingpong -n 50 -s 5000 -p {harness.unused_tcp_port()} -d"
+    return ("--client", f"{program} {second} localhost", "--", *program.split(), first)
+
+
+class Cables(harness.FabricTestCase):
+    config = TWO_SPINES + "[device vsim2]\nswitch = leaf1\n"
+
+    def ports(self):
+        switches = self.status()["switches"]
+        return {f"{s['name']}/{port['port']}": port for s in switches for port in s["ports"]}
+
+    def counts(self, name):
+        return {place: port["counters"][name] for place, port in self.ports().items()}
+
+    def test_both_paths_count_alike_along_the_route(self):
+        counts = []
+        for path in ("auto", "packet"):
+            self.control("reset all")
+            self.verbsim("pair", "--path", path, *pingpong("vsim0", "vsim1"), check=True)
+            counts.append((self.counts("bytes_sent"), self.counts("bytes_received")))
+            direct = self.status()["devices"][0]["ports"][0]["counters"]["direct_requests"]
+            self.assertEqual(direct > 0, path == "auto")
+        self.assertEqual(counts[0], counts[1])
+        sent = {place: count for place, count in counts[0][0].items() if count}
+        there, back = "leaf1/3 spine1/2 leaf2/1".split(), "leaf2/3 spine2/1 leaf1/1".split()
+        self.assertEqual(sent, dict.fromkeys(there + back, 50 * 5000))
+
+    def test_a_switchs_port_stands_for_the_device_behind_it(self):
+        self.control("port down leaf2/1")
+        self.assertEqual(self.status()["devices"][1]["ports"][0]["state"], "down")
+        self.control("port up vsim1/1")
+        self.assertEqual(self.ports()["leaf2/1"]["state"], "active")
+
+    def test_a_cable_that_is_out_stays_out_when_its_switch_returns(self):
+        for command in ("link cut leaf1/3 spine1", "switch down spine1", "switch up spine1"):
+            self.control(command)
+        down = {place for place, port in self.ports().items() if port["state"] == "down"}
+        self.assertEqual(down, {"leaf1/3", "spine1/1"})
+
+    def test_reset_all_undoes_each_command(self):
+        start = self.status()["switches"]
+        for command in (
+            "switch down spine1",
+            "switch down leaf1",
+            "link cut leaf2 spine2",
+            "port flap leaf1/3 for 1h",
+            "port set spine1/1 speed 1xSDR",
+            "port set vsim0/1 state init",
+            f"port set vsim0/1 lid {start[0]['lid']}",
+        ):
+            with self.subTest(command):
+                self.control(command)
+                self.assertNotEqual(self.status()["switches"], start)
+                self.control("reset all")
+                self.assertEqual(self.status()["switches"], start)
+
+    def test_each_mistake_is_named(self):
+        for command, message in {
+            "port down leaf1/9": "switch leaf1 has no cable at port 9",
+            "link cut leaf1 leaf2": "no cable joins leaf1 and leaf2",
+            "link cut leaf1/4 spine1": "no cable joins leaf1 and spine1 at those ports",
+            "link cut leaf1 vsim0/1": "leaf1 is a switch, and vsim0 is not",
+            "link cut vsim0 vsim1": "expected two of DEV/PORT",
+            "port set leaf1/3 lid 9": "only the speed of its ports can be set",
+            "port flap leaf1/3 for 1s move-gid": "move-gid needs a device's port",
+            "port set vsim0/1 state asleep": "down, init, armed",
+        }.items():
+            with self.subTest(command):
+                result = self.verbsim(*command.split())
+                self.assertEqual(result.returncode, 2)
+                self.assertIn(message, result.stderr)
+
+    def test_a_failed_spine_has_missed_if_no_traffic_left_its_leaf(self):
+        fault = ("pair", "--do", "switch down spine1")
+        within = self.verbsim(*fault, *pingpong("vsim0", "vsim2"), check=True)
+        self.assertIn("none met the failed link between spine1/1 and leaf1/3", within.stderr)
+        across = self.verbsim(*fault, *pingpong("vsim0", "vsim1"), check=True)
+        self.assertNotIn("warning", across.stderr)
+
+    def test_traffic_that_a_split_stops_has_met_it(self):
+        faults = ("--do", "switch down spine1", "--do", "switch down spine2")
+        result = self.verbsim("pair", "--timer-scale=0.01", *faults, *pingpong("vsim0", "vsim1"))
+        self.assertIn("has no entry for that LID", result.stderr)
+        self.assertNotIn("none met", result.stderr)
+
+
+class Chassis(harness.FabricTestCase):
+    config = "".join(f"[device vsim{number}]\n" for number in range(600))
+
+    def test_more_ports_than_a_switch_can_number_are_still_one_switch(self):
+        self.verbsim("pair", *pingpong("vsim0", "vsim599"), check=True)
+        self.control("switch down switch0")
+        ports = [device["ports"][0] for device in self.status()["devices"]]
+        self.assertEqual({(port["switch"], port["state"]) for port in ports}, {("switch0", "down")})
+        self.control("switch up switch0")
+        self.verbsim("pair", *pingpong("vsim300", "vsim599"), check=True)
+
+
+if __name__ == "__main__":
+    unittest.main()
