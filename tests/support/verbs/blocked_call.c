@@ -31,14 +31,14 @@ static void *make_call(void *object)
 	return NULL;
 }
 
-static bool is_asleep(pid_t thread_id)
+bool is_asleep(pid_t thread_id)
 {
 	char path[64];
 	char line[512];
 	bool asleep;
 	FILE *file;
 
-	(void)snprintf(path, sizeof(path), "/proc/self/task/%d/stat", thread_id);
+	(void)snprintf(path, sizeof(path), "/proc/%d/stat", thread_id);
 	file = fopen(path, "re");
 	if (!file)
 		return false;

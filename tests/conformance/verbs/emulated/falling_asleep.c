@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The HCA polls for a short while after work. It then sleeps, and loses nothing in between. */
-#include <stdio.h>
-
+#include "tests/support/verbs/blocked_call.h"
 #include "tests/support/verbs/control.h"
 #include "tests/support/verbs/deadline.h"
 #include "tests/support/verbs/pattern.h"
@@ -66,21 +65,9 @@ static void doorbells_of_many_contexts_are_answered(void **state)
 	}
 }
 
-static bool is_asleep(json_int_t pid)
-{
-	char path[32], state = '?';
-	FILE *file;
-
-	snprintf(path, sizeof(path), "/proc/%lld/stat", pid);
-	file = fopen(path, "re");
-	require(file && fscanf(file, "%*d (%*[^)]) %c", &state) == 1);
-	(void)fclose(file);
-	return state == 'S';
-}
-
 static void idle_hca_sleeps(void **state)
 {
-	const json_int_t hca = json_integer_value(json_object_get(fabric_status(), "pid"));
+	const pid_t hca = (pid_t)json_integer_value(json_object_get(fabric_status(), "pid"));
 	const struct pair pair = pair_open_connected(NULL);
 	struct work work = work_for(pair, IBV_WR_ATOMIC_FETCH_AND_ADD, ATOMIC_SIZE);
 	const struct deadline deadline = deadline_start();
