@@ -381,7 +381,7 @@ static void judge_all(struct misses *misses)
 	judge_rules_and_cuts(misses);
 	for_each_switch(each, &hca->fabric.topology)
 		judge_switch(misses, each);
-	if (!misses->used_cables && !misses->has_tools)
+	if (!misses->used_cables && !runs_only_tools(misses))
 		judge_cables(misses);
 	for (size_t i = 0; i < hca->device_count; i++)
 		judge_device(misses, &hca->devices[i]);

@@ -123,7 +123,7 @@ static void raise_trap(struct hca *hca, struct fabric_port *from, enum trap_numb
 	if (!trap)
 		return;
 	*trap = (struct trap){
-		.timer.expire = send_trap, .hca = hca, .from = from, .mad = *details
+		.timer = { send_trap, .is_background = true }, .hca = hca, .from = from, .mad = *details
 	};
 	mad_set(&trap->mad, MAD_BASE_VERSION, MAD_BASE_VERSION_1);
 	mad_set(&trap->mad, MAD_CLASS, CLASS_SUBN_LID_ROUTED);

@@ -181,7 +181,7 @@ int mad_endpoint_post(struct mad_endpoint *endpoint, const struct mad_posting *p
 		return ENOMEM;
 	*send = (struct send){ .endpoint = endpoint,
 			       .posting = *posting,
-			       .timer.expire = send_expired,
+			       .timer = { send_expired, .is_background = true },
 			       .retries_left = posting->retries };
 	if (posting->note_size)
 		send->posting.note = memcpy(send->copies, posting->note, posting->note_size);
@@ -339,7 +339,7 @@ static struct assembly *start_assembly(struct mad_endpoint *endpoint,
 				       .at = arrival->at,
 				       .return_path = mad_return_path(arrival),
 				       .first = *arrival->mad,
-				       .timer.expire = assembly_expired };
+				       .timer = { assembly_expired, .is_background = true } };
 	list_append(&endpoint->assemblies, &assembly->link);
 	endpoint->assembly_count++;
 	timer_start(&endpoint->hca->timers, &assembly->timer, ASSEMBLY_TIMEOUT_NS);
