@@ -191,13 +191,6 @@ static void run_earlier_work(const struct call *call)
 	hca_catch_up(service->hca);
 }
 
-/* A script may look at an export as soon as a verbsim command or a program has ended. */
-static bool must_show_in_exports(const struct request *request)
-{
-	return request->op == OP_COMMAND || request->op == OP_SCRIPT || request->op == OP_FACTS ||
-	       request->op == OP_CLOSE_DEVICE;
-}
-
 static bool serve(struct call *call, size_t length)
 {
 	const struct request *request = call->request;
@@ -216,8 +209,7 @@ static bool serve(struct call *call, size_t length)
 	call->reply.error = request->op == OP_ATTACH ? attach(call) : request_serve(call);
 	if (hca->needs_round)
 		hca->fault_hooks->settle(hca->fault_hooks);
-	if (must_show_in_exports(request))
-		exports_update(connection->service);
+	exports_precede_reply(call);
 	mailbox_poll(connection);
 	return answer_when_in_force(call);
 }

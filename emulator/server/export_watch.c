@@ -56,16 +56,44 @@ void exports_update(struct service *service)
 	watch->looked_at = clock_now();
 }
 
+/* Passes over the events of queues, which sysfs does not show. */
+static bool lacks_event(struct export_watch *watch, const struct hca *hca)
+{
+	if (hca->event_count - watch->events > EVENT_HISTORY)
+		return true;
+	for (; watch->events < hca->event_count; watch->events++) {
+		const enum event_subject subject =
+			hca->history[watch->events % EVENT_HISTORY].subject;
+
+		if (subject == SUBJECT_DEVICE || subject == SUBJECT_PORT)
+			return true;
+	}
+	return false;
+}
+
+void exports_precede_reply(const struct call *call)
+{
+	struct service *service = call->connection->service;
+	const uint32_t op = call->request->op;
+
+	if (list_is_empty(&service->export_watch.exports))
+		return;
+	/* With these, a verbsim command or a program ends. */
+	if (op == OP_COMMAND || op == OP_SCRIPT || op == OP_FACTS || op == OP_CLOSE_DEVICE ||
+	    lacks_event(&service->export_watch, service->hca))
+		exports_update(service);
+}
+
 static bool has_changed(const struct export_watch *watch, const struct hca *hca)
 {
 	return watch->changes != load_relaxed(&hca->status->changes) ||
 	       watch->packets != hca->progress.packets + hca->progress.mads;
 }
 
-static uint64_t next_look(const struct export_watch *watch, const struct hca *hca)
+static uint64_t next_look(struct export_watch *watch, const struct hca *hca)
 {
 	const uint64_t rest = MIN(REST_FACTOR * watch->cost_ns, LONGEST_REST_NS);
-	const uint64_t interval = watch->events == hca->event_count ? INTERVAL_NS : 0;
+	const uint64_t interval = lacks_event(watch, hca) ? 0 : INTERVAL_NS;
 
 	/* Nothing tells the HCA of traffic on the direct path. */
 	if (!has_changed(watch, hca) && list_is_empty(&hca->direct_contexts))

@@ -19,6 +19,9 @@ void exports_abandon(struct connection *connection);
 
 void exports_update(struct service *service);
 
+/* exports_update(), if the caller of @call may go on to look for what it has caused or learnt. */
+void exports_precede_reply(const struct call *call);
+
 /* Ends each step of the service: updates them if that is due, or else sets the timer. */
 void exports_keep_up(struct service *service);
 

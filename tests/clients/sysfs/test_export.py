@@ -103,6 +103,19 @@ class Content(ExportTestCase):
         harness.wait_until(lambda: self.value(f"{PORT}/state") == "4: ACTIVE", "the port's return")
         self.assertEqual(self.value(f"{PORT}/counters/link_downed"), "1")
 
+    def test_it_is_not_behind_the_hooks(self):
+        self.env["VERBSIM_FABRIC"] = str(self.start_fabric("--config", AI_NODES))
+        self.export()
+        state = "class/infiniband/mlx5_0/ports/1/state"
+        script = f"""
+            for flap in 1 2 3; do
+                verbsim port flap node1:mlx5_0/1 for 2ms
+                until grep -q ACTIVE /sys/{state}; do :; done
+                cat {self.folder}/{state}
+            done
+        """
+        self.assertEqual(self.shell(script), ["4: ACTIVE"] * 3)
+
     def test_a_device_goes_and_comes_back(self):
         self.export()
         before = self.files()
