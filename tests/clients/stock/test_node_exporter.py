@@ -2,9 +2,11 @@
 """Prometheus's node_exporter, a Go program, reads the directory of `verbsim export`."""
 
 import http.client
+import json
 import os
 import re
 import tempfile
+import time
 import unittest
 
 import harness
@@ -88,9 +90,18 @@ class NodeExporter(StockTestCase):
         def received():
             return self.scrape()[SERVER_DEVICE]["port_data_received_bytes_total"]
 
-        self.start_transfer("ibv_rc_pingpong -e -n 2000000000")
-        for _ in range(3):
+        def has_settled():
             before = received()
+            time.sleep(0.25)
+            return received() == before
+
+        self.start_transfer("ibv_rc_pingpong -e -n 2000000000")
+        program = json.loads(self.run_program("rdma", "-j", "resource", "show", "ctx"))[0]["pid"]
+        for _ in range(2):
+            # Nothing tells the HCA process when direct traffic starts again.
+            with harness.stopped(program):
+                harness.wait_until(has_settled)
+                before = received()
             harness.wait_until(lambda: received() > before, "the counter to rise")
 
 
