@@ -14,7 +14,7 @@
 /* See export_watch.h. */
 struct export_watch {
 	struct list exports;
-	struct watch timer; /* made for the first export */
+	struct watch timer; /* open while there are exports */
 	uint64_t due;	    /* UINT64_MAX while the timer is not set */
 	uint64_t looked_at;
 	uint64_t cost_ns; /* the CPU time of the latest update */

@@ -22,11 +22,17 @@ struct watched_export {
 	struct connection *owner; /* NULL if it lasts as long as the fabric */
 };
 
-static void end(struct watched_export *watched)
+static void end(struct service *service, struct watched_export *watched)
 {
+	struct export_watch *watch = &service->export_watch;
+
 	export_end(watched->export);
 	list_remove(&watched->link);
 	free(watched);
+	if (!list_is_empty(&watch->exports))
+		return;
+	loop_unwatch(&service->loop, &watch->timer);
+	watch->due = UINT64_MAX;
 }
 
 void exports_update(struct service *service)
@@ -50,7 +56,7 @@ void exports_update(struct service *service)
 		if (watched->owner)
 			endpoint_send(watched->owner->socket.fd, problem.text, strlen(problem.text),
 				      NULL);
-		end(watched);
+		end(service, watched);
 	}
 	watch->cost_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - before;
 	watch->looked_at = clock_now();
@@ -116,7 +122,7 @@ void exports_keep_up(struct service *service)
 			exports_update(service);
 		due = next_look(watch, service->hca);
 	}
-	if (due < watch->due) {
+	if (due < watch->due && watch->timer.fd >= 0) {
 		const struct itimerspec when = { .it_value = clock_timespec(due) };
 
 		timerfd_settime(watch->timer.fd, TFD_TIMER_ABSTIME, &when, NULL);
@@ -156,9 +162,6 @@ int serve_export(struct call *call)
 		return EMFILE;
 	if (lookup_node(service->hca, node, &problem))
 		return reply_with_refusal(call, &problem);
-	error = make_timer(service);
-	if (error)
-		return error;
 	watched = malloc(sizeof(*watched));
 	if (!watched)
 		return ENOMEM;
@@ -171,7 +174,10 @@ int serve_export(struct call *call)
 	}
 	list_append(&service->export_watch.exports, &watched->link);
 	service->hca->looks++;
-	return 0;
+	error = make_timer(service);
+	if (error)
+		end(service, watched);
+	return error;
 }
 
 void exports_abandon(struct connection *connection)
@@ -179,7 +185,7 @@ void exports_abandon(struct connection *connection)
 	list_for_each(struct watched_export, watched, &connection->service->export_watch.exports,
 		      link) {
 		if (watched->owner == connection)
-			end(watched);
+			end(connection->service, watched);
 	}
 }
 
@@ -192,6 +198,5 @@ void export_watch_init(struct export_watch *watch)
 void export_watch_stop(struct service *service)
 {
 	list_for_each(struct watched_export, watched, &service->export_watch.exports, link)
-		end(watched);
-	loop_unwatch(&service->loop, &service->export_watch.timer);
+		end(service, watched);
 }
