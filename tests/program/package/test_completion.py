@@ -86,6 +86,7 @@ class CompletionTest(harness.TestCase):
                 "run --fabric n": "run --fabric new",
                 "run --do 'port fl": "run --do 'port flap'",
                 "explore --faults calls,ra": "explore --faults calls,races",
+                "export fa": "export fabric-folder/",
                 "rxe l": "rxe list",
                 "run --seed ": "run --seed",
             }
