@@ -8,25 +8,23 @@
 
 #include "emulator/control/config/config_values.h"
 
-#define MAX_FILE_SIZE (1 << 20)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 /* It comes with pasted text, and looks like a blank in a message. */
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-int text_file_read(struct text_file *file, FILE *stream, const char *path, const char *kind,
-		   struct problem *problem)
+int text_file_read(struct text_file *file, FILE *stream, const char *path, size_t most,
+		   const char *too_large, struct problem *problem)
 {
 	size_t length = 0;
 	int result = 0;
 
-	*file = (struct text_file){ .text = stream ? calloc(MAX_FILE_SIZE + 1, 1) : NULL };
+	*file = (struct text_file){ .text = stream ? calloc(most + 1, 1) : NULL };
 	if (file->text)
-		length = fread(file->text, 1, MAX_FILE_SIZE + 1, stream);
+		length = fread(file->text, 1, most + 1, stream);
 	if (!file->text || ferror(stream))
 		result = problem_set(problem, "%s: %s", path, strerror(errno));
-	else if (length > MAX_FILE_SIZE)
-		result = problem_set(problem, "%s: %s has at most %d MiB", path, kind,
-				     MAX_FILE_SIZE >> 20);
+	else if (length > most)
+		result = problem_set(problem, "%s: %s", path, too_large);
 	if (result || !file->text) {
 		text_file_close(file);
 		return -1;
@@ -42,9 +40,13 @@ int text_file_read(struct text_file *file, FILE *stream, const char *path, const
 int text_file_open(struct text_file *file, const char *path, const char *kind,
 		   struct problem *problem)
 {
-	FILE *stream = fopen(path, "re");
-	const int result = text_file_read(file, stream, path, kind, problem);
+	struct problem too_large;
+	FILE *stream;
+	int result;
 
+	problem_set(&too_large, "%s has at most %d MiB", kind, MAX_TEXT_FILE_SIZE >> 20);
+	stream = fopen(path, "re");
+	result = text_file_read(file, stream, path, MAX_TEXT_FILE_SIZE, too_large.text, problem);
 	if (stream)
 		fclose(stream);
 	return result;

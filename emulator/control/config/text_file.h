@@ -8,6 +8,8 @@
 
 #include "emulator/shared/text/problem.h"
 
+#define MAX_TEXT_FILE_SIZE (1 << 20)
+
 struct text_file {
 	char *text;
 	char *next, *end; /* what is not yet read */
@@ -19,9 +21,12 @@ struct text_file {
 /* Returns 0, or -1 with @problem. @kind is what such a file is called, with its article. */
 int text_file_open(struct text_file *file, const char *path, const char *kind,
 		   struct problem *problem);
-/* Likewise from @stream, which messages call @path. NULL fails with errno's cause. */
-int text_file_read(struct text_file *file, FILE *stream, const char *path, const char *kind,
-		   struct problem *problem);
+/*
+ * Likewise from @stream, which messages call @path. NULL fails with errno's cause, and over @most
+ * bytes with @too_large.
+ */
+int text_file_read(struct text_file *file, FILE *stream, const char *path, size_t most,
+		   const char *too_large, struct problem *problem);
 void text_file_close(struct text_file *file);
 
 static inline bool text_file_has_ended(const struct text_file *file)

@@ -1,21 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/control/profile/filler.h"
 
-#include <stdarg.h>
 #include <string.h>
 
 #include "emulator/shared/shm/envelope.h"
-
-void filler_comment(struct filler *filler, const char *format, ...)
-{
-	char text[512];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	section_add_line(filler->section, NULL, NULL, text);
-}
 
 void port_list_append(struct port_list *list, const char *separator, const char *item)
 {

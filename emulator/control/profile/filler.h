@@ -15,6 +15,7 @@ struct filler {
 	unsigned int ports;
 	unsigned int main_port; /* whose facts count where all ports must share one value */
 	bool roce;
+	bool is_unmanaged;
 	bool driver_has_both_gid_types; /* where no card plays this model */
 };
 
@@ -26,8 +27,6 @@ struct port_list {
 
 void port_list_append(struct port_list *list, const char *separator, const char *item);
 
-void filler_comment(struct filler *filler, const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
 /* Adds nothing unless @list is needed. */
 void filler_add_list(struct filler *filler, const char *key, const struct port_list *list);
 

@@ -3,24 +3,23 @@
 
 #include <endian.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/list.h"
 #include "emulator/control/config/text_file.h"
+#include "emulator/control/profile/discovery_names.h"
 #include "emulator/control/profile/paste_lines.h"
 #include "emulator/shared/shm/envelope.h"
 
-#define MAX_WARNINGS 20
+#define MAX_PASTE_SIZE (16 << 20)
+#define TOO_LARGE "a paste has at most 1 MiB, or 16 MiB if the rest is ibnetdiscover's output"
 #define SERIAL_MASK 0xffffff /* what a card's GUIDs share with its MAC address */
 
 struct reader {
 	struct profile *profile;
 	struct pasted_lines lines;
-	const char *source;
-	void (*warn)(const char *text);
-	unsigned int warnings;
+	struct paste_warnings warnings;
 
 	struct profiled_device block;
 	const struct pasted_line *first; /* of the block; NULL between blocks */
@@ -34,25 +33,6 @@ struct reader {
 	unsigned int blamed;		      /* the line that @cause is about */
 	struct problem cause;
 };
-
-static void warn_of(struct reader *reader, unsigned int line, const char *format, ...)
-	__attribute__((format(printf, 3, 4)));
-
-static void warn_of(struct reader *reader, unsigned int line, const char *format, ...)
-{
-	struct problem warning;
-	char text[512];
-	va_list arguments;
-
-	if (++reader->warnings > MAX_WARNINGS)
-		return;
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	problem_set(&warning, "%s:%u: %s%s", reader->source, line, text,
-		    reader->warnings == MAX_WARNINGS ? " (no more warnings follow)" : "");
-	reader->warn(warning.text);
-}
 
 /* Merging */
 
@@ -128,8 +108,9 @@ static int merge_block(struct reader *reader, struct profiled_device *device)
 		    !(profile_number(block, fact->port, fact->key, &number) &&
 		      profile_number(device, fact->port, fact->key, &old_number) &&
 		      number == old_number))
-			warn_of(reader, fact->line, "%s is %s here, which replaces %s on line %u",
-				fact->key, fact->value, old->value, old->line);
+			paste_warn(&reader->warnings, fact->line,
+				   "%s is %s here, which replaces %s on line %u", fact->key,
+				   fact->value, old->value, old->line);
 		if (profile_add_fact(device, fact, &reader->cause))
 			return -1;
 	}
@@ -138,8 +119,8 @@ static int merge_block(struct reader *reader, struct profiled_device *device)
 		const struct gid_fact *old = profile_gid(device, gid->port, gid->index);
 
 		if (old && !gid_equal(&old->gid, &gid->gid))
-			warn_of(reader, gid->line, "GID %u here replaces that on line %u",
-				gid->index, old->line);
+			paste_warn(&reader->warnings, gid->line,
+				   "GID %u here replaces that on line %u", gid->index, old->line);
 		if (profile_add_gid(device, gid, &reader->cause))
 			return -1;
 	}
@@ -280,7 +261,8 @@ static int add_row(struct reader *reader, struct pasted_line *line)
 		name = after->tool.name;
 	if (line->is_unended && row->gid.interface[0] &&
 	    (!before || strcmp(before->tool.gid.interface, row->gid.interface) != 0)) {
-		warn_of(reader, line->number,
+		paste_warn(
+			&reader->warnings, line->number,
 			"the interface \"%s\" may be cut short, and is left out; if it is whole, end the line",
 			row->gid.interface);
 		row->gid.interface[0] = '\0';
@@ -305,7 +287,8 @@ static int end_list(struct reader *reader, bool is_whole)
 	snprintf(list.value, sizeof(list.value), "0x%" PRIx64, reader->bits);
 	if (!is_whole) {
 		list.lost = "cut short";
-		warn_of(reader, list.line, "%s is cut short, and is left out", list.key);
+		paste_warn(&reader->warnings, list.line, "%s is cut short, and is left out",
+			   list.key);
 	}
 	return add_fact(reader, list, 0);
 }
@@ -402,17 +385,19 @@ static int judge_value(struct reader *reader, struct pasted_line *line)
 				   tool->label, tool->text, tool->expected);
 	if (tool->reading == READ_HIDDEN) {
 		tool->fact.lost = "not shown";
-		warn_of(reader, line->number, "%s: \"%.100s\" hides the value, which is left out",
-			tool->label, tool->text);
+		paste_warn(&reader->warnings, line->number,
+			   "%s: \"%.100s\" hides the value, which is left out", tool->label,
+			   tool->text);
 	} else if (tool->reading == READ_OPEN && line->is_unended) {
 		tool->fact.lost = "cut short";
-		warn_of(reader, line->number,
+		paste_warn(
+			&reader->warnings, line->number,
 			"%s: \"%.100s\" may be cut short, and is left out; if it is whole, end the line",
 			tool->label, tool->text);
 	} else if (tool->reading >= READ_SHORT && !line->is_followed) {
 		tool->fact.lost = "cut short";
-		warn_of(reader, line->number, "%s: \"%.100s\" is cut short, and is left out",
-			tool->label, tool->text);
+		paste_warn(&reader->warnings, line->number,
+			   "%s: \"%.100s\" is cut short, and is left out", tool->label, tool->text);
 	}
 	return 0;
 }
@@ -473,8 +458,8 @@ static int take_line(struct reader *reader, struct pasted_line *line)
 		return 0;
 	if (is_in_sentence(reader, line)) {
 		if (!tool->is_unknown)
-			warn_of(reader, line->number,
-				"%s has other words before it, and is left out", tool->label);
+			paste_warn(&reader->warnings, line->number,
+				   "%s has other words before it, and is left out", tool->label);
 		return 0;
 	}
 	if (judge_value(reader, line))
@@ -496,13 +481,15 @@ static int take_lines(struct reader *reader, struct problem *problem)
 	for (size_t i = 0; !result && i < reader->lines.count; i++)
 		result = take_line(reader, &reader->lines.items[i]);
 	if (result || end_list(reader, false) || end_block(reader))
-		return problem_set(problem, "%s:%u: %s", reader->source, reader->blamed,
+		return problem_set(problem, "%s:%u: %s", reader->warnings.source, reader->blamed,
 				   reader->cause.text);
+	if (reader->profile->discovery.count)
+		return discovery_name_nodes(reader->profile, &reader->warnings, problem);
 	if (!reader->profile->device_count)
 		return problem_set(
 			problem,
-			"%s: no device in it; paste the output of ibv_devinfo -v, ibstat or show_gids",
-			reader->source);
+			"%s: no device in it; paste the output of ibv_devinfo -v, ibstat, show_gids, or ibnetdiscover without -l or -p",
+			reader->warnings.source);
 	return 0;
 }
 
@@ -515,32 +502,45 @@ static unsigned int count_lines(const char *text)
 	return count;
 }
 
+static int read_text(struct reader *reader, const struct text_file *file, struct problem *problem)
+{
+	struct profile *profile = reader->profile;
+	const char *source = reader->warnings.source;
+
+	profile->devices = calloc(MAX_DEVICES, sizeof(*profile->devices));
+	if (!profile->devices)
+		return problem_set(problem, "no memory for the profile");
+	if (strchr(file->next, '\0') < file->end)
+		return problem_set(problem, "%s:%u: a NUL byte; save the paste as UTF-8 text",
+				   source, count_lines(file->next));
+	if (discovery_read(&profile->discovery, file->next, &reader->warnings, problem))
+		return -1;
+	if (strlen(file->next) > MAX_TEXT_FILE_SIZE)
+		return problem_set(problem, "%s: " TOO_LARGE, source);
+	if (paste_find_lines(&reader->lines, file->next, problem))
+		return -1;
+	return take_lines(reader, problem);
+}
+
 int paste_read(struct profile *profile, const char *path, void (*warn)(const char *text),
 	       struct problem *problem)
 {
 	const bool is_input = !strcmp(path, "-");
 	struct reader reader = {
 		.profile = profile,
-		.source = is_input ? "standard input" : path,
-		.warn = warn,
+		.warnings = { is_input ? "standard input" : path, warn },
 	};
+	FILE *stream = is_input ? stdin : fopen(path, "re");
 	struct text_file file;
-	int result;
+	int result = text_file_read(&file, stream, reader.warnings.source, MAX_PASTE_SIZE,
+				    TOO_LARGE, problem);
 
 	*profile = (struct profile){ 0 };
-	if (is_input ? text_file_read(&file, stdin, reader.source, "a paste", problem) :
-		       text_file_open(&file, path, "a paste", problem))
+	if (stream && !is_input)
+		fclose(stream);
+	if (result)
 		return -1;
-	profile->devices = calloc(MAX_DEVICES, sizeof(*profile->devices));
-	if (!profile->devices)
-		result = problem_set(problem, "no memory for the profile");
-	else if (strchr(file.next, '\0') < file.end)
-		result = problem_set(problem, "%s:%u: a NUL byte; save the paste as UTF-8 text",
-				     reader.source, count_lines(file.next));
-	else if (paste_find_lines(&reader.lines, file.next, problem))
-		result = -1;
-	else
-		result = take_lines(&reader, problem);
+	result = read_text(&reader, &file, problem);
 	profile_free_device(&reader.block);
 	free(reader.lines.items);
 	text_file_close(&file);

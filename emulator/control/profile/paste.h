@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A paste is the output of ibv_devinfo, ibstat, ibstatus or show_gids, amid whatever else a bug
- * report holds. paste_lines.c strips what terminals, mail and web pages add, and keeps the lines
- * that the tools print. paste_fields.c knows those lines, and reads their values. paste.c groups
- * them into blocks, each of which is one tool's account of one device, and merges the blocks that
- * are about the same device.
+ * report holds. paste_text.c strips what terminals, mail and web pages add, and paste_lines.c keeps
+ * the lines that the tools print. paste_fields.c knows those lines, and reads their values. paste.c
+ * groups them into blocks, each of which is one tool's account of one device, and merges the blocks
+ * that are about the same device. ibnetdiscover's lines are taken out before that: see discovery.h.
  */
 #ifndef VSIM_CONTROL_PROFILE_PASTE_H
 #define VSIM_CONTROL_PROFILE_PASTE_H

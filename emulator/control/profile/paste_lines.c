@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/list.h"
+#include "emulator/control/profile/paste_text.h"
 
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 #define MAX_RANK_DIGITS 6 /* a longer number before a colon is a time */
@@ -23,114 +23,6 @@ struct finder {
 	bool has_gap;	 /* and dots or the like have come since */
 	struct names prompts, labels;
 };
-
-/* None grows. A "\n" starts a new line under the old number, as in a log that quotes the output. */
-static const struct replacement {
-	const char *from, *to;
-} replacements[] = {
-	{ "\t", " " },
-	{ "\f", " " },
-	{ "\v", " " },
-	{ "|", " " },
-	{ "\xc2\xa0", " " },
-	{ "\xe2\x80\x82", " " },
-	{ "\xe2\x80\x83", " " },
-	{ "\xe2\x80\x87", " " },
-	{ "\xe2\x80\x89", " " },
-	{ "\xe2\x80\xaf", " " },
-	{ "\xe3\x80\x80", " " },
-	{ "\xe2\x94\x82", " " },
-	{ "\xef\xbb\xbf", "" },
-	{ "\xe2\x80\x8b", "" },
-	{ "\xe2\x80\x8e", "" },
-	{ "\xe2\x80\x98", "'" },
-	{ "\xe2\x80\x99", "'" },
-	{ "\xe2\x80\x9c", "'" },
-	{ "\xe2\x80\x9d", "'" },
-	{ "\xe2\x80\xa6", "..." },
-	{ "\xef\xbc\x9a", ":" },
-	{ "&nbsp;", " " },
-	{ "&gt;", ">" },
-	{ "&#39;", "'" },
-	{ "<br>", "\n" },
-	{ "<br/>", "\n" },
-	{ "<br />", "\n" },
-	{ "<pre>", "" },
-	{ "</pre>", "" },
-	{ "<code>", "" },
-	{ "</code>", "" },
-	{ "\\n", "\n" },
-	{ "\\r", "" },
-	{ "\\t", " " },
-	{ "#011", " " },
-	{ "#012", "\n" },
-	{ "^I", " " },
-	{ "^M", "" },
-	{ "\\_", "_" },
-	{ "\\[", "[" },
-	{ "\\]", "]" },
-	{ "\\'", "'" },
-	{ "****", "****" },
-	{ "***", "***" },
-	{ "**", "" },
-	{ "```", "```" },
-	{ "`", "" },
-};
-
-/* The length of the terminal's control sequence at @text, also as cat -v or JSON spells it. */
-static size_t escape_length(const char *text)
-{
-	static const char *const escapes[] = { "\033", "^[", "\\u001b", "\\x1b", "\\033", "#033" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(escapes); i++) {
-		const char *at = text;
-
-		if (*text != *escapes[i] || strncmp(text, escapes[i], strlen(escapes[i])) != 0)
-			continue;
-		at += strlen(escapes[i]);
-		if (*at == '[')
-			at += 1 + strspn(at + 1, "0123456789;:?");
-		else if (*at == ']')
-			at += strcspn(at, "\a\033");
-		else if (*at == '(')
-			at++;
-		return (size_t)(at - text) + (*at && *at != '\033');
-	}
-	return 0;
-}
-
-static const struct replacement *find_replacement(const char *text)
-{
-	for (size_t i = 0; !isalnum((unsigned char)*text) && i < ARRAY_SIZE(replacements); i++) {
-		const char *from = replacements[i].from;
-
-		if (*text == *from && !strncmp(text, from, strlen(from)))
-			return &replacements[i];
-	}
-	return NULL;
-}
-
-static void clean(char *line)
-{
-	char *to = line;
-
-	for (const char *from = line; *from;) {
-		const size_t escape = escape_length(from);
-		const struct replacement *replacement = find_replacement(from);
-		const char same[] = { *from, '\0' };
-
-		if (escape) {
-			from += escape;
-			continue;
-		}
-		from += replacement ? strlen(replacement->from) : 1;
-		for (const char *at = replacement ? replacement->to : same; *at; at++) {
-			if (*at != ' ' || (to > line && to[-1] != ' ' && to[-1] != '\n'))
-				*to++ = *at;
-		}
-	}
-	*to = '\0';
-}
 
 /* From 1. Past the table's room, all share the last number. */
 static unsigned int number_of(struct names *names, const char *name, size_t length)
@@ -278,9 +170,9 @@ int paste_find_lines(struct pasted_lines *lines, char *text, struct problem *pro
 		char *rest = text, *stop = text + strcspn(text, "\r\n");
 		const bool is_unended = !*stop;
 
-		text = stop + (is_unended ? 0 : stop[0] == '\r' && stop[1] == '\n' ? 2 : 1);
+		text = stop + paste_newline_length(stop);
 		*stop = '\0';
-		clean(rest);
+		paste_clean(rest);
 		finder->lines = lines;
 		finder->number++;
 		while (!result && rest) {

@@ -136,5 +136,6 @@ void profile_free(struct profile *profile)
 	for (size_t i = 0; i < profile->device_count; i++)
 		profile_free_device(&profile->devices[i]);
 	free(profile->devices);
+	discovery_free(&profile->discovery);
 	*profile = (struct profile){ 0 };
 }

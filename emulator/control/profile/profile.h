@@ -12,7 +12,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "emulator/shared/shm/capacity.h"
+#include "emulator/control/profile/discovery.h"
+#include "emulator/shared/shm/envelope.h"
 #include "emulator/shared/text/problem.h"
 
 #define MAX_FACT_SIZE 64
@@ -46,11 +47,18 @@ struct profile {
 	struct profiled_device *devices;
 	size_t device_count;
 	unsigned int node_count;
+	struct discovery discovery; /* if it has nodes, they stand for @devices too */
 };
 
 struct guid_text {
 	char text[sizeof("0002:c903:0000:0100")];
 };
+
+/* A port that no subnet manager has reached shows 0 or 65535. */
+static inline bool lid_is_assigned(uint64_t lid)
+{
+	return lid && lid <= MAX_UNICAST_LID;
+}
 
 /* As a fact's value. @guid is in host byte order. */
 struct guid_text profile_guid_text(uint64_t guid);

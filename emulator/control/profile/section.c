@@ -2,12 +2,15 @@
 #include "emulator/control/profile/section.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "emulator/control/config/config_keys.h"
 #include "emulator/hca/core/capabilities.h"
+
+#define MAX_LINE_SIZE 1024
 
 static char *keep_text(struct section *section, const char *text)
 {
@@ -31,6 +34,49 @@ void section_add_line(struct section *section, const char *key, const char *valu
 	lines[section->count++] =
 		(struct section_line){ keep_text(section, key), keep_text(section, value),
 				       keep_text(section, remark) };
+}
+
+static struct section_line *find_line(const struct section *section, const char *key)
+{
+	for (size_t i = 0; i < section->count; i++) {
+		if (section->lines[i].key && !strcmp(section->lines[i].key, key))
+			return &section->lines[i];
+	}
+	return NULL;
+}
+
+bool section_has(const struct section *section, const char *key)
+{
+	return find_line(section, key);
+}
+
+void section_set(struct section *section, const char *key, const char *format, ...)
+{
+	struct section_line *line = find_line(section, key);
+	char value[MAX_LINE_SIZE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(value, sizeof(value), format, arguments);
+	va_end(arguments);
+	if (!line) {
+		section_add_line(section, key, value, NULL);
+		return;
+	}
+	free(line->value);
+	free(line->remark);
+	*line = (struct section_line){ line->key, keep_text(section, value), NULL };
+}
+
+void section_comment(struct section *section, const char *format, ...)
+{
+	char text[MAX_LINE_SIZE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	section_add_line(section, NULL, NULL, text);
 }
 
 void section_give_up(struct section *section, struct section_line *line, const char *cause)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The lines of a [device] section that stand for one device's facts. */
+/* The lines of a section that stand for one device's facts, or for a switch. */
 #ifndef VSIM_CONTROL_PROFILE_SECTION_H
 #define VSIM_CONTROL_PROFILE_SECTION_H
 
@@ -12,6 +12,9 @@ struct section_line {
 };
 
 struct section {
+	char title[sizeof("device :") + 2 * (size_t)MAX_NAME_SIZE];
+	const char *remark;	 /* on the title, or NULL */
+	unsigned int title_line; /* in the last text that was written */
 	struct section_line *lines;
 	size_t count;
 	bool is_short_of_memory;
@@ -20,6 +23,13 @@ struct section {
 /* Copies the texts. */
 void section_add_line(struct section *section, const char *key, const char *value,
 		      const char *remark);
+
+/* Adds the line of @key, or replaces it. */
+void section_set(struct section *section, const char *key, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+void section_comment(struct section *section, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+bool section_has(const struct section *section, const char *key);
 
 /* Turns a line into a comment that gives @cause. */
 void section_give_up(struct section *section, struct section_line *line, const char *cause);

@@ -66,16 +66,21 @@ void card_ids_load(struct card_ids *cards)
 	}
 }
 
+const struct card_id *card_ids_match(const struct card_ids *cards, uint64_t vendor, uint64_t part)
+{
+	for (size_t i = 0; i < cards->count; i++) {
+		if (cards->items[i].vendor_id == vendor && cards->items[i].vendor_part_id == part)
+			return &cards->items[i];
+	}
+	return NULL;
+}
+
 const struct card_id *card_ids_find(const struct card_ids *cards,
 				    const struct profiled_device *device)
 {
 	uint64_t vendor, part;
 
-	for (size_t i = 0; i < cards->count && find_ids(device, &vendor, &part); i++) {
-		if (cards->items[i].vendor_id == vendor && cards->items[i].vendor_part_id == part)
-			return &cards->items[i];
-	}
-	return NULL;
+	return find_ids(device, &vendor, &part) ? card_ids_match(cards, vendor, part) : NULL;
 }
 
 /* Another model with the same driver, going by the device's name or else its vendor; or NULL. */
@@ -161,7 +166,8 @@ static void add_key(struct filler *filler, const char *name, const char *value)
 	if (!config_key_find(name, &row, &ignored))
 		section_add_line(filler->section, name, value, NULL);
 	else if (!is_number || number)
-		filler_comment(filler, "not kept: %s = %s (no key holds it)", name, value);
+		section_comment(filler->section, "not kept: %s = %s (no key holds it)", name,
+				value);
 }
 
 /* Those that are turned into other keys, or into one value for each port. */
@@ -183,17 +189,18 @@ static void add_fact(struct filler *filler, const struct fact *fact)
 	const struct fact *shared = fact->port ? filler_shared_fact(filler, fact->key) : fact;
 
 	if (fact->lost && fact->port)
-		filler_comment(filler, "not kept: %s of port %u (%s)", fact->key, fact->port,
-			       fact->lost);
+		section_comment(filler->section, "not kept: %s of port %u (%s)", fact->key,
+				fact->port, fact->lost);
 	else if (fact->lost)
-		filler_comment(filler, "not kept: %s (%s)", fact->key, fact->lost);
+		section_comment(filler->section, "not kept: %s (%s)", fact->key, fact->lost);
 	else if (is_translated(fact->key) || !strcmp(fact->value, "0000:0000:0000:0000"))
 		return;
 	else if (!shared || shared == fact)
 		add_key(filler, fact->key, fact->value);
 	else if (strcmp(shared->value, fact->value) != 0)
-		filler_comment(filler, "not kept: %s = %s of port %u (a device's ports share it)",
-			       fact->key, fact->value, fact->port);
+		section_comment(filler->section,
+				"not kept: %s = %s of port %u (a device's ports share it)",
+				fact->key, fact->value, fact->port);
 }
 
 /* A kernel may offer memory windows that its provider cannot allocate. */
@@ -203,8 +210,8 @@ static void note_hidden_windows(struct filler *filler)
 
 	if (device_spec_lacks(&filler->base, FEATURE_MW) &&
 	    profile_number(filler->device, 0, "max_mw", &count) && count)
-		filler_comment(
-			filler,
+		section_comment(
+			filler->section,
 			"not kept: max_mw and the MEM_WINDOW flags (the card is without mw)");
 }
 
@@ -229,8 +236,9 @@ static void add_ibstat_facts(struct filler *filler)
 		if (strspn(text + 2, "0123456789abcdefABCDEF") == strlen(text + 2))
 			add_key(filler, "hw_ver", text);
 		else
-			filler_comment(filler, "not kept: hardware version %s (no key holds it)",
-				       revision);
+			section_comment(filler->section,
+					"not kept: hardware version %s (no key holds it)",
+					revision);
 	}
 	/* The kernel adds this flag for verbs, and not in sysfs, which ibstat reads. */
 	if (!filler_shared_fact(filler, "port_cap_flags") &&
@@ -299,12 +307,13 @@ static bool find_speed(struct filler *filler, unsigned int port, struct link_spe
 	if (rate && speed_from_rate(rate, speed))
 		return true;
 	if (rate)
-		filler_comment(filler,
-			       "not kept: the rate %s of port %u (no width and speed make it)",
-			       rate, port);
+		section_comment(filler->section,
+				"not kept: the rate %s of port %u (no width and speed make it)",
+				rate, port);
 	else if (width || lane)
-		filler_comment(filler, "not kept: the %s of port %u (its %s is not shown)",
-			       width ? "width" : "speed", port, width ? "speed" : "width");
+		section_comment(filler->section,
+				"not kept: the %s of port %u (its %s is not shown)",
+				width ? "width" : "speed", port, width ? "speed" : "width");
 	return false;
 }
 
@@ -324,22 +333,29 @@ static void add_speeds(struct filler *filler)
 	filler_add_list(filler, "speed", &list);
 }
 
+/* Without a manager, a port that is up waits in INIT by itself. RoCE is only down or active. */
 static void add_states(struct filler *filler)
 {
 	struct port_list list = { 0 };
 
+	if (filler->is_unmanaged && !filler->roce)
+		section_add_line(filler->section, "sm", "none",
+				 "its ports wait in INIT, with no LID");
 	for (unsigned int port = 1; port <= filler->ports; port++) {
 		const char *state = filler_value(filler, port, "state");
+		const char *kept = is_down(filler, port) ? "down" : "active";
 
-		list.is_needed |= is_down(filler, port);
-		port_list_append(&list, ", ", is_down(filler, port) ? "down" : "active");
-		if (is_down(filler, port) && state && strcmp(state, "down") != 0)
-			filler_comment(filler,
-				       "not kept: the state %s of port %u (it is down instead)",
-				       state, port);
+		if (state && !filler->roce)
+			kept = filler->is_unmanaged && !strcmp(state, "init") ? "active" : state;
+		else if (state && strcmp(state, kept) != 0)
+			section_comment(filler->section,
+					"not kept: the state %s of port %u (it is down instead)",
+					state, port);
+		list.is_needed |= strcmp(kept, "active") != 0;
+		port_list_append(&list, ", ", kept);
 		if (!filler_is_on_link(filler, port))
-			filler_comment(
-				filler,
+			section_comment(
+				filler->section,
 				"not kept: link = %s of port %u, with its addresses (a device's ports share one link)",
 				filler_link(filler, port), port);
 	}
@@ -358,8 +374,10 @@ static void add_lids(struct filler *filler)
 		char text[32];
 
 		if (is_shown && (lid > MAX_UNICAST_LID || (!lid && !filler->roce))) {
-			filler_comment(filler, "not kept: port_lid = %" PRIu64 " of port %u (%s)",
-				       lid, port, "a port always has a unicast LID");
+			if (!filler->is_unmanaged || filler->roce)
+				section_comment(filler->section,
+						"not kept: port_lid = %" PRIu64 " of port %u (%s)",
+						lid, port, "it gets a free one");
 			lid = 0;
 		}
 		list.is_needed |= lid || (is_shown && filler->roce && filler->base.ports[0].lid);
@@ -390,7 +408,7 @@ static void choose_link(struct filler *filler, const char *card)
 }
 
 void section_fill(struct section *section, const struct profiled_device *device,
-		  const struct card_ids *cards)
+		  const struct card_ids *cards, bool is_unmanaged)
 {
 	const struct card_id *model = card_ids_find(cards, device);
 	const struct card_id *relative = model ? NULL : find_relative(cards, device);
@@ -398,6 +416,7 @@ void section_fill(struct section *section, const struct profiled_device *device,
 	struct filler filler = {
 		.section = section,
 		.device = device,
+		.is_unmanaged = is_unmanaged,
 		.driver_has_both_gid_types = relative && relative->has_both_gid_types,
 	};
 	char text[32];

@@ -19,11 +19,13 @@ struct card_ids {
 
 void card_ids_load(struct card_ids *cards);
 
-/* The card that has the ids of @device, or NULL. */
+/* The card that has those ids, or those of @device. NULL if there is none. */
+const struct card_id *card_ids_match(const struct card_ids *cards, uint64_t vendor, uint64_t part);
 const struct card_id *card_ids_find(const struct card_ids *cards,
 				    const struct profiled_device *device);
 
+/* @is_unmanaged: the paste shows that no subnet manager runs. */
 void section_fill(struct section *section, const struct profiled_device *device,
-		  const struct card_ids *cards);
+		  const struct card_ids *cards, bool is_unmanaged);
 
 #endif

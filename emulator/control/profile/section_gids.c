@@ -134,8 +134,8 @@ static void list_addresses(struct filler *filler, unsigned int port, struct addr
 	unsigned int next = step;
 
 	if (range.first && !last)
-		filler_comment(filler, "GID 0 of port %u is not shown, but a port always has one",
-			       port);
+		section_comment(filler->section,
+				"GID 0 of port %u is not shown, but a port always has one", port);
 	for (const struct gid_fact *gid = range.first; gid != range.end; last = gid++) {
 		const bool is_elsewhere =
 			*interface_of(gid) && strcmp(interface_of(gid), interface) != 0;
@@ -148,17 +148,17 @@ static void list_addresses(struct filler *filler, unsigned int port, struct addr
 		if (last && is_same_address(last, gid))
 			continue;
 		if (next + step > MAX_GIDS || lists->count + MAX_PORTS >= MAX_ADDRESSES) {
-			filler_comment(filler,
-				       "not kept: the GIDs of port %u from index %u on (no room)",
-				       port, gid->index);
+			section_comment(filler->section,
+					"not kept: the GIDs of port %u from index %u on (no room)",
+					port, gid->index);
 			break;
 		}
 		if (start > next && start + step <= MAX_GIDS)
 			snprintf(place, sizeof(place), "@%u", next = start);
 		if (start != next)
-			filler_comment(filler,
-				       "not kept: index %u for %s on port %u (it starts at %u)",
-				       gid->index, address.text, port, next);
+			section_comment(filler->section,
+					"not kept: index %u for %s on port %u (it starts at %u)",
+					gid->index, address.text, port, next);
 		snprintf(text, sizeof(text), "%s%s%s%s", address.text, place,
 			 is_elsewhere ? "%" : "", is_elsewhere ? gid->interface : "");
 		port_list_append(&addresses, " ", text);
@@ -199,11 +199,13 @@ static void note_infiniband_gids(struct filler *filler, unsigned int port)
 
 	for (const struct gid_fact *gid = range.first; gid != range.end; gid++) {
 		if (gid->index)
-			filler_comment(filler, "not kept: GID %u of port %u, %s (no key holds it)",
-				       gid->index, port, gid_as_address(&gid->gid).text);
+			section_comment(filler->section,
+					"not kept: GID %u of port %u, %s (no key holds it)",
+					gid->index, port, gid_as_address(&gid->gid).text);
 		else if (be64toh(gid->gid.global.subnet_prefix) != LINK_LOCAL_PREFIX)
-			filler_comment(filler, "not kept: the subnet prefix of %s (it is fe80::)",
-				       gid_as_address(&gid->gid).text);
+			section_comment(filler->section,
+					"not kept: the subnet prefix of %s (it is fe80::)",
+					gid_as_address(&gid->gid).text);
 	}
 }
 
