@@ -2,7 +2,7 @@
 /* What a node is called, and the GUIDs and P_Keys of its end ports. */
 #include "emulator/mad/sma/handlers.h"
 
-#include <stdio.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "emulator/hca/ports/port.h"
@@ -10,13 +10,10 @@
 uint16_t get_node_description(const struct smp_target *target, uint8_t *data)
 {
 	const struct port *port = port_of(target->at);
-	char text[2 * MAX_NAME_SIZE + NODE_DESC_SIZE];
+	const struct node_desc of_device =
+		port ? device_spec_node_desc(&port->device->spec) : (struct node_desc){ "" };
+	const char *text = port ? of_device.text : target->in->of_switch->spec.node_desc;
 
-	if (port)
-		snprintf(text, sizeof(text), "%s%s%s", port->device->spec.node,
-			 *port->device->spec.node ? " " : "", port->device->spec.name);
-	else
-		snprintf(text, sizeof(text), "%s", target->in->of_switch->spec.node_desc);
 	memcpy(data, text, strnlen(text, NODE_DESC_SIZE));
 	return STATUS_SUCCESS;
 }
@@ -40,7 +37,7 @@ static void describe_switch(const struct fabric_switch *node, uint8_t *data)
 {
 	field_set(data, NODE_TYPE, NODE_SWITCH);
 	field_set(data, NODE_PORT_COUNT, node->spec.port_count);
-	field_set(data, NODE_SYSTEM_IMAGE_GUID, node->chassis->spec.guid);
+	field_set(data, NODE_SYSTEM_IMAGE_GUID, node->spec.sys_image_guid);
 	field_set(data, NODE_GUID, node->spec.guid);
 	field_set(data, NODE_PORT_GUID, node->spec.guid);
 	field_set(data, NODE_PARTITION_CAP, PKEYS_IN_BLOCK);
