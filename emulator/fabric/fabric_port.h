@@ -80,6 +80,12 @@ static inline bool fabric_port_has_lid(const struct fabric_port *port, uint16_t 
 	return lid_is_unicast(port->lid) && lid && !((port->lid ^ lid) >> port->lmc);
 }
 
+/* Which of the port's LIDs @dlid is. 0 for a multicast LID. */
+static inline uint8_t fabric_port_path_bits(const struct fabric_port *port, uint16_t dlid)
+{
+	return lid_is_unicast(dlid) ? (uint8_t)(dlid & ((1U << port->lmc) - 1)) : 0;
+}
+
 /* -1 if the port lacks it. */
 static inline int fabric_port_find_gid(const struct fabric_port *port, const union ibv_gid *gid)
 {

@@ -7,6 +7,7 @@
 #include "emulator/mad/core/mad_layer.h"
 #include "emulator/mad/pma/pma.h"
 #include "emulator/mad/sma/agent.h"
+#include "emulator/mad/sma/manager_watch.h"
 #include "emulator/mad/sma/speeds.h"
 #include "emulator/mad/sma/traps.h"
 #include "emulator/mad/umad/umad.h"
@@ -36,11 +37,7 @@ static bool refuse_request(const struct mad_arrival *arrival)
 
 /* In Linux's order: the hardware's own agents, and then those that have registered. */
 static bool (*const agents[])(const struct mad_arrival *arrival) = {
-	sma_offer,
-	pma_offer,
-	offer_to_cm,
-	umad_offer,
-	refuse_request,
+	sma_offer, pma_offer, offer_to_cm, umad_offer, refuse_request,
 };
 
 /* QP 0 checks no key. A switch is a full member of every partition. */
@@ -81,6 +78,7 @@ bool mad_layer_start(struct hca *hca)
 		.negotiate = speeds_negotiate,
 		.capabilities_changed = trap_capabilities_changed,
 		.bad_key = trap_bad_key,
+		.manager_is_at_work = manager_is_at_work,
 		.lose_device = umad_lose_device,
 	};
 	hca->mad_hooks = &layer->hooks;

@@ -182,6 +182,8 @@ struct mad_hooks {
 	/* To be called when is_sm has changed. */
 	void (*capabilities_changed)(struct port *port);
 	void (*bad_key)(struct port *port, const struct packet *packet, enum key_violation key);
+	/* Whether a program that manages @subnet is busy with it, rather than waiting. */
+	bool (*manager_is_at_work)(struct hca *hca, const struct subnet *subnet);
 	/* It is removed, or starts afresh. */
 	void (*lose_device)(struct device *device);
 };

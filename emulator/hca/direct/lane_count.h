@@ -17,6 +17,7 @@ struct lane_path {
 	struct destination destination; /* of a datagram */
 	struct envelope envelope;
 	uint32_t mtu;
+	uint8_t dlid_path_bits;
 };
 
 /* A lane lasts as long as its receiver, which may open it again for the same sender or another. */

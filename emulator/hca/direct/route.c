@@ -72,6 +72,7 @@ static struct qp *find_route(const struct qp *sender, struct lane_path *path)
 	    hca->fault_hooks->covers(hca->fault_hooks, sender, receiver))
 		return NULL;
 	path->envelope = probe.envelope;
+	path->dlid_path_bits = fabric_port_path_bits(&qp_port(receiver)->phy, probe.envelope.dlid);
 	path->mtu = is_datagram ? mtu_between(sender, receiver) : qp_mtu(sender);
 	return receiver;
 }
@@ -94,6 +95,7 @@ static bool still_holds(const struct lane *lane)
 	from->last_reached = reached[0];
 	to->last_reached = reached[1];
 	return receiver == lane->receiver && now.mtu == lane->path.mtu &&
+	       now.dlid_path_bits == lane->path.dlid_path_bits &&
 	       envelope_equal(&now.envelope, &lane->path.envelope);
 }
 
@@ -143,6 +145,7 @@ static void describe(const struct lane *lane, struct route_reply *reply, struct 
 		.recv_domain = (receiver->srq ? receiver->srq->pd : receiver->pd)->domain,
 		.rights = rights_at(receiver),
 		.pkey_index = receiver->attr.pkey_index,
+		.dlid_path_bits = lane->path.dlid_path_bits,
 		.lane = lane->block->offset,
 		.lane_id = lane->id,
 		.lane_index = lane->index,

@@ -101,7 +101,7 @@ struct buffer recv_queue_buffer(const struct qp *qp)
 	};
 }
 
-struct cqe recv_completion_for(const struct packet *packet, uint32_t length)
+struct cqe recv_completion_for(const struct qp *qp, const struct packet *packet, uint32_t length)
 {
 	unsigned int traits = packet_traits(packet);
 	struct cqe cqe = {
@@ -109,6 +109,7 @@ struct cqe recv_completion_for(const struct packet *packet, uint32_t length)
 		.byte_len = length,
 		.slid = packet->envelope.slid,
 		.sl = envelope_reported_sl(&packet->envelope),
+		.dlid_path_bits = fabric_port_path_bits(&qp_port(qp)->phy, packet->envelope.dlid),
 	};
 
 	if (traits & (HAS_IMMEDIATE | HAS_INVALIDATE)) {

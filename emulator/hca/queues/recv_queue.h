@@ -22,7 +22,7 @@ void recv_queue_put_back(struct qp *qp);
 struct buffer recv_queue_buffer(const struct qp *qp);
 
 /* The CQE for a message of @length bytes that ends with @packet. */
-struct cqe recv_completion_for(const struct packet *packet, uint32_t length);
+struct cqe recv_completion_for(const struct qp *qp, const struct packet *packet, uint32_t length);
 
 /* Completes the held receive. What identifies the receive and its QP is added to @cqe. */
 void recv_queue_complete(struct qp *qp, struct cqe cqe, bool solicited);

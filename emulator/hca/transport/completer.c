@@ -15,6 +15,8 @@
 
 #define RNR_RETRY_FOREVER 7
 
+#define MANAGER_LOOK_INTERVAL_NS (5 * NS_PER_MS)
+
 /* The encoding of an RNR NAK's timer field, as in rxe's rnrnak_jiffies(). */
 static const uint32_t rnr_delay_us[SYNDROME_VALUE + 1] = {
 	655360, 10,    20,    30,    40,    60,	    80,	    120,    160,    240,    320,
@@ -170,6 +172,9 @@ void completer_timer_expired(struct timer *timer)
 		qp->requester.queued_until = 0;
 		timer_start(&qp->hca->timers, timer,
 			    (until > now ? until - now : 0) + requester_timeout(qp));
+	} else if (qp->hca->mad_hooks->manager_is_at_work(qp->hca, qp_port(qp)->phy.subnet)) {
+		/* How fast this machine runs a subnet manager must not decide a verdict. */
+		timer_start(&qp->hca->timers, timer, MANAGER_LOOK_INTERVAL_NS);
 	} else {
 		qp_port(qp)->hw.local_ack_timeout_err++;
 		retry(qp, SETBACK_SILENCE);

@@ -100,7 +100,7 @@ enum outcome respond_to_data(struct qp *qp, const struct packet *packet)
 		if (traits & (IS_SEND | HAS_IMMEDIATE))
 			recv_queue_complete(
 				qp,
-				recv_completion_for(packet,
+				recv_completion_for(qp, packet,
 						    placement_length(&responder->placement)),
 				packet->solicited);
 		placement_reset(&responder->placement);
@@ -135,7 +135,7 @@ void respond_to_datagram(struct qp *qp, const struct packet *packet)
 {
 	const unsigned int whole_send = IS_SEND | IS_FIRST | IS_LAST;
 	struct cqe cqe =
-		recv_completion_for(packet, sizeof(union grh_space) + packet->payload.length);
+		recv_completion_for(qp, packet, sizeof(union grh_space) + packet->payload.length);
 	enum outcome outcome;
 
 	if ((packet_traits(packet) & ~HAS_IMMEDIATE) != whole_send ||

@@ -3,6 +3,7 @@
 
 #include "common/clock.h"
 #include "emulator/mad/sma/handlers.h"
+#include "emulator/mad/sma/manager_watch.h"
 #include "emulator/mad/sma/traps.h"
 
 /* What a Get with the wrong M_Key finds. Such a Set always fails. */
@@ -122,6 +123,7 @@ bool sma_offer(const struct mad_arrival *arrival)
 	if (!packet_is_smp(arrival->packet) || attribute == ATTRIBUTE_SM_INFO ||
 	    (method != METHOD_GET && method != METHOD_SET && method != METHOD_TRAP_REPRESS))
 		return false;
+	manager_note_smp(arrival);
 	if (!passes_m_key_check(arrival, &hides_key))
 		return true;
 	if (method == METHOD_TRAP_REPRESS) {

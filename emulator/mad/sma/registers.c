@@ -56,7 +56,10 @@ bool registers_create(struct hca *hca)
 		return false;
 	list_init(&sma->traps);
 	sma->of_switches = calloc(topology->switch_count, sizeof(struct port_registers *));
-	if (!sma->of_switches) {
+	sma->managers = calloc(topology->switch_count, sizeof(*sma->managers));
+	if (!sma->of_switches || !sma->managers) {
+		free(sma->of_switches);
+		free(sma->managers);
 		free(sma);
 		return false;
 	}
@@ -84,6 +87,7 @@ void registers_free(struct hca *hca)
 	for (size_t i = 0; i < hca->fabric.topology.switch_count; i++)
 		free(sma->of_switches[i]);
 	free(sma->of_switches);
+	free(sma->managers);
 	free(sma);
 }
 

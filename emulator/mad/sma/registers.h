@@ -42,8 +42,16 @@ struct port_registers {
 	struct link_speed taken;
 };
 
+/* What a subnet's agents know of the program that manages it. See manager_watch.h. */
+struct manager_watch {
+	const char *program; /* as in struct packet; NULL until it has set something */
+	uint64_t heard_at;   /* its latest SMP, or the latest trap to it, by clock_now() */
+	uint64_t busy_until; /* the latest look at its threads holds so long */
+};
+
 struct sma {
-	struct list traps; /* see traps.c */
+	struct manager_watch *managers; /* at the indexes of the subnets */
+	struct list traps;		/* see traps.c */
 	uint64_t trap_count;
 	struct port_registers **of_switches;
 	struct port_registers of_devices[][MAX_PORTS];

@@ -7,6 +7,7 @@
 #include "emulator/hca/ports/link.h"
 #include "emulator/hca/ports/port.h"
 #include "emulator/hca/ports/sweep.h"
+#include "emulator/mad/sma/manager_watch.h"
 #include "emulator/mad/sma/registers.h"
 
 /* A manager that is stopped or cut off must not keep the fabric busy. Its next sweep will do. */
@@ -93,6 +94,7 @@ static void send_trap(struct timer *timer)
 		return;
 	}
 	mad_set(&trap->mad, SMP_M_KEY, settings_of(trap->hca, &from->end)->m_key);
+	manager_note_trap(trap->hca, from->subnet);
 	mad_send(trap->hca, from, &path, &trap->mad);
 	timer_start(&trap->hca->timers, timer, hca_scale_time(trap->hca, RESEND_INTERVAL_NS));
 }
@@ -107,6 +109,18 @@ static struct trap *find_trap(const struct hca *hca, const struct fabric_port *f
 	return NULL;
 }
 
+/* QPs do not count the time that a manager takes to reroute, so sm_delay stands for it. */
+static uint64_t first_delay(const struct hca *hca, const struct fabric_port *from,
+			    enum trap_number number)
+{
+	const struct topology *topology = &hca->fabric.topology;
+
+	if (number != TRAP_LINK_STATE)
+		return 0;
+	return hca_scale_time(
+		hca, topology->switches[from->subnet - topology->subnets].spec.sm_delay_ns);
+}
+
 /* @details has the fields that are special to @number. */
 static void raise_trap(struct hca *hca, struct fabric_port *from, enum trap_number number,
 		       enum notice_type type, const struct mad *details)
@@ -115,16 +129,17 @@ static void raise_trap(struct hca *hca, struct fabric_port *from, enum trap_numb
 	struct trap *trap = find_trap(hca, from, number);
 
 	/* A flood of bad packets makes no flood of traps. A newer state replaces an older one. */
-	if (trap && type == NOTICE_SECURITY)
+	if (trap && (type == NOTICE_SECURITY || (number == TRAP_LINK_STATE && !trap->sends)))
 		return;
 	if (trap)
 		end_trap(trap);
 	trap = has_listener(from) ? malloc(sizeof(*trap)) : NULL;
 	if (!trap)
 		return;
-	*trap = (struct trap){
-		.timer = { send_trap, .is_background = true }, .hca = hca, .from = from, .mad = *details
-	};
+	*trap = (struct trap){ .timer = { send_trap, .is_background = true },
+			       .hca = hca,
+			       .from = from,
+			       .mad = *details };
 	mad_set(&trap->mad, MAD_BASE_VERSION, MAD_BASE_VERSION_1);
 	mad_set(&trap->mad, MAD_CLASS, CLASS_SUBN_LID_ROUTED);
 	mad_set(&trap->mad, MAD_CLASS_VERSION, SMP_CLASS_VERSION);
@@ -137,8 +152,8 @@ static void raise_trap(struct hca *hca, struct fabric_port *from, enum trap_numb
 	mad_set(&trap->mad, NOTICE_TRAP_NUMBER, number);
 	mad_set(&trap->mad, NOTICE_ISSUER_LID, from->lid);
 	list_append(&sma->traps, &trap->link);
-	/* By then the change is whole, and a switch whose ports fail together sends one trap. */
-	timer_start(&hca->timers, &trap->timer, 0);
+	/* Even with no delay, the change is whole before the trap looks for its way. */
+	timer_start(&hca->timers, &trap->timer, first_delay(hca, from, number));
 }
 
 static bool sends_traps(const struct fabric_port *from, uint32_t capability)

@@ -33,6 +33,7 @@ struct cqe {
 	uint8_t opcode; /* enum ibv_wc_opcode */
 	uint8_t flags;	/* enum ibv_wc_flags */
 	uint8_t sl;
+	uint8_t dlid_path_bits;
 	uint8_t dma_fault; /* a LOC_PROT_ERR with a good key, which has its own vendor_err */
 };
 

@@ -72,10 +72,11 @@ struct lane_record {
 	uint32_t pkey_index : 8;
 	uint16_t slot;
 	uint16_t slid;
-	uint8_t opcode;	  /* enum ibv_wc_opcode */
-	uint8_t wc_flags; /* enum ibv_wc_flags */
-	uint8_t flags;	  /* enum record_flag */
-	uint8_t sl;
+	uint8_t opcode;	   /* enum ibv_wc_opcode */
+	uint8_t wc_flags;  /* enum ibv_wc_flags */
+	uint8_t flags : 4; /* enum record_flag */
+	uint8_t sl : 4;
+	uint8_t dlid_path_bits;
 };
 
 /* How the consumer finds a lane that has been marked. */

@@ -383,6 +383,7 @@ struct route_reply {
 	uint32_t recv_domain;
 	uint32_t rights; /* enum ibv_access_flags */
 	uint16_t pkey_index;
+	uint8_t dlid_path_bits;
 
 	uint64_t lane;
 	uint32_t lane_id;

@@ -233,6 +233,7 @@ static void write_record(const struct direct_attempt *attempt, const struct mess
 		.flags = (message->carried ? RECORD_CARRIES_DATA : 0) |
 			 (wr->send_flags & IBV_SEND_SOLICITED ? RECORD_SOLICITED : 0),
 		.sl = envelope_reported_sl(&terms->envelope),
+		.dlid_path_bits = terms->dlid_path_bits,
 	};
 	if (message->carried)
 		write_data(message, (char *)(record + 1));

@@ -109,7 +109,7 @@ static void fill(const struct soft_cq *cq, struct ibv_wc *wc, const struct cqe *
 		wc->pkey_index = cqe->pkey_index;
 		wc->slid = cqe->slid;
 		wc->sl = cqe->sl;
-		wc->dlid_path_bits = 0;
+		wc->dlid_path_bits = cqe->dlid_path_bits;
 		wc->vendor_err = 0;
 	} else {
 		/* The other fields are undefined, and a program that reads them should find out. */

@@ -203,6 +203,7 @@ static uint32_t read_record(const struct lane_reader *lane, struct taken_cqe *ta
 		.opcode = record.opcode,
 		.flags = record.wc_flags,
 		.sl = record.sl,
+		.dlid_path_bits = record.dlid_path_bits,
 	};
 	if (!makes_sense(&record, qp->inbox, &receive))
 		cqe->status = IBV_WC_LOC_QP_OP_ERR;
