@@ -22,6 +22,7 @@ static atomic_ushort cursors[MAX_STREAMS];
 enum listing {
 	NOT_ASKED,
 	LISTS_INTERFACES, /* of a named node */
+	LISTS_DEVICES,
 	LISTS_OTHERS,
 };
 
@@ -33,16 +34,65 @@ static bool has_node_interfaces(int at, const char *path)
 	return own_node_name() && is_interface_directory(at, path);
 }
 
+/* By descriptor: the links of its latest stream that listed devices, and how many it has given. */
+static struct device_list {
+	struct dirent **links;
+	int count;
+	int given;
+} * device_lists[MAX_STREAMS];
+
+static int is_link(const struct dirent *entry)
+{
+	return entry->d_type == DT_LNK;
+}
+
+/*
+ * libibumad's default device is the first that it finds listed. That must not depend on the file
+ * system that holds the fabric's directory. False if memory ran out.
+ */
+static bool sort_devices(int fd)
+{
+	struct device_list *list =
+		device_lists[fd] ?: (device_lists[fd] = calloc(1, sizeof(*list)));
+
+	if (!list)
+		return false;
+	while (list->count > 0)
+		free(list->links[--list->count]);
+	free(list->links);
+	*list = (struct device_list){ 0 };
+	list->count = scandirat(fd, ".", &list->links, is_link, versionsort);
+	return true;
+}
+
+/* Not inlined, so that only a stream's first link needs the stack for a path. */
+__attribute__((noinline)) static enum listing find_listing(int fd)
+{
+	const int saved = errno;
+	const char *name = VISIBLE_NAME(fd);
+	const bool lists_devices = name && !strcmp(name, SYSFS_CLASS_PATH) && sort_devices(fd);
+
+	errno = saved;
+	if (lists_devices)
+		return LISTS_DEVICES;
+	return has_node_interfaces(fd, "") ? LISTS_INTERFACES : LISTS_OTHERS;
+}
+
+static enum listing listing_of(const struct dirent *entry, DIR *stream)
+{
+	const int fd = entry && is_link(entry) ? dirfd(stream) : -1;
+
+	if (fd < 0 || fd >= MAX_STREAMS)
+		return LISTS_OTHERS;
+	if (listings[fd] == NOT_ASKED)
+		listings[fd] = find_listing(fd);
+	return listings[fd];
+}
+
 /* The machine's own interfaces would give programs a way round the fabric, by TCP. */
 static bool is_hidden(const struct dirent *entry, DIR *stream)
 {
-	const int fd = entry && entry->d_type == DT_LNK ? dirfd(stream) : -1;
-
-	if (fd < 0 || fd >= MAX_STREAMS)
-		return false;
-	if (listings[fd] == NOT_ASKED)
-		listings[fd] = has_node_interfaces(fd, "") ? LISTS_INTERFACES : LISTS_OTHERS;
-	return listings[fd] == LISTS_INTERFACES && strcmp(entry->d_name, "lo") != 0;
+	return listing_of(entry, stream) == LISTS_INTERFACES && strcmp(entry->d_name, "lo") != 0;
 }
 
 static DIR *started(DIR *stream)
@@ -129,6 +179,9 @@ __attribute__((noinline)) static struct dirent *amend(struct dirent *entry, entr
 
 	while (is_hidden(entry, stream))
 		entry = next(stream);
+	if (listing_of(entry, stream) == LISTS_DEVICES &&
+	    device_lists[fd]->given < device_lists[fd]->count)
+		return device_lists[fd]->links[device_lists[fd]->given++];
 	if (entry && entry->d_type == DT_SOCK && VISIBLE_NAME(fd))
 		entry->d_type = DT_CHR;
 	if (fd < 0 || fd >= MAX_STREAMS)
