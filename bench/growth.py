@@ -33,6 +33,24 @@ def devices(setup: Setup, size: int) -> float:
     return run_time(setup, "--config", text, ["ibv_devices"])
 
 
+def fat_tree(nodes: int) -> str:
+    """Each leaf has 20 nodes and 20 uplinks. Five leaves and 20 spines make a pod."""
+    leaves = range(max(1, nodes // 20))
+    text = "".join(f"[device n{n}:vsim0]\nswitch = leaf{n % len(leaves)}\n" for n in range(nodes))
+    pods = [leaves[first : first + 5] for first in leaves[::5]]
+    for number, pod in enumerate(pods):
+        links = ",".join(f"leaf{leaf}" for leaf in pod)
+        text += "".join(f"[switch spine{number}.{n}]\nlinks = {links}\n" for n in range(20))
+    for core in range(100):
+        links = ",".join(f"spine{number}.{core % 20}" for number in range(len(pods)))
+        text += f"[switch core{core}]\nlinks = {links}\n"
+    return text
+
+
+def tree(setup: Setup, size: int) -> float:
+    return run_time(setup, "--config", fat_tree(size), ["ibv_devices"])
+
+
 def rules(setup: Setup, size: int) -> float:
     """No rule drops anything, but every packet meets them all."""
     text = "".join(f"fault add r{number} drop after 1000000\n" for number in range(size))
@@ -69,6 +87,7 @@ def growth_row(name: str, work: str, size: int, cost: Cost) -> Row:
 
 ROWS = [
     growth_row("devices", "`ibv_devices` on a new fabric of {} two-port devices", 1000, devices),
+    growth_row("tree", "The same on a three-level fat tree of {} nodes", 1000, tree),
     growth_row("rules", "A run that adds {} rules, and sends 200 messages past them", 1000, rules),
     growth_row("scenario", "A run with a scenario of {} commands", 10_000, scenario),
     growth_row(

@@ -18,6 +18,7 @@ from row import Peer, Pinning, Row, Target, Unit
 
 LIST_LENGTH = 32
 CROWD = 10_000
+FAR_APART = "[device vsim0]\nswitch = leaf0\n[device vsim1]\nswitch = leaf49\n"
 
 
 def word_latency_row(verb: str, span: str) -> Row:
@@ -120,6 +121,14 @@ ROWS = [
         lambda s: stock.perftest_rate(s, "send", 8, 1_000_000),
         Peer("UCX `tag_bw`", lambda s: stock.ucx_rate(s, 8, 1_000_000)),
         Target("≥", 0.5),
+    ),
+    Row(
+        "send-lat-tree",
+        "`ib_send_lat`, 8 bytes, across the five switches of a 1,000-node fat tree",
+        MICROSECONDS,
+        lambda s: stock.send_latency_on(s, FAR_APART + growth.fat_tree(1000), 300_000),
+        Peer("on one switch", lambda s: stock.send_latency_on(s, "", 300_000)),
+        Target("≤", 1.1),
     ),
     *map(send_latency_row, (64, 2 * KIB, 64 * KIB)),
     word_latency_row("write", "one way"),

@@ -61,6 +61,17 @@ def perftest_latency(
     return latency_in(run_emulated(setup, latency_command(setup, verb, count, size), path), column)
 
 
+def send_latency_on(setup: Setup, config: str, count: int) -> float:
+    """From vsim1 to vsim0 of the default node, in the fabric that config describes."""
+    server = [*latency_command(setup, "send", count), "-p", free_tcp_port(), "-d"]
+    with tempfile.NamedTemporaryFile("w") as file:
+        print(config, file=file, flush=True)
+        verbsim = [*setup.verbsim("pair"), "--config", file.name]
+        return latency_in(
+            run_pair(setup, verbsim, [*server, "vsim0"], [*server, "vsim1", LOOPBACK])
+        )
+
+
 def rate_command(setup: Setup, verb: str, size: int, count: int, post_list: int = 1) -> Command:
     options = ["-F", "--noPeak", "-s", size, "-n", setup.count(count), "-l", post_list]
     return [installed(f"ib_{verb}_bw"), *options]

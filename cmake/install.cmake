@@ -38,7 +38,7 @@ install(FILES ${PROJECT_BINARY_DIR}/verbsim.pc DESTINATION ${CMAKE_INSTALL_LIBDI
 install(FILES emulator/cli/completion.bash RENAME verbsim
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(DIRECTORY cards scripts/faults DESTINATION ${CMAKE_INSTALL_DATADIR}/verbsim)
-install(FILES examples/ai-nodes.ini examples/cluster.ini
+install(FILES examples/ai-nodes.ini examples/cluster.ini examples/leaf-spine.ini
         DESTINATION ${CMAKE_INSTALL_DATADIR}/verbsim/examples)
 # Under /usr, this is where Debian's Python looks.
 install(DIRECTORY python/pytest_verbsim DESTINATION lib/python3/dist-packages

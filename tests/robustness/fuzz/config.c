@@ -2,6 +2,7 @@
 /* Any bytes as a configuration file. One that is accepted must make a fabric that reports. */
 #include "emulator/control/config/config.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -27,6 +28,33 @@ static void check_devices(const struct config *config)
 	}
 }
 
+/* No port of a switch is given twice, or lies beyond its last. */
+static void take_port(const struct topology_spec *topology, bool *taken, struct attachment at)
+{
+	bool *port = &taken[at.switch_index * (MAX_SWITCH_PORTS + 1) + at.port];
+
+	REQUIRE(at.switch_index < topology->switch_count);
+	REQUIRE(at.port && at.port <= topology->switches[at.switch_index].port_count && !*port);
+	*port = true;
+}
+
+static void check_topology(const struct config *config)
+{
+	const struct topology_spec *topology = &config->topology;
+	bool *taken = calloc(topology->switch_count, MAX_SWITCH_PORTS + 1);
+
+	REQUIRE(taken);
+	for (size_t i = 0; i < 2 * topology->cable_count; i++)
+		take_port(topology, taken, topology->cables[i / 2].ends[i % 2]);
+	for (size_t i = 0; i < config->device_count; i++) {
+		const struct device_spec *spec = &config->devices[i];
+
+		for (uint8_t j = 0; !spec->roce && j < spec->attr.phys_port_cnt; j++)
+			take_port(topology, taken, spec->ports[j].attachment);
+	}
+	free(taken);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const int file = file_holding(data, size);
@@ -39,6 +67,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		REQUIRE(strstr(problem.text, file_path(file).text) == problem.text);
 	} else {
 		check_devices(&config);
+		check_topology(&config);
 		stage_open(&stage, &config);
 		stage_check_reports(&stage);
 		stage_close(&stage);
@@ -57,6 +86,11 @@ void make_seeds(void)
 			  "interface = eth%d\naddress = 192.0.2.1/24 2001:db8::1/64%vlan7\n");
 	TEXT_SEED("wire", "[device w]\nwire = on\naddress = 2001:db8::1\n"
 			  "peers = 192.0.2.0/24, 2001:db8::/32\n[device x]\nwire = off\n");
+	TEXT_SEED("switches",
+		  "[switch s]\nlinks = x, x/3 4xHDR, y\nport 9 = y/2\nlid = 1\nsm = none\n"
+		  "[device a]\nports = 2\nswitch = x/7, y\nnode_desc = 'a; b'\nstate = init\n"
+		  "[switch x]\nlinks = s\nports = 300\nspeed = 1xSDR\nnode_guid = 0x9\n"
+		  "[switch y]\nchassis = s\nport 4 = y/5\nsm_delay = 1s\ndevice_id = 7\n");
 	TEXT_SEED("netdev",
 		  "[device n]\nports = 2\nnetdev = eth0, eth1\n[device o]\nnetdev = eth2\n");
 	TEXT_SEED("cards", "[device c]\ncard = connectx-7\nwithout = none, srq\nport_lid = 2\n"

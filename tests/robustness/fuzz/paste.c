@@ -11,6 +11,15 @@
 #include "tests/robustness/fuzz/support/files.h"
 #include "tests/robustness/fuzz/support/target.h"
 
+static size_t count_devices(const struct profile *profile)
+{
+	size_t count = 0;
+
+	for_each_discovered(node, &profile->discovery)
+		count += !node_is_switch(node) && !node->left_out;
+	return profile->discovery.count ? count : profile->device_count;
+}
+
 static void check_text(const struct profile *profile, const char *text, size_t size)
 {
 	const int file = file_holding(text, size);
@@ -21,7 +30,7 @@ static void check_text(const struct profile *profile, const char *text, size_t s
 		REQUIRE(isprint((unsigned char)text[i]) || text[i] == '\n');
 	if (config_load(&config, file_path(file).text, &problem))
 		fuzz_fail("%s\n%s", problem.text, text);
-	REQUIRE(config.device_count == profile->device_count);
+	REQUIRE(config.device_count == count_devices(profile));
 	for (size_t i = 0; i < config.device_count; i++)
 		REQUIRE(!config.devices[i].wire && !config.devices[i].ports[0].netdev[0]);
 	config_free(&config);
@@ -76,6 +85,15 @@ void make_seeds(void)
 		  "a: CA 'x'\nb: CA 'x'\na: CA type: MT4129\nb: Node GUID: 0x02005e0300000010\n"
 		  "a: Port 1:\nb: Port 2:\na: Rate: 40 (FDR10)\nb: Base lid: 7\na: Base lid: 7\n"
 		  "b: Port GUID: 0x02005e0300000011\nb: Link layer: InfiniBand\n");
+	TEXT_SEED("ibnetdiscover",
+		  "vendid=0x2c9\ndevid=0xd2f0\nsysimgguid=0xa0\nswitchguid=0xa0(a0)\n"
+		  "Switch\t8 \"S-00000000000000a0\"\t# \"MF0;s:M/L1/U1\" base port 0 lid 5 lmc 0\n"
+		  "[1]\t\"H-0000000000000010\"[2](12) \t# \"n HCA-1\" lid 1 4xHDR\n"
+		  "[2][ext 1]\t\"S-00000000000000b0\"[3]\t# \"t\" lid 6 4xFDR10 s=4\n"
+		  "[3]\t\"R-00000000000000c0\"[1](c1) \t# \"r\" lid 0 1xSDR\n\ndevid=0x101b\n"
+		  "Ca\t2 \"H-0000000000000010\"\t# \"n mlx5_0\"\n"
+		  "[1](11) \t\"H-0000000000000020\"[1] (21) \t# lid 2 lmc 1 \"m\" lid 65535 4x?\n"
+		  "CA 'x'\nNode GUID: 0x0000000000000020\nPort 1:\nState: Initializing\n");
 	TEXT_SEED("ibstatus", "> \033[1mInfiniband device 'y' port 1 status:\r\n"
 			      "> state: 4: ACTIVE\\n rate: 100 Gb/sec (2X HDR)\r\n");
 	TEXT_SEED("show_gids", "z 1 0 fe80:0000:0000:0000:0000:5eff:fe00:0010 v1 eth0\n"
