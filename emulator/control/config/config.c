@@ -42,7 +42,7 @@ struct draft {
 	size_t count;
 	uint16_t lid_owners[MAX_UNICAST_LID + 1]; /* a device's index plus 1, or SWITCH_OWNER's */
 	void *claims[2];			  /* a search tree for each link */
-	struct device_section sections[MAX_DEVICES];
+	struct device_section *sections; /* room for MAX_DEVICES, which is too much to clear */
 	struct setting_list own_settings[MAX_DEVICES];
 	struct switch_list switches;
 	bool is_in_switch; /* the section that is being read is a switch's */
@@ -56,6 +56,7 @@ static int add_device(struct draft *draft, const char *node, const char *name, u
 
 	if (draft->count == MAX_DEVICES)
 		return problem_set(problem, "a fabric has at most %d devices", MAX_DEVICES);
+	*section = (struct device_section){ .line = line };
 	spec = &section->spec;
 	device_spec_init(spec);
 	if ((node && config_parse_name(node, "node", spec->node, problem)) ||
@@ -67,7 +68,6 @@ static int add_device(struct draft *draft, const char *node, const char *name, u
 			return problem_set(problem, "device \"%s\" is already declared on line %u",
 					   name, other->line);
 	}
-	section->line = line;
 	draft->count++;
 	return 0;
 }
@@ -588,6 +588,9 @@ static int build(struct config *config, struct draft *draft, struct problem *pro
 						    begin_switch };
 	const char *path = draft->request->path, *device_name = NULL;
 
+	draft->sections = malloc(MAX_DEVICES * sizeof(*draft->sections));
+	if (!draft->sections || !switch_list_init(&draft->switches, path))
+		return problem_set(problem, "no memory for the devices");
 	if (read_options(draft, &device_name, problem) ||
 	    (path && config_file_read(path, &ops, draft, problem)))
 		return -1;
@@ -608,6 +611,7 @@ static void draft_free(struct draft *draft)
 	settings_free(&draft->options);
 	switch_list_free(&draft->switches);
 	cards_free(draft->cards);
+	free(draft->sections);
 	free(draft);
 }
 
@@ -621,7 +625,6 @@ int config_build(struct config *config, const struct config_request *request,
 	if (!draft)
 		return problem_set(problem, "no memory for the configuration");
 	draft->request = request;
-	draft->switches.path = request->path;
 	result = build(config, draft, problem);
 	if (result)
 		config_free(config);

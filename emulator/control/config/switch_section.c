@@ -13,6 +13,7 @@
 
 #define DEFAULT_VENDOR_ID 0x020000
 #define DEFAULT_DEVICE_ID 2
+#define MAX_LISTED_CABLES (2 * (size_t)MAX_CABLES)
 #define PORT_KEY "port" /* and then a number */
 
 static const char *const key_names[SWITCH_KEYS] = {
@@ -35,6 +36,13 @@ _Static_assert(!offsetof(struct switch_section, spec.name), "a name stands for i
 static int compare_names(const void *left, const void *right)
 {
 	return strcmp(left, right);
+}
+
+bool switch_list_init(struct switch_list *list, const char *path)
+{
+	list->path = path;
+	list->cables = malloc(MAX_LISTED_CABLES * sizeof(*list->cables));
+	return list->cables;
 }
 
 struct switch_section *switch_list_find(const struct switch_list *list, const char *name)
@@ -90,7 +98,7 @@ static int add_cable(struct switch_list *list, uint8_t port, char *text, unsigne
 	struct listed_cable cable = { .spec.ends[0] = { section->index, port }, .line = line };
 	const char *far_end = strsep(&text, CONFIG_BLANKS);
 
-	if (list->cable_count == ARRAY_SIZE(list->cables))
+	if (list->cable_count == MAX_LISTED_CABLES)
 		return problem_set(problem, "a fabric has at most %d cables", MAX_CABLES);
 	if (section->cable_count == MAX_CHASSIS_PORTS)
 		return problem_set(problem, "a switch has at most %d ports", MAX_CHASSIS_PORTS);
@@ -230,4 +238,5 @@ int switch_list_set_key(struct switch_list *list, const char *name, const char *
 void switch_list_free(struct switch_list *list)
 {
 	tdestroy(list->by_name, free);
+	free(list->cables);
 }

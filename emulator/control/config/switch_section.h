@@ -53,13 +53,16 @@ struct switch_list {
 	size_t count;
 	struct switch_section *sections[MAX_SWITCHES];
 	size_t cable_count;
-	struct listed_cable cables[2 * MAX_CABLES];
+	struct listed_cable *cables; /* room for each to be listed twice */
 };
 
 /* Declares @each. */
 #define for_each_listed_cable(each, list)                \
 	for (struct listed_cable *each = (list)->cables; \
 	     each < (list)->cables + (list)->cable_count; each++)
+
+/* @list is all zeros. False if memory ran out. Either way, switch_list_free() follows. */
+bool switch_list_init(struct switch_list *list, const char *path);
 
 /* NULL if there is none. */
 struct switch_section *switch_list_find(const struct switch_list *list, const char *name);

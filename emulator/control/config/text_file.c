@@ -18,7 +18,7 @@ int text_file_read(struct text_file *file, FILE *stream, const char *path, size_
 	size_t length = 0;
 	int result = 0;
 
-	*file = (struct text_file){ .text = stream ? calloc(most + 1, 1) : NULL };
+	*file = (struct text_file){ .text = stream ? malloc(most + 1) : NULL };
 	if (file->text)
 		length = fread(file->text, 1, most + 1, stream);
 	if (!file->text || ferror(stream))
@@ -31,6 +31,7 @@ int text_file_read(struct text_file *file, FILE *stream, const char *path, size_
 	}
 	file->next = file->text;
 	file->end = file->text + length;
+	*file->end = '\0';
 	/* A tool that took the first mark for text may have added a second. */
 	while (!strncmp(file->next, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
 		file->next += strlen(BYTE_ORDER_MARK);

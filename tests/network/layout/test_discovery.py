@@ -302,7 +302,7 @@ class SiteTest(DiscoveryCase):
 class PortStateTest(DiscoveryCase):
     def states(self, *ports):
         text = "CA 'a'\n" + "".join(
-            f"\tPort {number}:\n\t\tState: {state}\n\t\tBase lid: {lid}\n\t\tLink layer: InfiniBand\n"
+            f"Port {number}:\nState: {state}\nBase lid: {lid}\nLink layer: InfiniBand\n"
             for number, (state, lid) in enumerate(ports, 1)
         )
         return [(port["state"], port["lid"]) for port in self.loaded(text)["devices"][0]["ports"]]
