@@ -528,7 +528,7 @@ int paste_read(struct profile *profile, const char *path, void (*warn)(const cha
 	const bool is_input = !strcmp(path, "-");
 	struct reader reader = {
 		.profile = profile,
-		.warnings = { is_input ? "standard input" : path, warn },
+		.warnings = { is_input ? "standard input" : path, warn, 0 },
 	};
 	FILE *stream = is_input ? stdin : fopen(path, "re");
 	struct text_file file;

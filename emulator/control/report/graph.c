@@ -135,12 +135,12 @@ int report_graph(const struct hca *hca, FILE *output, struct problem *problem)
 
 	if (!levels)
 		return problem_set(problem, HCA_LACKS_MEMORY_WORDS);
-	find_levels(hca, levels);
 	fputs("graph fabric {\n  ranksep=1.2;\n  edge [fontsize=9];\n", output);
 	for_each_switch(each, &hca->fabric.topology)
 		print_switch(each, output);
 	for (size_t i = 0; i < hca->device_count; i++)
 		print_device(&hca->devices[i], output);
+	find_levels(hca, levels);
 	for_each_cable(cable, hca)
 		print_cable(hca, levels, cable->end, output);
 	for_each_port(port, hca)
