@@ -22,6 +22,7 @@
 #include "emulator/hca/direct/lane.h"
 #include "emulator/hca/direct/route.h"
 #include "emulator/hca/ports/port.h"
+#include "emulator/mad/umad/umad.h"
 #include "emulator/shared/host/login.h"
 
 #define DEATH_PATIENCE_NS (5 * NS_PER_S)
@@ -183,8 +184,29 @@ static bool takes_origin(const struct selector *selector, const char *node, cons
 	return !selector_needs_qp(selector) && selector_takes_origin(selector, &subject);
 }
 
+struct umad_search {
+	const struct selector *selector;
+	const char *program;
+	bool is_found;
+};
+
+static void consider_umad(const struct umad_summary *file, void *context)
+{
+	struct umad_search *search = context;
+	const struct subject subject = { .device = file->port->device,
+					 .program = search->program,
+					 .port = file->port->number };
+
+	search->is_found |= selector_takes_origin(search->selector, &subject);
+}
+
 static bool takes_attached(const struct selector *selector, const struct process *process)
 {
+	struct umad_search search = { selector, process->name, false };
+
+	umad_visit(process, consider_umad, &search);
+	if (search.is_found)
+		return true;
 	if (list_is_empty(&process->contexts))
 		return takes_origin(selector, origin_of(process->hca, process->proc_fd).node,
 				    process->name);

@@ -45,7 +45,7 @@ static bool has_right_keys(struct port *port, const struct packet *packet)
 {
 	if (packet_is_smp(packet))
 		return true;
-	if (port && port_find_pkey(port, packet->pkey) < 0) {
+	if (port && mad_pkey_index(port, packet->pkey) < 0) {
 		port_count_bad_key(port, packet, BAD_PKEY);
 		return false;
 	}

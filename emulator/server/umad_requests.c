@@ -20,8 +20,8 @@ int serve_umad_open(struct call *call)
 	held = channel_watch_open(service);
 	if (!held)
 		return errno;
-	error = umad_open(service->hca, &call->request->umad_open, held->watch.fd, &held->umad,
-			  &name);
+	error = umad_open(call->connection->process, &call->request->umad_open, held->watch.fd,
+			  &held->umad, &name);
 	if (error) {
 		channel_watch_close(held);
 		return error;
@@ -33,11 +33,11 @@ int serve_umad_open(struct call *call)
 int serve_umad_call(struct call *call)
 {
 	struct service *service = call->connection->service;
-	int error;
+	struct umad_reply *reply = &call->reply.umad;
 
 	channel_watches_catch_up(service);
-	error = umad_execute(call->connection->process, &call->request->umad, &call->reply.umad);
+	reply->error = umad_execute(call->connection->process, &call->request->umad, reply);
 	/* A device's answer is then there before the program starts to time its wait for it. */
 	fabric_drain(&service->hca->fabric);
-	return error;
+	return 0;
 }

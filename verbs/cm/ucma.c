@@ -12,6 +12,7 @@
 #include "verbs/cm/mixed.h"
 #include "verbs/soft/core/device_file.h"
 #include "verbs/soft/core/hca_connection.h"
+#include "verbs/soft/core/join.h"
 #include "verbs/soft/core/soft.h"
 
 /*
@@ -56,8 +57,12 @@ static int open_channel(bool with_kernel)
 int ucma_open(int flags, bool with_kernel)
 {
 	/* A librdmacm that is linked statically comes here through no export. */
-	if (!in_rdma_cm && !device_file_can_open())
+	if (!in_rdma_cm && hca_connection_has_strayed(join_named_fabric())) {
+		complaint_print(&(struct complaint){
+			"leave", .cause = "this process still has something open there" });
+		errno = EBUSY;
 		return -1;
+	}
 	hca_connection_hold();
 	return device_file_opened(open_channel(with_kernel), DEVICE_FILE_UCMA, flags);
 }

@@ -8,6 +8,7 @@
 #include "verbs/soft/core/join.h"
 #include "verbs/soft/core/open_contexts.h"
 #include "verbs/soft/lifecycle/device.h"
+#include "verbs/umad/umad.h"
 
 /* <rdma/rdma_cma.h> clashes with the kernel's header, which the HCA connection's messages need. */
 struct ibv_context **rdma_get_devices(int *count);
@@ -83,10 +84,11 @@ static void evict_rdma_cm(void)
 static int refuse(struct problem *why)
 {
 	const struct census census = take_census();
-	const char *what = census.used_contexts ? "an open device, or objects on one," :
+	const char *what = census.used_contexts	 ? "an open device, or objects on one," :
+			   umad_files_are_open() ? "a umad or issm device" :
 			   hca_connection_holds() > census.idle_contexts ?
-						  "an rdma_cm channel or id" :
-						  "a list from rdma_get_devices";
+						   "an rdma_cm channel or id" :
+						   "a list from rdma_get_devices";
 
 	if (strcmp(join_directory(), join_named_directory()) != 0)
 		problem_set(

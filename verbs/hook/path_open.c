@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "verbs/cm/ucma.h"
+#include "verbs/hook/follow.h"
 #include "verbs/hook/libc.h"
 #include "verbs/process/devices_mode.h"
 #include "verbs/sysfs/place.h"
@@ -70,6 +71,8 @@ static int open_served(const struct place *place, int flags)
 {
 	if (place->kind == SYSFS_UCMA)
 		return open_ucma(flags);
+	if (follow_fabric())
+		return -1;
 	return umad_file_open(&(struct umad_open_request){ .port = place->port,
 							   .device_number = (uint32_t)place->device,
 							   .is_issm = place->kind == SYSFS_ISSM,

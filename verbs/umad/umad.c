@@ -52,8 +52,6 @@ int umad_file_open(const struct umad_open_request *opening)
 	struct reply reply;
 	int error, fd;
 
-	if (!device_file_can_open())
-		return -1;
 	hca_connection_hold();
 	error = hca_connection_call(&request, &reply, &fds);
 	fd = fd_bundle_take(&fds, 0);
@@ -79,7 +77,7 @@ static int relay(const struct umad_file_name *name, enum umad_call call, const v
 
 	*result = reply.umad;
 	hint_define(buffer, result->written);
-	return error;
+	return error ? error : result->error;
 }
 
 static ssize_t conclude(int error, int saved, uint64_t result)
@@ -142,13 +140,29 @@ bool umad_file_takes_ioctl(unsigned long number)
 	return number != FIONBIO && number != FIOCLEX && number != FIONCLEX;
 }
 
-/* Any call will do. Without it, a query could still be answered from before the close. */
+/*
+ * Any call will do. Without it, a query of the port could still show IsSM. A child that only
+ * closes what it has inherited has no answers to go by, and need not join the fabric.
+ */
 void umad_file_closed(const struct umad_file_name *name)
 {
 	const int saved = errno;
 
+	if (!name->is_issm || hca_connection_process == NO_HANDLE)
+		return;
 	hca_connection_excuse_hangup();
 	if (!hca_connection_known_broken)
 		umad_file_ioctl(name, 0, NULL);
 	errno = saved;
+}
+
+bool umad_files_are_open(void)
+{
+	struct umad_file_name name;
+
+	for (unsigned int fd = device_files_end(); fd--;) {
+		if (umad_file_find((int)fd, &name))
+			return true;
+	}
+	return false;
 }

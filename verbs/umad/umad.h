@@ -31,7 +31,9 @@ int umad_file_ioctl(const struct umad_file_name *name, unsigned long number, voi
 /* Whether an ioctl is the device's, and not one that any descriptor takes, such as FIONBIO. */
 bool umad_file_takes_ioctl(unsigned long number);
 
-/* After a close(): when this returns, the HCA has seen it. */
+/* After a close(). For an issm file, it returns once the HCA has seen that. */
 void umad_file_closed(const struct umad_file_name *name);
+
+bool umad_files_are_open(void);
 
 #endif

@@ -7,6 +7,7 @@
 #include "emulator/hca/core/memlock.h"
 #include "emulator/hca/core/names.h"
 #include "emulator/hca/ports/port_gids.h"
+#include "emulator/mad/umad/umad.h"
 #include "emulator/trace/trace.h"
 
 static const char *const device_states[] = {
@@ -154,17 +155,34 @@ static json_t *context_json(const struct context *context)
 			 srqs_json(context), "events_lost", (json_int_t)context->events_lost);
 }
 
+static void add_umad(const struct umad_summary *file, void *list)
+{
+	const struct device_spec *spec = &file->port->device->spec;
+
+	json_array_append_new(list,
+			      json_pack("{s:s, s:s, s:i, s:s, s:I, s:I}", "node", spec->node,
+					"device", spec->name, "port", file->port->number, "kind",
+					!file->is_issm	 ? "umad" :
+					file->holds_issm ? "issm" :
+							   "issm-waiting",
+					"agents", (json_int_t)file->agents, "unread",
+					(json_int_t)file->unread));
+}
+
 static json_t *process_json(const struct process *process)
 {
-	json_t *contexts = json_array();
+	json_t *contexts = json_array(), *mad_files = json_array();
 
+	umad_visit(process, add_umad, mad_files);
 	list_for_each(struct context, context, &process->contexts, process_link) {
 		if (!context->device->is_real)
 			json_array_append_new(contexts, context_json(context));
 	}
-	return json_pack("{s:i, s:o, s:s, s:I, s:o}", "pid", process->memory.identity.pid, "name",
-			 text_json(process->name), "label", attendee_of(process->name)->label,
-			 "pinned_bytes", (json_int_t)memlock_total(process), "contexts", contexts);
+	return json_pack("{s:i, s:o, s:s, s:I, s:o, s:o}", "pid", process->memory.identity.pid,
+			 "name", text_json(process->name), "label",
+			 attendee_of(process->name)->label, "pinned_bytes",
+			 (json_int_t)memlock_total(process), "contexts", contexts, "mad_files",
+			 mad_files);
 }
 
 static const char *check_mode(struct check_setting check)
@@ -240,6 +258,15 @@ static void print_device(const struct device *device, FILE *output)
 	}
 }
 
+static void print_umad(const struct umad_summary *file, void *output)
+{
+	fprintf(output, "  on %s/%u: ", device_label(file->port->device).text, file->port->number);
+	if (file->is_issm)
+		fprintf(output, "%s\n", file->holds_issm ? "issm" : "waits for issm");
+	else
+		fprintf(output, "umad, agents %u, unread %u\n", file->agents, file->unread);
+}
+
 static void print_process(const struct process *process, FILE *output)
 {
 	char name[MAX_NAME_SIZE];
@@ -264,6 +291,7 @@ static void print_process(const struct process *process, FILE *output)
 				context->events_lost);
 		print_queues(context, output);
 	}
+	umad_visit(process, print_umad, output);
 }
 
 int report_status(const struct hca *hca, bool json, FILE *output, struct problem *problem)

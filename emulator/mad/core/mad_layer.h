@@ -41,6 +41,9 @@ struct mad_path {
 void mad_send(struct hca *hca, struct fabric_port *from, const struct mad_path *path,
 	      const struct mad *mad);
 
+/* The first entry that admits @pkey, or -1. Two limited members do not admit each other. */
+int mad_pkey_index(const struct port *port, uint16_t pkey);
+
 /* Back to the sender of @arrival. */
 struct mad_path mad_return_path(const struct mad_arrival *arrival);
 

@@ -3,6 +3,8 @@
 
 #include "emulator/hca/ports/port.h"
 
+#define FULL_MEMBER 0x8000 /* in a P_Key */
+
 void mad_send(struct hca *hca, struct fabric_port *from, const struct mad_path *path,
 	      const struct mad *mad)
 {
@@ -28,11 +30,22 @@ void mad_send(struct hca *hca, struct fabric_port *from, const struct mad_path *
 	payload_release(&packet.payload);
 }
 
+int mad_pkey_index(const struct port *port, uint16_t pkey)
+{
+	if (pkey & FULL_MEMBER)
+		return port_find_pkey(port, pkey);
+	for (int i = 0; pkey && i < port->device->spec.port_attr.pkey_tbl_len; i++) {
+		if (port->pkeys[i] == (pkey | FULL_MEMBER))
+			return i;
+	}
+	return -1;
+}
+
 struct mad_path mad_return_path(const struct mad_arrival *arrival)
 {
 	const struct packet *packet = arrival->packet;
 	const struct port *port = port_of(arrival->at);
-	const int pkey_index = port ? port_find_pkey(port, packet->pkey) : -1;
+	const int pkey_index = port ? mad_pkey_index(port, packet->pkey) : -1;
 	struct mad_path path = {
 		.envelope = packet->envelope,
 		.qpn = packet->src_qp,

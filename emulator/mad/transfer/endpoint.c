@@ -66,7 +66,7 @@ static bool share_destination(const struct envelope *a, const struct envelope *b
 
 static void answer(const struct mad_arrival *arrival, struct mad mad)
 {
-	struct mad_path path = mad_return_path(arrival);
+	const struct mad_path path = mad_return_path(arrival);
 
 	mad_send(arrival->hca, arrival->at, &path, &mad);
 }
@@ -179,9 +179,11 @@ int mad_endpoint_post(struct mad_endpoint *endpoint, const struct mad_posting *p
 	send = malloc(sizeof(*send) + posting->note_size + length);
 	if (!send)
 		return ENOMEM;
+	/* Managers and monitors keep short waits going. A long one is what its program is doing. */
 	*send = (struct send){ .endpoint = endpoint,
 			       .posting = *posting,
-			       .timer = { send_expired, .is_background = true },
+			       .timer = { .expire = send_expired,
+					  .is_background = posting->timeout_ms <= ACK_TIMEOUT_MS },
 			       .retries_left = posting->retries };
 	if (posting->note_size)
 		send->posting.note = memcpy(send->copies, posting->note, posting->note_size);

@@ -4,8 +4,6 @@
 #include <endian.h>
 #include <errno.h>
 
-#include "emulator/hca/ports/port.h"
-
 /* Linux's limits. */
 #define CLASS_LIMIT 0x50
 #define CLASS_VERSION_LIMIT 0x83
@@ -26,7 +24,7 @@ static bool takes_method(const registration *claim, uint64_t method)
 	return claim->method_mask[method / 64] >> method % 64 & 1;
 }
 
-static bool takes(const struct umad_agent *agent, const struct mad *mad)
+bool umad_agent_takes(const struct umad_agent *agent, const struct mad *mad)
 {
 	const registration *claim = &agent->registration;
 
@@ -36,23 +34,6 @@ static bool takes(const struct umad_agent *agent, const struct mad *mad)
 	       claim->mgmt_class_version == mad_get(mad, MAD_CLASS_VERSION) &&
 	       (!class_has_oui(claim->mgmt_class) || claim->oui == mad_get(mad, VENDOR_OUI)) &&
 	       takes_method(claim, mad_get(mad, MAD_METHOD));
-}
-
-bool umad_offer(const struct mad_arrival *arrival)
-{
-	const struct port *port = port_of(arrival->at);
-
-	list_for_each(struct umad_file, file, &umad_of(arrival->hca)->live_files, link) {
-		if (file->port != port)
-			continue;
-		for_each_agent(agent, file) {
-			if (takes(agent, arrival->mad)) {
-				mad_endpoint_take(&agent->endpoint, arrival);
-				return true;
-			}
-		}
-	}
-	return false;
 }
 
 static void give_time_to_answer(struct umad *umad, const uint8_t *request)
@@ -78,7 +59,7 @@ static bool describe_global(const struct port *port, const struct envelope *enve
 
 	header->grh_present = true;
 	header->gid_index = (uint8_t)index;
-	header->hop_limit = envelope->roce && !envelope->roce_v1 ? envelope->hop_limit : UINT8_MAX;
+	header->hop_limit = envelope_has_udp(envelope) ? IPDEFTTL : UINT8_MAX;
 	header->traffic_class = envelope->traffic_class;
 	header->flow_label = htobe32(envelope->flow_label);
 	memcpy(header->gid, envelope->sgid.raw, sizeof(header->gid));
@@ -91,7 +72,7 @@ static void receive(struct mad_endpoint *endpoint, const struct mad_arrival *arr
 	const struct umad_agent *agent = container_of(endpoint, struct umad_agent, endpoint);
 	const struct envelope *envelope = &arrival->packet->envelope;
 	const struct port *port = agent->file->port;
-	const int pkey_index = port_find_pkey(port, arrival->packet->pkey);
+	const int pkey_index = mad_pkey_index(port, arrival->packet->pkey);
 	struct ib_user_mad_hdr header = {
 		.id = agent->registration.id,
 		.length = (uint32_t)(umad_header_size(agent->file) + length),

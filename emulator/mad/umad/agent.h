@@ -18,6 +18,9 @@ struct umad_agent {
 	for (size_t agent##_at = 0; agent##_at < MAX_AGENTS; agent##_at++) \
 		for (struct umad_agent *agent = (file)->agents[agent##_at]; agent; agent = NULL)
 
+/* Whether @mad is for it, once that has come to its port. */
+bool umad_agent_takes(const struct umad_agent *agent, const struct mad *mad);
+
 int umad_ioctl(struct umad_file *file, const struct umad_call_context *call);
 void umad_unregister_all(struct umad_file *file);
 

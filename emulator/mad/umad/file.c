@@ -68,11 +68,13 @@ void umad_enqueue(struct umad_file *file, const struct ib_user_mad_hdr *header,
 		umad_send_token(file);
 	list_append(&file->inbox, &unread->link);
 	file->inbox_bytes += sizeof(*unread) + length;
+	file->inbox_count++;
 }
 
 static void discard(struct umad_file *file, struct unread *unread)
 {
 	file->inbox_bytes -= sizeof(*unread) + unread->length;
+	file->inbox_count--;
 	list_remove(&unread->link);
 	free(unread);
 }

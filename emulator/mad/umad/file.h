@@ -5,7 +5,8 @@
 
 #include <rdma/ib_user_mad.h>
 
-#include "emulator/mad/umad/umad.h"
+#include "emulator/hca/core/process.h"
+#include "emulator/mad/core/mad_layer.h"
 
 #define MAX_AGENTS 32 /* of a file */
 
@@ -21,15 +22,16 @@ struct umad_file {
 	struct umad *umad;
 	struct umad_file_name name;
 	struct port *port; /* NULL once its device has gone */
+	uint64_t opener;   /* its serial */
 	int fd;
 	int access; /* O_RDWR or its like */
-	bool is_issm;
 	bool holds_issm;
 	bool has_had_agent;
 	bool has_pkey_index; /* in its headers */
 	struct umad_agent *agents[MAX_AGENTS];
 	struct list inbox;
 	size_t inbox_bytes;
+	uint32_t inbox_count;
 };
 
 /* A system call of a program's, with its buffer or argument. */

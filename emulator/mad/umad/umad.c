@@ -8,7 +8,7 @@
 #include "emulator/mad/umad/agent.h"
 #include "emulator/mad/umad/write.h"
 
-#define MAX_FILES 65536
+#define MAX_FILES (UINT16_MAX + 1)
 
 static void number_ports(struct umad *umad, const struct hca *hca)
 {
@@ -63,7 +63,7 @@ static void grant_issm(struct umad *umad, struct port *port)
 	list_for_each(struct umad_file, file, &umad->live_files, link) {
 		if (port->is_sm)
 			return;
-		if (file->is_issm && file->port == port) {
+		if (file->name.is_issm && file->port == port) {
 			file->holds_issm = true;
 			set_is_sm(port, true);
 			umad_send_token(file);
@@ -82,9 +82,10 @@ static int check_open(const struct port *port, const struct umad_open_request *r
 	return port->device->state == DEVICE_WORKING ? 0 : EIO;
 }
 
-int umad_open(struct hca *hca, const struct umad_open_request *request, int fd,
+int umad_open(const struct process *opener, const struct umad_open_request *request, int fd,
 	      struct umad_file **result, struct umad_file_name *name)
 {
+	struct hca *hca = opener->hca;
 	const uint32_t position = request->port / MAX_PORTS;
 	struct port *port =
 		position < hca->device_count ?
@@ -93,6 +94,7 @@ int umad_open(struct hca *hca, const struct umad_open_request *request, int fd,
 	const int error = check_open(port, request);
 	struct umad *umad = umad_of(hca);
 	struct umad_file *file;
+	uint32_t number;
 
 	if (error)
 		return error;
@@ -101,19 +103,22 @@ int umad_open(struct hca *hca, const struct umad_open_request *request, int fd,
 		return ENOMEM;
 	*file = (struct umad_file){
 		.umad = umad,
-		.name = { .nonce = secret_number(), .device_number = request->device_number },
+		.name = { .nonce = secret_number(),
+			  .is_issm = !!request->is_issm,
+			  .device_number = request->device_number },
+		.opener = opener->serial,
 		.port = port,
 		.fd = fd,
 		.access = request->flags & O_ACCMODE,
-		.is_issm = request->is_issm,
 	};
-	if (!table_insert(&umad->files, file, MAX_FILES, &file->name.number)) {
+	if (!table_insert(&umad->files, file, MAX_FILES, &number)) {
 		free(file);
 		return ENOMEM;
 	}
+	file->name.number = (uint16_t)number;
 	list_init(&file->inbox);
 	list_append(&umad->live_files, &file->link);
-	if (file->is_issm)
+	if (file->name.is_issm)
 		grant_issm(umad, port);
 	*name = file->name;
 	*result = file;
@@ -153,6 +158,38 @@ void umad_lose_device(struct device *device)
 	}
 }
 
+void umad_visit(const struct process *opener,
+		void (*visit)(const struct umad_summary *summary, void *context), void *context)
+{
+	list_for_each(const struct umad_file, file, &umad_of(opener->hca)->live_files, link) {
+		struct umad_summary summary = { file->port, file->name.is_issm, file->holds_issm,
+						.unread = file->inbox_count };
+
+		if (file->opener != opener->serial)
+			continue;
+		for_each_agent(agent, file)
+			summary.agents++;
+		visit(&summary, context);
+	}
+}
+
+bool umad_offer(const struct mad_arrival *arrival)
+{
+	const struct port *port = port_of(arrival->at);
+
+	list_for_each(struct umad_file, file, &umad_of(arrival->hca)->live_files, link) {
+		if (file->port != port)
+			continue;
+		for_each_agent(agent, file) {
+			if (umad_agent_takes(agent, arrival->mad)) {
+				mad_endpoint_take(&agent->endpoint, arrival);
+				return true;
+			}
+		}
+	}
+	return false;
+}
+
 int umad_execute(struct process *caller, const struct umad_request *request,
 		 struct umad_reply *reply)
 {
@@ -165,12 +202,12 @@ int umad_execute(struct process *caller, const struct umad_request *request,
 	case UMAD_READ:
 		if (file->access == O_WRONLY)
 			return EBADF;
-		return file->is_issm ? EINVAL : umad_read(file, &call);
+		return file->name.is_issm ? EINVAL : umad_read(file, &call);
 	case UMAD_WRITE:
 		if (file->access == O_RDONLY)
 			return EBADF;
-		return file->is_issm ? EINVAL : umad_write(file, &call);
+		return file->name.is_issm ? EINVAL : umad_write(file, &call);
 	default:
-		return file->is_issm ? ENOTTY : umad_ioctl(file, &call);
+		return file->name.is_issm ? ENOTTY : umad_ioctl(file, &call);
 	}
 }

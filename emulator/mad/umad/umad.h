@@ -26,12 +26,24 @@ void umad_stop(struct hca *hca);
 uint32_t umad_number(const struct port *port);
 
 /* The file borrows @fd, for its tokens. */
-int umad_open(struct hca *hca, const struct umad_open_request *request, int fd,
+int umad_open(const struct process *opener, const struct umad_open_request *request, int fd,
 	      struct umad_file **file, struct umad_file_name *name);
 void umad_close(struct umad_file *file);
 
 int umad_execute(struct process *caller, const struct umad_request *request,
 		 struct umad_reply *reply);
+
+struct umad_summary {
+	const struct port *port;
+	bool is_issm;
+	bool holds_issm; /* and does not wait for it */
+	uint32_t agents;
+	uint32_t unread;
+};
+
+/* Shows @visit each file of @opener whose device is still there. */
+void umad_visit(const struct process *opener,
+		void (*visit)(const struct umad_summary *summary, void *context), void *context);
 
 /* Whether an agent has taken it. */
 bool umad_offer(const struct mad_arrival *arrival);

@@ -49,10 +49,12 @@ static bool is_lost(const struct umad_agent *agent, const struct ib_user_mad_hdr
 		    uint64_t class)
 {
 	const struct device *device = agent->file->port->device;
+	const bool is_smp = class_is_subnet_management(class);
 
 	return device->state != DEVICE_WORKING ||
 	       header->pkey_index >= device->spec.port_attr.pkey_tbl_len ||
-	       class_is_subnet_management(class) != (agent->registration.qpn == SMI_QPN);
+	       is_smp != (agent->registration.qpn == SMI_QPN) ||
+	       is_smp != ((be32toh(header->qpn) & QPN_MASK) == SMI_QPN);
 }
 
 static bool is_duplicate(const struct umad_agent *sender, const struct mad_posting *posting)

@@ -16,7 +16,8 @@
 
 struct umad_file_name {
 	uint64_t nonce;
-	uint32_t number;
+	uint16_t number;
+	uint16_t is_issm;
 	uint32_t device_number; /* as fstat() gives it */
 };
 
@@ -43,6 +44,7 @@ struct umad_request {
 struct umad_reply {
 	uint64_t written; /* to the caller's memory, even if the call fails */
 	uint32_t token_is_stale;
+	int32_t error; /* the device's, so that its ENOMEM is not taken for the HCA's */
 };
 
 #endif

@@ -8,7 +8,6 @@
 #include "common/descriptor_set.h"
 #include "common/private_fd.h"
 #include "verbs/soft/core/hca_connection.h"
-#include "verbs/soft/core/join.h"
 
 atomic_uchar device_file_marks[MARKED_DESCRIPTORS];
 
@@ -17,16 +16,6 @@ atomic_uchar device_file_marks[MARKED_DESCRIPTORS];
  * longer.
  */
 static struct descriptor_set holders;
-
-bool device_file_can_open(void)
-{
-	if (!hca_connection_has_strayed(join_named_fabric()))
-		return true;
-	complaint_print(&(struct complaint){
-		"leave", .cause = "this process still has something open there" });
-	errno = EBUSY;
-	return false;
-}
 
 int device_file_opened(int fd, enum device_file_kind kind, int flags)
 {

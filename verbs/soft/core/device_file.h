@@ -16,9 +16,6 @@ enum device_file_kind {
 	DEVICE_FILE_ANY = DEVICE_FILE_UCMA | DEVICE_FILE_UMAD,
 };
 
-/* False, with a complaint and errno, if the process has something open on another fabric. */
-bool device_file_can_open(void);
-
 /*
  * Ends an open() with @flags, for which the caller has taken a hold on the connection. Returns
  * @fd, which blocks and closes on exec until now, or is -1.

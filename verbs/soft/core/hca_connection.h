@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The process's one connection to the HCA. Each open context and each descriptor of an rdma_cm
- * channel holds it. With no hold, it lasts for one request, and goes to the fabric that the
+ * The process's one connection to the HCA. Each open context and each descriptor of a device file
+ * holds it. With no hold, it lasts for one request, and goes to the fabric that the
  * environment names just then. A forked child makes its own.
  *
  * Whoever has the connection's lock allocates nothing, uses no stream and runs no signal handler,
