@@ -52,9 +52,8 @@ class Sysfs(harness.TestCase):
         devices = [guest.DEVICE, "vsim0", "vsim1"]
         self.assertEqual(listed.split(), devices)
         self.assertEqual(sorted(by_ibstat.split()), devices)
-        self.assertCountEqual(
-            nodes.split(), [*os.listdir("/dev/infiniband"), "uverbs8192", "uverbs8193"]
-        )
+        emulated = ["uverbs8192", "uverbs8193", "umad63", "umad62", "issm63", "issm62"]
+        self.assertCountEqual(nodes.split(), [*os.listdir("/dev/infiniband"), *emulated])
         self.assertEqual(guid, Path(CLASS, guest.DEVICE, "node_guid").read_text())
         self.assertEqual(uverbs, "uverbs8193\n")
         self.assertEqual(

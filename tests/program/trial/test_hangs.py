@@ -10,6 +10,7 @@ import threading
 import time
 import unittest
 
+import harness
 from trial_case import PLANTED, TrialCase, functions, run
 
 
@@ -42,6 +43,14 @@ class Hangs(TrialCase):
 
     def test_blocked_in_rdma_cm(self):
         self.hang("blocked", run("rping", "-s"))
+
+    def test_blocked_on_a_umad_device(self):
+        self.hang("blocked", run("ibping", "-S"))
+
+    def test_a_management_datagram_that_will_time_out_is_no_hang(self):
+        waiter = harness.VERBSIM.with_name("umad_waiter")
+        self.assert_passes(self.trial(run(waiter, 300)))
+        self.assert_passes(self.trial(run(waiter, 2001), stall=1))
 
     def test_without_ptrace_a_hang_has_no_stacks(self):
         hang = self.hang("blocked", run(PLANTED, "block"), refuse="ptrace")

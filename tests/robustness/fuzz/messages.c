@@ -16,9 +16,8 @@
 
 enum step_flag {
 	SECOND_SOCKET = 1 << 0,
-	SECOND_PLACE =
-		1 << 1,	 /* of a context or an rdma_cm channel: to use, or to keep a new one in */
-	UNREAD = 1 << 2, /* the reply stays in the socket for now */
+	SECOND_PLACE = 1 << 1, /* of a context or a channel: to use, or to keep a new one in */
+	UNREAD = 1 << 2,       /* the reply stays in the socket for now */
 	ODD_LENGTH = 1 << 3,
 	REDIAL = 1 << 4, /* these three come first */
 	WAIT = 1 << 5,
@@ -61,7 +60,8 @@ struct rogue {
 	struct {
 		int fd;
 		struct cm_channel_name name;
-	} channels[2];
+		struct umad_file_name umad_name;
+	} channels[2]; /* or umad files */
 	struct ibv_sge buffer;
 };
 
@@ -135,6 +135,8 @@ static void keep_channel(struct rogue *rogue, unsigned int place, int fd)
 	rogue->channels[place].fd = fd;
 	memcpy(&rogue->channels[place].name, address.sun_path + sizeof(CM_CHANNEL_PREFIX) - 1,
 	       sizeof(struct cm_channel_name));
+	memcpy(&rogue->channels[place].umad_name, address.sun_path + sizeof(UMAD_FILE_PREFIX) - 1,
+	       sizeof(struct umad_file_name));
 }
 
 /* Returns how many there were. The last is in @reply and @fds. */
@@ -170,6 +172,8 @@ static void send_request(struct rogue *rogue, int socket, const struct step *ste
 		if (request->cm.code == RDMA_USER_CM_CMD_MIGRATE_ID)
 			request->cm.command.migrate.from = rogue->channels[!place].name;
 	}
+	if (request->op == OP_UMAD_CALL)
+		request->umad.file = rogue->channels[place].umad_name;
 	patch(&message, step);
 	keep_within_rights(rogue, request);
 	length = sizeof(*request) + strlen(message.text);
@@ -185,8 +189,8 @@ static void send_request(struct rogue *rogue, int socket, const struct step *ste
 		if (request->op == OP_OPEN_DEVICE) {
 			rogue->contexts[place].id = reply.handle;
 			rogue->contexts[place].secret = reply.secret;
-		} else if (request->op == OP_CM_OPEN && fcntl(fds.fd[0], F_GET_SEALS) < 0 &&
-			   fds.count == 1) {
+		} else if ((request->op == OP_CM_OPEN || request->op == OP_UMAD_OPEN) &&
+			   fcntl(fds.fd[0], F_GET_SEALS) < 0 && fds.count == 1) {
 			keep_channel(rogue, place, fd_bundle_take(&fds, 0));
 		}
 	}
@@ -314,12 +318,18 @@ void make_seeds(void)
 	for (unsigned int code = 0; code < CM_KERNEL_CODES + CM_OWN_CODES; code++)
 		SEED(numbered("cm", code), ASK(CM_OPEN), CM(CREATE_ID, 0, 1),
 		     CM(RESOLVE_ADDR, 0, 1), ASK(CM_COMMAND, 0, code, 1), ASK(COMMAND, 0, 12));
-	for (unsigned int path = 0; path < 16; path++)
+	for (unsigned int path = 0; path < 17; path++)
 		SEED(numbered("sysfs", path), ASK(SYSFS, 0, path, SYSFS_LIST),
 		     ASK(SYSFS, 1, path, SYSFS_LIST | SYSFS_FOLLOW | SYSFS_WITH_HOST));
 	seed_connection("stream", 0);
 	seed_connection("datagram", 1);
 	seed_connection("native", 2);
+	SEED("umad", ASK(UMAD_OPEN), ASK(UMAD_CALL, 0, UMAD_IOCTL, 0),
+	     ASK(UMAD_CALL, 0, UMAD_IOCTL, 1), ASK(UMAD_CALL, 0, UMAD_WRITE, 160),
+	     ASK(UMAD_CALL, 0, UMAD_READ, 160), ASK(UMAD_CALL, 0, UMAD_IOCTL, 3));
+	SEED("issm", ASK(UMAD_OPEN, 1, 1), ASK_WITH(SECOND_PLACE, UMAD_OPEN, 1, 1),
+	     ASK(UMAD_OPEN, 1, 3), ASK(UMAD_OPEN, 2), ASK(UMAD_CALL, 0, UMAD_IOCTL, 2),
+	     ASK(COMMAND, 0, 12), ASK(UMAD_CALL, 0, UMAD_READ, 160));
 	SEED("service", ASK(CM_OPEN), CM(CREATE_ID, 0, 2), CM(BIND, 0, 2),
 	     ASK(CM_COMMAND, 0, CM_RESOLVE_IB_SERVICE), ASK(CM_COMMAND, 0, CM_WRITE_EVENT),
 	     CM(QUERY, 0, CM_QUERY_IB_SERVICE), CM(QUERY_ROUTE, 0, 0), CM(GET_EVENT, 0, 0),

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "tests/robustness/fuzz/support/samples.h"
 
+#include <fcntl.h>
+#include <rdma/ib_user_mad.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -49,6 +51,8 @@ static const char *const paths[] = {
 	"/sys/class/infiniband/vsim0/ports/1/pkeys/0",
 	"/sys/class/infiniband/vsim0/ports/1/state",
 	"/sys/class/infiniband/vsim0/node_guid",
+	"/sys/class/infiniband_mad/issm1/dev",
+	"/dev/infiniband/umad1",
 };
 
 static const enum ibv_qp_type qp_types[] = { IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_UD, IBV_QPT_XRC_SEND,
@@ -135,6 +139,19 @@ static void sample_cm(struct cm_request *request, struct sample_choice choice)
 	id = cm_command_id(request->code, command);
 	if (id)
 		*id = choice.handle;
+}
+
+/* The buffer is at the start of the program's memory, where zeros make an agent with no class. */
+static struct umad_request sample_umad(struct sample_choice choice)
+{
+	static const uint32_t ioctls[] = { IB_USER_MAD_ENABLE_PKEY, IB_USER_MAD_REGISTER_AGENT,
+					   IB_USER_MAD_REGISTER_AGENT2,
+					   IB_USER_MAD_UNREGISTER_AGENT };
+	const uint32_t call = choice.variant % (UMAD_IOCTL + 1);
+
+	return (struct umad_request){ .call = call,
+				      .count = call == UMAD_IOCTL ? ONE_OF(ioctls, choice.other) :
+								    2U * choice.other };
 }
 
 /* Those that make or change an object. */
@@ -250,6 +267,16 @@ void sample_request(struct command_request *message, const struct hca *hca,
 	case OP_FINDING:
 		request->entry = (struct log_entry){ choice.variant, .name = "mtu-mismatch",
 						     .what = "it", .why = "so" };
+		break;
+	case OP_UMAD_OPEN:
+		request->umad_open = (struct umad_open_request){
+			.port = choice.handle * MAX_PORTS + choice.other,
+			.is_issm = choice.variant & 1,
+			.flags = O_RDWR | (choice.variant & 2 ? O_NONBLOCK : 0),
+		};
+		break;
+	case OP_UMAD_CALL:
+		request->umad = sample_umad(choice);
 		break;
 	case OP_CM_COMMAND:
 		sample_cm(&request->cm, choice);

@@ -21,7 +21,7 @@ struct sample_choice {
 	uint8_t other;	 /* a second handle, a QP's number less the first, a size or a service */
 };
 
-/* Leaves out the context and the rdma_cm channel. */
+/* Leaves out the context, the rdma_cm channel and the umad file. */
 void sample_request(struct command_request *message, const struct hca *hca,
 		    struct sample_choice choice);
 /* New ones, of the kinds that it brings. */
