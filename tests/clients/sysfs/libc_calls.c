@@ -145,12 +145,13 @@ static void a_stream_that_starts_late_lists_a_graft(void **state)
 
 static void scandir_filters_and_sorts(void **state)
 {
-	static const char *const names[] = { "rdma_cm", "uverbs0", "uverbs1" };
+	static const char *const names[] = { "issm0", "issm1",	 "rdma_cm", "umad0",
+					     "umad1", "uverbs0", "uverbs1" };
 	struct dirent **list;
 
 	(void)state;
-	assert_int_equal(scandir("/dev/infiniband", &list, is_device, alphasort), 3);
-	for (int i = 0; i < 3; i++) {
+	assert_int_equal(scandir("/dev/infiniband", &list, is_device, alphasort), 7);
+	for (int i = 0; i < 7; i++) {
 		assert_string_equal(list[i]->d_name, names[i]);
 		free(list[i]);
 	}

@@ -70,19 +70,25 @@ class Values(ViewTestCase):
 
     def test_each_node_has_only_its_own(self):
         script = f"echo $(ls {CLASS}); echo $(ls /dev/infiniband); echo $(ls {CLASS}/vsim0/ports)"
+        either = "rdma_cm umad0 umad1"
         for _ in range(2):
-            self.assertEqual(self.shell(script), ["vsim0 vsim1", "rdma_cm uverbs0 uverbs1", "1"])
-            self.assertEqual(self.shell(script, node="alpha"), ["vsim0", "rdma_cm uverbs2", "1 2"])
+            self.assertEqual(
+                self.shell(script), ["vsim0 vsim1", f"issm0 issm1 {either} uverbs0 uverbs1", "1"]
+            )
+            self.assertEqual(
+                self.shell(script, node="alpha"), ["vsim0", f"{either} uverbs2", "1 2"]
+            )
         self.assertEqual(self.attempt("test", "-e", f"{CLASS}/vsim1", node="alpha").returncode, 1)
 
     def test_a_removed_device_vanishes_and_comes_back(self):
         script = f"find {CLASS} /sys/devices/verbsim /dev/infiniband | sort"
         whole = self.shell(script)
+        gone = ("vsim0", "uverbs0", "umad0", "issm0")
         self.control("device remove :vsim0")
         self.assertEqual(self.attempt("test", "-e", f"{PORT}/state").returncode, 1)
         self.assertEqual(
             self.shell(script),
-            [path for path in whole if "vsim0" not in path and "uverbs0" not in path],
+            [path for path in whole if not any(name in path for name in gone)],
         )
         self.control("device add :vsim0")
         self.assertEqual(self.shell(script), whole)

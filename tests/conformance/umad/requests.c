@@ -1,15 +1,20 @@
 // SPDX-License-Identifier: MIT
 /* Single datagrams: their addresses, responses, retries and time-outs. */
 #include <infiniband/umad_sm.h>
+#include <sched.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "tests/conformance/umad/support/agent.h"
 #include "tests/support/verbs/control.h"
 #include "tests/support/verbs/deadline.h"
 #include "tests/support/verbs/device.h"
 #include "tests/support/verbs/pattern.h"
+#include "tests/support/verbs/peer.h"
 
 #define PERMISSIVE_LID 0xffff
+#define NS_PER_MS UINT64_C(1000000)
 
 static struct agent client, server;
 
@@ -118,7 +123,7 @@ static void a_silent_server_gets_every_retry(void **state)
 	start = monotonic_ns();
 	send_message(client, request_to(SERVER_LID, 9), BRIEF_MS, retries);
 	failed = expect_message(client, ETIMEDOUT);
-	require(monotonic_ns() - start >= UINT64_C(1000000) * BRIEF_MS * (retries + 1));
+	require(monotonic_ns() - start >= NS_PER_MS * BRIEF_MS * (retries + 1));
 	assert_int_equal(failed.length, sizeof(struct umad_hdr));
 	assert_int_equal(be16toh(failed.umad->addr.lid), SERVER_LID);
 	for (int i = 0; i <= retries; i++) {
@@ -129,6 +134,58 @@ static void a_silent_server_gets_every_retry(void **state)
 	}
 	assert_no_message(server);
 	assert_no_message(client);
+}
+
+#define STARVED_TIMEOUT_MS 500
+#define STARVATION_MS 550
+
+static void keep_to_cpu(const int *cpu)
+{
+	cpu_set_t only;
+
+	CPU_ZERO(&only);
+	CPU_SET(*cpu, &only);
+	require(!sched_setaffinity(0, sizeof(only), &only));
+}
+
+static void hog_cpu(struct peer *parent, void *cpu)
+{
+	keep_to_cpu(cpu);
+	peer_meet(parent);
+	for (;;)
+		;
+}
+
+/* Beside the hog it gets a sixtieth of a CPU, and it is runnable until told to answer. */
+static void answer_with_low_priority(struct peer *parent, void *cpu)
+{
+	struct message request;
+
+	server = server_open(SERVER_DEVICE, NO_RMPP);
+	keep_to_cpu(cpu);
+	peer_meet(parent);
+	request = expect_message(server, 0);
+	require(!setpriority(PRIO_PROCESS, 0, PRIO_MAX - 1));
+	while (!is_readable(parent->socket))
+		;
+	send_message(server, response_to(request, -1), 0, 0);
+	pause();
+}
+
+static void a_server_that_waits_for_a_cpu_is_not_late(void **state)
+{
+	int cpu = sched_getcpu();
+	struct peer *starved = peer_start(answer_with_low_priority, &cpu), *hog;
+
+	peer_meet(starved);
+	hog = peer_start(hog_cpu, &cpu);
+	peer_meet(hog);
+	client = client_open(CLIENT_DEVICE, NO_RMPP);
+	send_message(client, request_to(SERVER_LID, 1), STARVED_TIMEOUT_MS, 0);
+	usleep(STARVATION_MS * 1000);
+	peer_kill(hog);
+	peer_tell(starved, "", 1);
+	expect_message(client, 0);
 }
 
 static void a_retry_makes_up_for_a_loss(void **state)
@@ -321,6 +378,7 @@ int main(void)
 		TEST(only_an_awaited_response_is_delivered),
 		TEST(a_transaction_under_way_cannot_be_repeated),
 		TEST(a_silent_server_gets_every_retry),
+		TEST(a_server_that_waits_for_a_cpu_is_not_late),
 		TEST(a_retry_makes_up_for_a_loss),
 		TEST(what_reaches_nobody_times_out),
 		TEST(unregistering_cancels_requests),

@@ -141,6 +141,7 @@ static void assert_stays(struct ibv_device *device, const char *cause)
 	assert_busy(!rdma_get_devices(NULL));
 	assert_busy(rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP));
 	assert_busy(open("/dev/infiniband/rdma_cm", O_RDWR) < 0);
+	assert_busy(open("/dev/infiniband/umad0", O_RDWR) < 0);
 	run_control("expect exactly event PORT_ERR 0");
 }
 
@@ -342,6 +343,21 @@ static void a_channel_keeps_it_back(void **state)
 	assert_follows();
 }
 
+static void a_umad_file_keeps_it_back(void **state)
+{
+	struct ibv_device *device;
+	int fd;
+
+	(void)state;
+	enter_new("");
+	device = device_at(0);
+	fd = open("/dev/infiniband/umad0", O_RDWR);
+	enter_new("");
+	assert_stays(device, "a umad or issm device");
+	close(fd);
+	assert_follows();
+}
+
 static void a_childs_inherited_context_stays(void **state)
 {
 	struct ibv_context *context;
@@ -415,6 +431,7 @@ int main(void)
 		TEST(a_context_keeps_it_from_a_restart),
 		TEST(what_it_has_from_rdma_cm_keeps_it_back),
 		TEST(a_channel_keeps_it_back),
+		TEST(a_umad_file_keeps_it_back),
 		TEST(a_childs_inherited_context_stays),
 		TEST(mistakes_are_news_after_a_move_or_a_reset),
 	};

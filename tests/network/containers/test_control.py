@@ -37,7 +37,7 @@ class ControlTest(ContainerCase):
         self.assertEqual(
             self.finish(self.client("sh", "-ec", script))[0].splitlines(),
             ["1: DOWN", "/sys/devices/verbsim/vsim1/infiniband/vsim1"]
-            + ["rdma_cm", "uverbs0", "uverbs1"],
+            + ["issm0", "issm1", "rdma_cm", "umad0", "umad1", "uverbs0", "uverbs1"],
         )
         links = json.loads(self.finish(self.client("rdma", "-j", "link"))[0])
         self.assertEqual([link["state"] for link in links], ["DOWN", "ACTIVE"])
