@@ -26,6 +26,7 @@
 #include "emulator/cm/census.h"
 #include "emulator/cm/mad.h"
 #include "emulator/cm/path.h"
+#include "emulator/mad/sa/client.h"
 #include "emulator/shared/ib/qp_types.h"
 
 #define SERVICE_PORT_BITS 16
@@ -42,7 +43,7 @@ struct cm {
 	struct table ids;
 	struct table connections;
 	struct table memberships;
-	struct table groups;
+	struct list groups; /* see port_group.h */
 	struct list early_requests;
 	unsigned int early_count;
 	struct census census;
@@ -117,6 +118,9 @@ struct cm_id {
 	struct timer resolution_timer;
 	uint64_t resolution_time_left;
 	int resolution_error; /* to report if the time runs out */
+	struct sa_query query;
+	uint8_t *services; /* the ServiceRecords that it has found */
+	uint32_t service_count;
 
 	struct cm_connection *connection;
 	struct thread_name connector; /* the caller of rdma_connect() */
@@ -200,11 +204,13 @@ struct cm_connection {
 struct cm_membership {
 	struct list link;
 	struct cm_id *id;
-	struct cm_group *group; /* NULL on RoCE, which has no LIDs to give out */
+	struct port_group *group; /* NULL on RoCE, which has no manager, and after an error */
+	struct list group_link;
 	uint64_t user_id;
 	uint32_t handle;
 	uint32_t events_reported;
-	bool has_failed;
+	uint8_t join_state; /* enum join_state */
+	bool is_admitted;
 };
 
 /* @pid_namespace is the caller's. Fills in @reply, which is zeroed, even if it fails. */

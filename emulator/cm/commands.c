@@ -177,7 +177,7 @@ static int resolve_route(struct cm_call *call)
 
 static int resolve_service(struct cm_call *call)
 {
-	return cm_resolve_service(call->id);
+	return cm_resolve_service(call->id, &call->command->resolve_service);
 }
 
 static int write_event(struct cm_call *call)
@@ -194,6 +194,8 @@ static int query_route(struct cm_call *call)
 
 static int query(struct cm_call *call)
 {
+	if (call->command->query.option == CM_QUERY_IB_SERVICE)
+		return cm_query_service(call->id, call->command->query_service.index, call->reply);
 	return cm_query(call->id, call->command->query.option, call->reply);
 }
 
@@ -245,7 +247,10 @@ static int join_group(struct cm_call *call)
 	if (command->join_flags >= RDMA_MC_JOIN_FLAG_RESERVED ||
 	    !cm_address_read(&address, &command->addr, command->addr_size))
 		return EINVAL;
-	error = cm_join(call->id, &address, command->uid, &membership);
+	error = cm_join(call->id, &address, command->uid,
+			command->join_flags == RDMA_MC_JOIN_FLAG_FULLMEMBER ? JOIN_FULL :
+									      JOIN_SEND_ONLY_FULL,
+			&membership);
 	return error ? error : reply_with_number(call, membership->handle);
 }
 

@@ -39,6 +39,7 @@ struct cm_id *cm_id_create(struct cm_channel *channel, uint16_t space, enum ibv_
 static void shut_down(struct cm_id *id)
 {
 	timer_stop(&id->cm->hca->timers, &id->resolution_timer);
+	sa_query_cancel(&id->query);
 	cm_destroy_connection(id);
 	cm_unbind(id);
 }
@@ -53,6 +54,7 @@ static void free_id(struct cm_id *id)
 		cm_leave(membership);
 	list_remove(&id->channel_link);
 	table_remove(&id->cm->ids, id->handle);
+	free(id->services);
 	free(id->spare_event);
 	free(id);
 }

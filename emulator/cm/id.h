@@ -27,6 +27,7 @@ void cm_id_lose_device(struct cm_id *id);
 int cm_query(const struct cm_id *id, uint32_t option, struct cm_reply *reply);
 
 /* The same answers in one, in the form from before AF_IB. */
+int cm_query_service(const struct cm_id *id, uint32_t index, struct cm_reply *reply);
 struct rdma_ucm_query_route_resp cm_query_route(const struct cm_id *id);
 
 /* The attributes that take the id's QP to @state. */

@@ -8,7 +8,7 @@
 #include "emulator/cm/early.h"
 #include "emulator/cm/event.h"
 #include "emulator/cm/id.h"
-#include "emulator/cm/multicast.h"
+#include "emulator/cm/port_group.h"
 #include "emulator/hca/ports/port_gids.h"
 
 #define NUMBER_QUARANTINE 4096
@@ -23,6 +23,7 @@ static void lose_device(struct management *management, struct device *device)
 		if (id->port && id->port->device == device && id->state != ID_DEVICE_REMOVED)
 			cm_id_lose_device(id);
 	}
+	port_groups_drop(cm, device);
 }
 
 /*
@@ -55,10 +56,12 @@ bool cm_start(struct hca *hca)
 		return false;
 	cm->hca = hca;
 	list_init(&cm->early_requests);
+	list_init(&cm->groups);
 	cm->random_id_operand = (uint32_t)secret_number() | NEVER_ZERO;
 	cm->ids.quarantine = cm->memberships.quarantine = NUMBER_QUARANTINE;
 	cm->connections.quarantine = NUMBER_QUARANTINE;
-	cm->management = (struct management){ cm_receive, lose_device, cm_lose_groups, fail_over };
+	cm->management = (struct management){ cm_receive, lose_device, port_groups_lose,
+					      port_groups_follow_pkeys, fail_over };
 	hca->management = &cm->management;
 	return true;
 }
@@ -68,12 +71,12 @@ void cm_stop(struct hca *hca)
 	struct cm *cm = cm_of(hca);
 
 	cm_drop_early(cm, NULL);
+	port_groups_drop(cm, NULL);
 	census_free(&cm->census);
 	table_free(&cm->channels);
 	table_free(&cm->ids);
 	table_free(&cm->connections);
 	table_free(&cm->memberships);
-	table_free(&cm->groups);
 	hca->management = NULL;
 	free(cm);
 }

@@ -7,12 +7,9 @@
 
 /* Ends in an event. */
 int cm_join(struct cm_id *id, const struct cm_address *address, uint64_t user_id,
-	    struct cm_membership **result);
+	    enum join_state join_state, struct cm_membership **result);
 
 /* Its unread events go with it. */
 void cm_leave(struct cm_membership *membership);
-
-/* Tells each member on @port, once. It has to leave and join again. */
-void cm_lose_groups(struct management *management, const struct port *port);
 
 #endif

@@ -6,8 +6,7 @@
 
 #include "emulator/hca/ports/port.h"
 
-#define EXACTLY 2
-#define SELECTOR_EXACTLY (EXACTLY << 6)
+#define SELECTOR_EXACTLY (SELECT_EXACTLY << SELECTED_BITS)
 #define SELECTED_VALUE 0x3f
 #define SL_MASK 0xf
 #define FLOW_LABEL_MASK 0xfffff
@@ -116,11 +115,11 @@ struct ib_user_path_rec path_unpacked(const struct path *path, bool is_resolved)
 			.reversible = true,
 			.numb_path = 1,
 			.sl = envelope->sl,
-			.mtu_selector = EXACTLY,
+			.mtu_selector = SELECT_EXACTLY,
 			.mtu = path->mtu,
-			.rate_selector = EXACTLY,
+			.rate_selector = SELECT_EXACTLY,
 			.rate = path->rate,
-			.packet_life_time_selector = EXACTLY,
+			.packet_life_time_selector = SELECT_EXACTLY,
 			.packet_life_time = path->lifetime,
 		};
 	}

@@ -4,10 +4,9 @@
 #define VSIM_CM_PATH_H
 
 #include "emulator/hca/core/hca.h"
+#include "emulator/mad/sa/records.h"
 #include "emulator/shared/socket/cm_message.h"
 
-/* Times in the protocol are 4.096 µs times a power of two. */
-#define PACKET_LIFETIME 16
 #define ROCE_HOP_LIMIT 64
 
 struct path {

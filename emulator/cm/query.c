@@ -2,6 +2,7 @@
 /* What a program can ask about an id. */
 #include "emulator/cm/id.h"
 
+#include <assert.h>
 #include <endian.h>
 #include <infiniband/ib.h>
 
@@ -57,12 +58,23 @@ int cm_query(const struct cm_id *id, uint32_t option, struct cm_reply *reply)
 		reply->length = sizeof(response->paths) -
 				(id->has_route ? 0 : sizeof(response->paths.primary));
 		return 0;
-	case CM_QUERY_IB_SERVICE:
-		/* cm_resolve_service() finds no records. */
-		return ENODATA;
 	default:
 		return ENOSYS;
 	}
+}
+
+int cm_query_service(const struct cm_id *id, uint32_t index, struct cm_reply *reply)
+{
+	struct cm_services *services = &reply->response.services;
+
+	static_assert(CM_SERVICE_RECORD_SIZE == SERVICE_RECORD_SIZE, "programs get it as it came");
+	if (index >= id->service_count)
+		return ENODATA;
+	services->count = id->service_count;
+	memcpy(services->record, id->services + (size_t)index * SERVICE_RECORD_SIZE,
+	       SERVICE_RECORD_SIZE);
+	reply->length = sizeof(*services);
+	return 0;
 }
 
 struct rdma_ucm_query_route_resp cm_query_route(const struct cm_id *id)

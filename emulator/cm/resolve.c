@@ -2,6 +2,7 @@
 #include "emulator/cm/resolve.h"
 
 #include <infiniband/ib.h>
+#include <stdlib.h>
 
 #include "common/clock.h"
 #include "emulator/cm/binding.h"
@@ -10,8 +11,9 @@
 #include "emulator/fabric/wire.h"
 #include "emulator/hca/ports/neighbour.h"
 #include "emulator/hca/ports/port.h"
+#include "emulator/mad/sa/reach.h"
 
-/* How often a silent neighbour or subnet manager is asked again. */
+/* How often a silent neighbour, or the built-in manager, is asked again. */
 #define RETRY_INTERVAL_NS (50 * NS_PER_MS)
 
 /* The command names no time-out, and Linux uses this one. */
@@ -189,32 +191,37 @@ static bool find_address(struct cm_id *id)
 	return true;
 }
 
-/* RoCE asks nobody. On InfiniBand the subnet manager knows the ports that can be reached. */
+static uint16_t pkey_to_ask_for(const struct cm_id *id)
+{
+	return id->path.pkey | FULL_MEMBER_BIT;
+}
+
+/* RoCE asks nobody, and the built-in manager needs no datagram. */
 static bool find_route(struct cm_id *id)
 {
 	struct envelope *envelope = &id->path.envelope;
+	struct fabric_port *phy = &id->port->phy, *peer;
+	struct sa_path path = { .pkey = pkey_to_ask_for(id) };
 
-	id->path.mtu = mtu_towards(id->port, envelope);
-	id->path.rate = path_rate_within(link_megabits(id->port->speed));
 	if (envelope->roce) {
+		id->path.mtu = mtu_towards(id->port, envelope);
+		id->path.rate = path_rate_within(link_megabits(id->port->speed));
 		envelope->traffic_class = id->type_of_service;
 		if (id->ack_timeout > 0)
 			id->path.lifetime = (uint8_t)(id->ack_timeout - 1);
 		return true;
 	}
-	for_each_port(peer, id->cm->hca) {
-		if (fabric_port_find_gid(&peer->phy, &envelope->dgid) >= 0 &&
-		    fabric_try_link(&id->port->phy, &peer->phy)) {
-			envelope->slid = id->port->phy.lid;
-			envelope->dlid = peer->phy.lid;
-			if (peer->mtu < id->path.mtu)
-				id->path.mtu = peer->mtu;
-			if (link_megabits(peer->speed) < link_megabits(id->port->speed))
-				id->path.rate = path_rate_within(link_megabits(peer->speed));
-			return true;
-		}
-	}
-	return false;
+	peer = subnet_find_gid(phy->subnet, &envelope->dgid);
+	if (!peer || !fabric_try_link(phy, peer))
+		return false;
+	path.dlid = peer->lid;
+	if (!sa_find_path(phy, peer, &path))
+		return false;
+	envelope->slid = phy->lid;
+	envelope->dlid = path.dlid;
+	id->path.mtu = path.mtu;
+	id->path.rate = path.rate;
+	return true;
 }
 
 static void finish_route(struct cm_id *id)
@@ -246,8 +253,6 @@ static void attempt(struct timer *timer)
 		cm_event_raise(id, RDMA_CM_EVENT_ADDR_RESOLVED, 0);
 	} else if (id->state == ID_RESOLVING_ROUTE && find_route(id)) {
 		finish_route(id);
-	} else if (id->state == ID_RESOLVING_SERVICE && fabric_try_port(&id->port->phy)) {
-		fail(id, ENODATA);
 	} else if (*left) {
 		uint64_t pause = *left < RETRY_INTERVAL_NS ? *left : RETRY_INTERVAL_NS;
 
@@ -297,34 +302,130 @@ int cm_resolve_address(struct cm_id *id, const struct cm_address *source,
 	return 0;
 }
 
-int cm_resolve_route(struct cm_id *id, uint32_t timeout_ms)
+static int take_path(struct cm_id *id, const struct ib_path_rec_data *record)
 {
-	if (id->state != ID_ADDRESS_RESOLVED || !timeout_ms)
-		return EINVAL;
-	start(id, ID_RESOLVING_ROUTE, timeout_ms);
-	return 0;
-}
+	const struct path path = path_from_record(id->port, record);
 
-int cm_resolve_service(struct cm_id *id)
-{
-	if (id->state != ID_BOUND || !id->port)
-		return EINVAL;
-	if (id->port->phy.roce)
-		return EOPNOTSUPP;
-	start(id, ID_RESOLVING_SERVICE, SERVICE_TIMEOUT_MS);
-	return 0;
-}
-
-int cm_set_route(struct cm_id *id, const struct ib_path_rec_data *record)
-{
-	struct path path;
-
-	if (id->state != ID_ADDRESS_RESOLVED || !record->flags)
-		return EINVAL;
-	path = path_from_record(id->port, record);
 	if (path.mtu < IBV_MTU_256 || path.mtu > IBV_MTU_4096)
 		return EINVAL;
 	id->path = path;
 	finish_route(id);
 	return 0;
+}
+
+static void path_answered(struct sa_query *query, int error, const struct sa_answer *answer)
+{
+	struct cm_id *id = container_of(query, struct cm_id, query);
+	struct ib_path_rec_data record = { 0 };
+
+	if (!error) {
+		memcpy(record.path_rec, answer->records, PATH_RECORD_SIZE);
+		error = take_path(id, &record);
+	}
+	if (error)
+		fail(id, error);
+}
+
+/* As Linux's cma_query_ib_route(). */
+static void ask_for_path(struct cm_id *id, uint32_t timeout_ms)
+{
+	const bool is_ipv4 = id->source.family == AF_INET;
+	struct sa_request request = {
+		.method = METHOD_GET,
+		.attribute = SA_PATH_RECORD,
+		.mask = PATH_BY_SERVICE | PATH_BY_DGID | PATH_BY_SGID | PATH_BY_REVERSIBLE |
+			PATH_BY_COUNT | PATH_BY_PKEY |
+			(is_ipv4 ? PATH_BY_QOS_CLASS : PATH_BY_TRAFFIC_CLASS),
+	};
+	uint8_t *record = request.record.bytes;
+
+	field_set(record, PATH_SERVICE, id_service(id, &id->destination));
+	field_set_gid(record, PATH_DGID, &id->path.envelope.dgid);
+	field_set_gid(record, PATH_SGID, &id->path.envelope.sgid);
+	field_set(record, PATH_IS_REVERSIBLE, true);
+	field_set(record, PATH_COUNT, 1);
+	field_set(record, PATH_PKEY, pkey_to_ask_for(id));
+	field_set(record, PATH_QOS_CLASS, is_ipv4 ? id->type_of_service : 0);
+	id->state = ID_RESOLVING_ROUTE;
+	id->query.done = path_answered;
+	sa_query_start(&id->query, id->port, &request, timeout_ms);
+}
+
+int cm_resolve_route(struct cm_id *id, uint32_t timeout_ms)
+{
+	if (id->state != ID_ADDRESS_RESOLVED || !timeout_ms)
+		return EINVAL;
+	if (id->port->phy.roce || subnet_is_routed_by_fabric(id->port->phy.subnet))
+		start(id, ID_RESOLVING_ROUTE, timeout_ms);
+	else
+		ask_for_path(id, timeout_ms);
+	return 0;
+}
+
+static int take_services(struct cm_id *id, const struct sa_answer *answer)
+{
+	uint64_t service;
+
+	if (!answer->count)
+		return ENODATA;
+	id->services = reallocarray(NULL, answer->count, SERVICE_RECORD_SIZE);
+	if (!id->services)
+		return ENOMEM;
+	for (size_t i = 0; i < answer->count; i++)
+		memcpy(id->services + i * SERVICE_RECORD_SIZE,
+		       answer->records + i * answer->record_size, SERVICE_RECORD_SIZE);
+	id->service_count = (uint32_t)answer->count;
+	service = field_get(id->services, SERVICE_ID);
+	id->destination = (struct cm_address){
+		.family = AF_IB,
+		.host = field_get_gid(id->services, SERVICE_GID),
+		.port = (uint16_t)service,
+		.space = service >> SERVICE_PORT_BITS,
+		.pkey = (uint16_t)field_get(id->services, SERVICE_PKEY),
+	};
+	leave_from(id, id->port, &id->destination.host);
+	id->path.pkey = id->destination.pkey;
+	id->state = ID_ADDRESS_RESOLVED;
+	cm_event_raise(id, RDMA_CM_EVENT_ADDRINFO_RESOLVED, 0);
+	return 0;
+}
+
+static void services_answered(struct sa_query *query, int error, const struct sa_answer *answer)
+{
+	struct cm_id *id = container_of(query, struct cm_id, query);
+
+	if (!error)
+		error = answer->count && answer->record_size < SERVICE_RECORD_SIZE ?
+				EINVAL :
+				take_services(id, answer);
+	if (error)
+		fail(id, error);
+}
+
+int cm_resolve_service(struct cm_id *id, const struct cm_resolve_ib_service *service)
+{
+	struct sa_request request = { .method = SA_GET_TABLE, .attribute = SA_SERVICE_RECORD };
+
+	if (id->state != ID_BOUND || !id->port)
+		return EINVAL;
+	if (id->port->phy.roce)
+		return EOPNOTSUPP;
+	if (service->flags & CM_SERVICE_BY_ID) {
+		request.mask |= SERVICE_BY_ID;
+		field_set(request.record.bytes, SERVICE_ID, service->service_id);
+	}
+	if (service->flags & CM_SERVICE_BY_NAME) {
+		request.mask |= SERVICE_BY_NAME;
+		memcpy(request.record.bytes + SERVICE_NAME_AT, service->name,
+		       strnlen(service->name, SERVICE_NAME_SIZE - 1));
+	}
+	id->state = ID_RESOLVING_SERVICE;
+	id->query.done = services_answered;
+	sa_query_start(&id->query, id->port, &request, SERVICE_TIMEOUT_MS);
+	return 0;
+}
+
+int cm_set_route(struct cm_id *id, const struct ib_path_rec_data *record)
+{
+	return id->state == ID_ADDRESS_RESOLVED && record->flags ? take_path(id, record) : EINVAL;
 }

@@ -13,7 +13,7 @@ int cm_resolve_route(struct cm_id *id, uint32_t timeout_ms);
 /* In place of that, with a path that the program has found. */
 int cm_set_route(struct cm_id *id, const struct ib_path_rec_data *record);
 
-/* Asks the subnet manager for a service's records. It has none, since nothing can register one. */
-int cm_resolve_service(struct cm_id *id);
+/* Asks the subnet manager for a service's records. The first becomes the id's destination. */
+int cm_resolve_service(struct cm_id *id, const struct cm_resolve_ib_service *service);
 
 #endif

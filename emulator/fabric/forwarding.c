@@ -121,7 +121,7 @@ static bool floods(const struct link_end *out, uint16_t dlid)
 	const struct fabric_switch *at = out->of_switch;
 
 	return sends(out, CARGO_DATA) &&
-	       (at->management.subnet->has_manager ||
+	       (subnet_is_routed_by_fabric(at->management.subnet) ||
 		forwarding_mask(at, dlid).positions[out->number / 16] >> out->number % 16 & 1);
 }
 

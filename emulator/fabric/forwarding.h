@@ -8,6 +8,12 @@
 #define FIRST_MULTICAST_LID (MAX_UNICAST_LID + 1)
 #define MAX_HOPS 63 /* that a directed route has room for */
 
+/* By the built-in manager, or by commands where no program has been the manager. */
+static inline bool subnet_is_routed_by_fabric(const struct subnet *subnet)
+{
+	return subnet->has_manager || !subnet->has_tables;
+}
+
 /* The table's entry, whatever its top. NO_PORT if there is none. */
 static inline uint8_t forwarding_port(const struct fabric_switch *at, uint16_t lid)
 {
@@ -61,8 +67,8 @@ static inline void forwarding_count(struct fabric_port *sender, uint16_t dlid, s
 }
 
 /*
- * Spreads a multicast packet over the switches. Under the built-in manager it goes everywhere, and
- * otherwise where the tables say.
+ * Spreads a multicast packet over the switches. It goes where the tables say if a program has
+ * written those, and otherwise everywhere.
  */
 void forwarding_flood(struct fabric_port *sender, uint16_t dlid, struct traffic load);
 

@@ -78,28 +78,34 @@ int link_speed_parse(const char *text, struct link_speed *link, struct problem *
 	return -1;
 }
 
+static const struct {
+	uint32_t gigabits;
+	enum ibv_rate rate;
+} rates[] = {
+	{ 1200, IBV_RATE_1200_GBPS }, { 800, IBV_RATE_800_GBPS }, { 600, IBV_RATE_600_GBPS },
+	{ 400, IBV_RATE_400_GBPS },   { 300, IBV_RATE_300_GBPS }, { 200, IBV_RATE_200_GBPS },
+	{ 168, IBV_RATE_168_GBPS },   { 120, IBV_RATE_120_GBPS }, { 112, IBV_RATE_112_GBPS },
+	{ 100, IBV_RATE_100_GBPS },   { 80, IBV_RATE_80_GBPS },	  { 60, IBV_RATE_60_GBPS },
+	{ 56, IBV_RATE_56_GBPS },     { 50, IBV_RATE_50_GBPS },	  { 40, IBV_RATE_40_GBPS },
+	{ 30, IBV_RATE_30_GBPS },     { 28, IBV_RATE_28_GBPS },	  { 25, IBV_RATE_25_GBPS },
+	{ 20, IBV_RATE_20_GBPS },     { 14, IBV_RATE_14_GBPS },	  { 10, IBV_RATE_10_GBPS },
+	{ 5, IBV_RATE_5_GBPS },
+};
+
 enum ibv_rate path_rate_within(uint32_t megabits)
 {
-	static const struct {
-		uint32_t gigabits;
-		enum ibv_rate rate;
-	} rates[] = {
-		{ 1200, IBV_RATE_1200_GBPS }, { 800, IBV_RATE_800_GBPS },
-		{ 600, IBV_RATE_600_GBPS },   { 400, IBV_RATE_400_GBPS },
-		{ 300, IBV_RATE_300_GBPS },   { 200, IBV_RATE_200_GBPS },
-		{ 168, IBV_RATE_168_GBPS },   { 120, IBV_RATE_120_GBPS },
-		{ 112, IBV_RATE_112_GBPS },   { 100, IBV_RATE_100_GBPS },
-		{ 80, IBV_RATE_80_GBPS },     { 60, IBV_RATE_60_GBPS },
-		{ 56, IBV_RATE_56_GBPS },     { 50, IBV_RATE_50_GBPS },
-		{ 40, IBV_RATE_40_GBPS },     { 30, IBV_RATE_30_GBPS },
-		{ 28, IBV_RATE_28_GBPS },     { 25, IBV_RATE_25_GBPS },
-		{ 20, IBV_RATE_20_GBPS },     { 14, IBV_RATE_14_GBPS },
-		{ 10, IBV_RATE_10_GBPS },     { 5, IBV_RATE_5_GBPS },
-	};
-
 	for (size_t i = 0; i < ARRAY_SIZE(rates); i++) {
 		if (rates[i].gigabits * 1000 <= megabits)
 			return rates[i].rate;
 	}
 	return IBV_RATE_2_5_GBPS;
+}
+
+uint32_t path_rate_megabits(enum ibv_rate rate)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(rates); i++) {
+		if (rates[i].rate == rate)
+			return rates[i].gigabits * 1000;
+	}
+	return rate == IBV_RATE_2_5_GBPS ? 2500 : 0;
 }

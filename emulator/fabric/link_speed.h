@@ -53,4 +53,7 @@ uint16_t link_capabilities2(struct link_speed link);
 /* The highest rate of a path record that @megabits can carry. */
 enum ibv_rate path_rate_within(uint32_t megabits);
 
+/* 0 for a code that stands for no rate. */
+uint32_t path_rate_megabits(enum ibv_rate rate);
+
 #endif

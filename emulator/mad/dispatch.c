@@ -6,6 +6,10 @@
 #include "emulator/hca/ports/port.h"
 #include "emulator/mad/core/mad_layer.h"
 #include "emulator/mad/pma/pma.h"
+#include "emulator/mad/sa/administrator.h"
+#include "emulator/mad/sa/agent.h"
+#include "emulator/mad/sa/client.h"
+#include "emulator/mad/sa/sm_info.h"
 #include "emulator/mad/sma/agent.h"
 #include "emulator/mad/sma/manager_watch.h"
 #include "emulator/mad/sma/speeds.h"
@@ -37,7 +41,8 @@ static bool refuse_request(const struct mad_arrival *arrival)
 
 /* In Linux's order: the hardware's own agents, and then those that have registered. */
 static bool (*const agents[])(const struct mad_arrival *arrival) = {
-	sma_offer, pma_offer, offer_to_cm, umad_offer, refuse_request,
+	sm_info_offer, sa_offer,	sma_offer,  pma_offer,
+	offer_to_cm,   sa_client_offer, umad_offer, refuse_request,
 };
 
 /* QP 0 checks no key. A switch is a full member of every partition. */
@@ -66,6 +71,12 @@ static void receive(struct hca *hca, struct fabric_port *at, const struct packet
 		;
 }
 
+static void link_changed(struct hca *hca, struct link_end *end)
+{
+	trap_link_changed(hca, end);
+	sa_link_changed(hca, end);
+}
+
 bool mad_layer_start(struct hca *hca)
 {
 	struct mad_layer *layer = calloc(1, sizeof(*layer));
@@ -74,7 +85,7 @@ bool mad_layer_start(struct hca *hca)
 		return false;
 	layer->hooks = (struct mad_hooks){
 		.receive = receive,
-		.link_changed = trap_link_changed,
+		.link_changed = link_changed,
 		.negotiate = speeds_negotiate,
 		.capabilities_changed = trap_capabilities_changed,
 		.bad_key = trap_bad_key,
@@ -82,13 +93,14 @@ bool mad_layer_start(struct hca *hca)
 		.lose_device = umad_lose_device,
 	};
 	hca->mad_hooks = &layer->hooks;
-	return sma_start(hca) && umad_start(hca);
+	return sa_start(hca) && sma_start(hca) && umad_start(hca);
 }
 
 void mad_layer_stop(struct hca *hca)
 {
 	if (!hca->mad_hooks)
 		return;
+	sa_stop(hca);
 	sma_stop(hca);
 	umad_stop(hca);
 	free(mad_layer_of(hca));

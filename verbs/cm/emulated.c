@@ -149,9 +149,39 @@ static int execute(int fd, const struct cm_channel_name *name, const struct ucma
 	return error;
 }
 
+static int query_services(int fd, const struct cm_channel_name *name,
+			  const struct ucma_command *command)
+{
+	const size_t start = offsetof(struct cm_services, record);
+	struct ucma_command step = *command;
+	struct cm_services found = { .count = 1 };
+	char *response = ucma_response(command);
+
+	if (command->header.out < start)
+		return ENOSPC;
+	ucma_respond_to(&step, &found, sizeof(found));
+	for (uint32_t i = 0; i < found.count; i++) {
+		const size_t at = start + i * sizeof(found.record);
+		int error;
+
+		step.body.query_service.index = i;
+		error = execute(fd, name, &step, relay);
+		if (error)
+			return error;
+		memcpy(response, &found, start);
+		if (at + sizeof(found.record) > command->header.out)
+			break;
+		memcpy(response + at, found.record, sizeof(found.record));
+	}
+	return 0;
+}
+
 int emulated_cm_execute(int fd, const struct cm_channel_name *name,
 			const struct ucma_command *command)
 {
+	if (command->header.cmd == RDMA_USER_CM_CMD_QUERY &&
+	    command->body.query.option == CM_QUERY_IB_SERVICE)
+		return query_services(fd, name, command);
 	return execute(fd, name, command, relay);
 }
 

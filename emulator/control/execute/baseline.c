@@ -14,6 +14,7 @@
 #include "emulator/hca/ports/device.h"
 #include "emulator/hca/ports/port_record.h"
 #include "emulator/hca/ports/switch_record.h"
+#include "emulator/mad/sa/administrator.h"
 #include "emulator/mad/sma/agent.h"
 #include "emulator/shared/text/shortage.h"
 
@@ -154,6 +155,7 @@ int baseline_ensure(struct hca *hca, struct problem *problem)
 static void restore_hardware(struct hca *hca, struct baseline *baseline)
 {
 	sma_reset(hca);
+	sa_reset(hca);
 	switch_records_restore(baseline->switch_ports);
 	for_each_port(port, hca)
 		port_record_restore(record_of(baseline, port), port);

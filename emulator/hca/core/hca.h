@@ -196,6 +196,8 @@ struct management {
 	void (*lose_device)(struct management *management, struct device *device);
 	/* The subnet manager has forgotten the port's multicast groups. */
 	void (*lose_groups)(struct management *management, const struct port *port);
+	/* An entry of the port's P_Key table has changed. */
+	void (*follow_pkeys)(struct management *management, const struct port *port);
 	/* The bond that the port is in has changed its active link. */
 	void (*fail_over)(struct management *management, const struct port *port);
 };

@@ -243,10 +243,13 @@ void port_set_mtu(struct port *port, enum ibv_mtu mtu)
 
 void port_set_pkey(struct port *port, uint32_t index, uint16_t pkey)
 {
+	struct management *management = port->device->hca->management;
+
 	if (port->pkeys[index] == pkey)
 		return;
 	port->pkeys[index] = pkey;
 	port_announce(port, IBV_EVENT_PKEY_CHANGE);
+	management->follow_pkeys(management, port);
 }
 
 int port_find_pkey(const struct port *port, uint16_t pkey)

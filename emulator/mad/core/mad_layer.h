@@ -9,6 +9,7 @@
 struct mad_layer {
 	struct mad_hooks hooks;
 	struct sma *sma;
+	struct sa *sa;
 	uint32_t next_psn;
 	struct umad *umad;
 };

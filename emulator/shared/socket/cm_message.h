@@ -30,7 +30,25 @@ enum {
 #define CM_QUERY_IB_SERVICE (RDMA_USER_CM_QUERY_GID + 1)
 
 struct cm_resolve_ib_service {
-	uint32_t id; /* the service's name or number follows */
+	uint32_t id;
+	uint32_t reserved;
+	uint64_t service_id;
+	char name[64];
+	uint32_t flags; /* enum cm_service_flag */
+};
+
+enum cm_service_flag {
+	CM_SERVICE_BY_ID = 1 << 0,
+	CM_SERVICE_BY_NAME = 1 << 1,
+};
+
+#define CM_SERVICE_RECORD_SIZE 176
+
+/* The kernel gives as many records as there is room for. The HCA gives one at a time. */
+struct cm_services {
+	uint32_t count;
+	uint32_t reserved;
+	uint8_t record[CM_SERVICE_RECORD_SIZE];
 };
 
 struct cm_write_event {
@@ -95,6 +113,10 @@ union cm_command {
 		struct rdma_ucm_migrate_id id;
 		struct cm_channel_name from;
 	} migrate;
+	struct {
+		struct rdma_ucm_query query;
+		uint32_t index;
+	} query_service;
 };
 
 /* Where a command names the id that it uses. NULL for one that makes, moves or destroys one. */
@@ -116,6 +138,7 @@ union cm_response {
 		uint32_t reserved;
 		struct ib_path_rec_data primary;
 	} paths;
+	struct cm_services services;
 	struct ib_uverbs_qp_attr qp_attr;
 	struct rdma_ucm_event_resp event;
 	struct cm_location location;

@@ -54,6 +54,16 @@ verbsim_test(cm.timers $<TARGET_FILE:verbsim> run --fabric new --do "timer-scale
 foreach(name addresses hca_death late_listener leaks outages random_commands removal)
   verbsim_suite(emulated/${name}.c cm_test_support PATHS auto)
 endforeach()
+verbsim_suite(emulated/administration.c cm_test_support CONFIG emulated/leaves.ini PATHS auto)
+foreach(name connecting datagrams multicast)
+  foreach(config leaves roce_leaves)
+    verbsim_test_on_each_path(cm.${name}.${config} cm_${name} CONFIG emulated/${config}.ini
+                              PATHS auto)
+  endforeach()
+endforeach()
+# tests/clients/sa runs it, beside opensm.
+add_executable(cm_outside_manager emulated/outside_manager.c)
+target_link_libraries(cm_outside_manager PRIVATE cm_test_support)
 verbsim_suite(emulated/link_speed.c "cm_test_support;${CMAKE_DL_LIBS}" PATHS auto)
 verbsim_test_on_each_path(cm.link_speed.roce cm_link_speed CONFIG emulated/roce.ini PATHS auto)
 verbsim_suite(emulated/raw_commands.c cm_test_support CONFIG emulated/both_links.ini PATHS auto)

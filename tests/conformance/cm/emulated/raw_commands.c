@@ -7,6 +7,7 @@
 #include "tests/conformance/cm/support/address.h"
 #include "tests/conformance/cm/support/fabric.h"
 #include "tests/conformance/cm/support/raw.h"
+#include "tests/conformance/cm/support/sa.h"
 #include "tests/support/verbs/control.h"
 #include "tests/support/verbs/deadline.h"
 #include "tests/support/verbs/test_case.h"
@@ -233,6 +234,51 @@ static void unknown_service_leaves_the_id_bound(void **state)
 			 ENODATA);
 }
 
+static void registered_service_is_found_and_leads_to_its_port(void **state)
+{
+	struct sa_client *server = sa_open(FIRST_DEVICE);
+	const struct raw_id id = bound_id("127.0.0.2"), by_number = bound_id("127.0.0.2");
+	const struct service_record records[] = { register_service(server, 0x101, "store"),
+						  register_service(server, 0x102, "store"),
+						  register_service(server, 0x103, "store") };
+	struct {
+		uint64_t count_and_reserved;
+		struct service_record records[3];
+	} found = { 0 };
+	union cm_command query = { .query = { (uintptr_t)&found, id.handle, QUERY_IB_SERVICE } };
+	struct rdma_ucm_query_route_resp route;
+
+	register_service(server, 0x104, "other");
+	assert_int_equal(SUBMIT(&id, RESOLVE_IB_SERVICE,
+				.resolve_service = { id.handle, .name = "store", .flags = 2 }),
+			 0);
+	expect_event(&id, EVENT_ADDRINFO_RESOLVED, 0);
+	assert_int_equal(
+		raw_submit_with_room(id.channel, RDMA_USER_CM_CMD_QUERY, &query, sizeof(found) - 1),
+		0);
+	assert_int_equal(found.count_and_reserved, 3);
+	assert_memory_equal(found.records, records, 2 * sizeof(records[0]));
+	assert_int_equal(found.records[2].id, 0);
+	assert_int_equal(SUBMIT(&id, RDMA_USER_CM_CMD_RESOLVE_ROUTE,
+				.resolve_route = { id.handle, PATIENCE_MS }),
+			 0);
+	expect_event(&id, EVENT_ROUTE_RESOLVED, 0);
+	assert_int_equal(SUBMIT(&id, RDMA_USER_CM_CMD_QUERY_ROUTE,
+				.query = { (uintptr_t)&route, id.handle }),
+			 0);
+	assert_int_equal(be16toh(route.ib_route[0].dlid), server->lid);
+
+	assert_int_equal(
+		SUBMIT(&by_number, RESOLVE_IB_SERVICE,
+		       .resolve_service = { by_number.handle, .service_id = 0x104, .flags = 1 }),
+		0);
+	expect_event(&by_number, EVENT_ADDRINFO_RESOLVED, 0);
+	query.query.id = by_number.handle;
+	assert_int_equal(raw_submit(by_number.channel, RDMA_USER_CM_CMD_QUERY, &query), 0);
+	assert_int_equal(found.count_and_reserved, 1);
+	assert_string_equal(found.records[0].name, "other");
+}
+
 static void raise_port(void *unused)
 {
 	run_control("port up vsim1/1");
@@ -256,7 +302,8 @@ static void roce_has_no_service_lookup(void **state)
 	assert_int_equal(resolve_service(&id), EOPNOTSUPP);
 }
 
-int main(void)
+/* An argument picks tests by a pattern. */
+int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		TEST_WITH(written_events_come_back_in_order, EVENT_USER),
@@ -268,9 +315,12 @@ int main(void)
 		TEST(route_fits_the_response_from_before_device_indexes),
 		TEST(service_lookup_needs_an_id_that_is_bound_to_a_device),
 		TEST(unknown_service_leaves_the_id_bound),
+		TEST(registered_service_is_found_and_leads_to_its_port),
 		TEST(service_lookup_times_out_on_a_port_that_is_down),
 		TEST(roce_has_no_service_lookup),
 	};
 
+	if (argc > 1)
+		cmocka_set_test_filter(argv[1]);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
