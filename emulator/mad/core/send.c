@@ -23,6 +23,9 @@ void mad_send(struct hca *hca, struct fabric_port *from, const struct mad_path *
 		.qkey = path->qkey,
 	};
 
+	/* As a card does, since a port need have no LID of its own for a directed route. */
+	if (packet_is_smp(&packet) && packet.envelope.dlid == PERMISSIVE_LID)
+		packet.envelope.slid = PERMISSIVE_LID;
 	if (!payload_alloc(&hca->fabric.payloads, MAD_SIZE, &packet.payload))
 		return;
 	memcpy(packet.payload.data, mad->bytes, MAD_SIZE);
