@@ -128,7 +128,8 @@ static int check_runs(struct bench *bench, const struct invocation *invocation, 
 			return -1;
 		}
 	}
-	if (!json_array_size(json_object_get(json_object_get(runs[0], "record"), "processes")))
+	if (!json_array_size(json_object_get(json_object_get(runs[0], "record"), "processes")) &&
+	    !sum_of(json_object_get(runs[0], "record"), "mads"))
 		return problem_set(
 			problem,
 			"the command makes no RDMA call that verbsim can see, so there is nothing to explore");

@@ -216,6 +216,28 @@ static void plan_process(struct plan *plan, const json_t *process)
 		add_packet(&target, target.requests, false);
 }
 
+/* Nothing repeats a management datagram for a program, so it may fail if one is lost. */
+static void plan_lost_mads(struct plan *plan)
+{
+	const json_t *mads = json_object_get(plan->baseline, "mads");
+	const long long count = sum_of(plan->baseline, "mads");
+	const long long firsts[] = { 1, (count + 1) / 2, count };
+	struct fault fault = { FAMILY_LINKS, "any management datagram", .name = "lost" };
+
+	if (count_of(mads, "SubnDirected Set(PortInfo)")) {
+		plan_leave_out(plan, &fault, "a subnet manager sends them at times of its own");
+		return;
+	}
+	for (size_t i = 0; count && i < ARRAY_SIZE(firsts); i++) {
+		if (i && firsts[i] == firsts[i - 1])
+			continue;
+		SET_TEXT(fault.site, "the management datagrams from the %lld%s on", firsts[i],
+			 ordinal_suffix(firsts[i]));
+		SET_TEXT(fault.rule, "drop op mad after %lld", firsts[i] - 1);
+		plan_add(plan, NULL, &fault, i ? DEPTH_USUAL : DEPTH_ONCE);
+	}
+}
+
 void plan_moments(struct plan *plan)
 {
 	if (json_array_size(json_object_get(plan->baseline, "processes")) < 2)
@@ -224,4 +246,5 @@ void plan_moments(struct plan *plan)
 			       "only one process uses RDMA, so it has no peer");
 	for_each_in(process, plan->baseline, "processes")
 		plan_process(plan, process);
+	plan_lost_mads(plan);
 }

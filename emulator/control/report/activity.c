@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "emulator/control/report/report.h"
 #include "emulator/fault/condition.h"
+#include "emulator/fault/rule.h"
 #include "emulator/hca/core/cq.h"
 
 /* The HCA does not see a poll, only the room that it has made. */
@@ -30,6 +31,16 @@ static bool has_work_in_flight(const struct hca *hca)
 	       !list_is_empty(&hca->failed_cqs);
 }
 
+/* Once a rule has struck a management datagram, programs have cause to wait for time-outs. */
+static bool only_management_waits(const struct hca *hca)
+{
+	list_for_each(const struct rule, rule, &faults_of(hca)->rules, link) {
+		if (rule->hits && (rule->selector.ops & 1U << TRAFFIC_MAD))
+			return false;
+	}
+	return !hca->timers.in_foreground && !hca->program_clock.timers.in_foreground;
+}
+
 struct fabric_activity measure_activity(struct hca *hca)
 {
 	const struct timer *timer = hca->timers.earliest;
@@ -42,8 +53,7 @@ struct fabric_activity measure_activity(struct hca *hca)
 	/* Another host may send at any time. */
 	is_at_rest = !activity.in_flight && list_is_empty(&hca->fabric.wires);
 	activity.idle = is_at_rest && !timer;
-	activity.only_manages = is_at_rest && timer && !hca->timers.in_foreground &&
-				!hca->program_clock.timers.in_foreground;
+	activity.only_manages = is_at_rest && timer && only_management_waits(hca);
 	count_direct_work(hca);
 	table_for_each(struct context, context, &hca->contexts)
 		count_calls(context);

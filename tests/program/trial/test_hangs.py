@@ -63,6 +63,11 @@ class Hangs(TrialCase):
     def test_napping_meets_the_stall_limit(self):
         self.hang("stalled", run(PLANTED, "nap_for_ever"), stall=0.05)
 
+    def test_a_monitor_hides_no_stall(self):
+        # One of its queries is answered, and the other waits for a time-out.
+        monitor = "while :; do /usr/sbin/perfquery 2; /usr/sbin/perfquery -t 50 99; done"
+        self.hang("stalled", run("sh", "-c", f"{monitor} & {PLANTED} block"), stall=0.4)
+
     def test_progress_meets_only_the_total_limit(self):
         self.hang("endless", run(PLANTED, "work_for_ever"), spin=0.4, stall=0.4, total=0.8)
 
