@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: MIT
+foreach(suite agreement counters others rules traces)
+  verbsim_python_test(diags.${suite} test_${suite}.py)
+endforeach()
