@@ -1,4 +1,5 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+pkg_check_modules(IBUMAD REQUIRED IMPORTED_TARGET libibumad)
 # Look first for the one that scripts/packages.txt installs. A version manager's starts slowly.
 set(Python3_ROOT_DIR /usr CACHE PATH "Where to look first for the tests' Python")
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)

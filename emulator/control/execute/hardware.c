@@ -145,7 +145,7 @@ int run_port_set(struct invocation *in)
 		*(in->cable ? &in->cable->speed : &in->port->speed) = in->command->set.speed;
 		break;
 	case SETTING_PKEY:
-		port_set_pkey(in->port, index, (uint16_t)value);
+		port_set_pkeys(in->port, index, &(uint16_t){ (uint16_t)value }, 1);
 		break;
 	case SETTING_GID:
 		set_gid(in->port, index, &in->command->set.address, value);

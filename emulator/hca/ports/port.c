@@ -241,13 +241,13 @@ void port_set_mtu(struct port *port, enum ibv_mtu mtu)
 	port->phy.mtu = mtu_bytes(mtu);
 }
 
-void port_set_pkey(struct port *port, uint32_t index, uint16_t pkey)
+void port_set_pkeys(struct port *port, uint32_t first, const uint16_t *pkeys, uint32_t count)
 {
 	struct management *management = port->device->hca->management;
 
-	if (port->pkeys[index] == pkey)
+	if (!memcmp(&port->pkeys[first], pkeys, count * sizeof(*pkeys)))
 		return;
-	port->pkeys[index] = pkey;
+	memcpy(&port->pkeys[first], pkeys, count * sizeof(*pkeys));
 	port_announce(port, IBV_EVENT_PKEY_CHANGE);
 	management->follow_pkeys(management, port);
 }

@@ -45,7 +45,7 @@ bool port_lid_is_taken(const struct port *port, uint16_t lid);
 void port_set_lid(struct port *port, uint16_t lid, uint8_t lmc);
 void port_set_sm_lid(struct port *port, uint16_t lid);
 void port_set_mtu(struct port *port, enum ibv_mtu mtu);
-void port_set_pkey(struct port *port, uint32_t index, uint16_t pkey);
+void port_set_pkeys(struct port *port, uint32_t first, const uint16_t *pkeys, uint32_t count);
 
 /* The first entry for the partition of @pkey, or -1. */
 int port_find_pkey(const struct port *port, uint16_t pkey);

@@ -67,8 +67,7 @@ static void restore_managed_part(const struct port_record *record, struct port *
 	port_set_lid(port, record->lid, record->lmc);
 	port_set_sm_lid(port, record->sm_lid);
 	port_set_mtu(port, mtu_to_restore(record, port));
-	for (uint32_t i = 0; i < MAX_PKEYS; i++)
-		port_set_pkey(port, i, record->pkeys[i]);
+	port_set_pkeys(port, 0, record->pkeys, MAX_PKEYS);
 	restore_gids(record, port);
 }
 

@@ -6,6 +6,8 @@
 
 #define HIGHEST_PRIORITY 15
 #define STATE_MASTER 3
+/* opensm's default. A second opensm stands by only for a master that has its own key. */
+#define DEFAULT_SM_KEY 1
 
 #define SM_INFO_AT 4 /* in its record */
 #define SM_INFO_RECORD_SIZE 32
@@ -13,6 +15,7 @@
 
 enum {
 	SM_GUID = MAD_FIELD(0, 0, 64),
+	SM_KEY = MAD_FIELD(8, 0, 64),
 	SM_ACTIVITY = MAD_FIELD(16, 0, 32),
 	SM_PRIORITY = MAD_FIELD(20, 0, 4),
 	SM_STATE = MAD_FIELD(20, 4, 4),
@@ -55,6 +58,7 @@ bool sm_info_offer(const struct mad_arrival *arrival)
 	reply = *arrival->mad;
 	memset(reply.bytes + SMP_DATA, 0, SMP_DATA_SIZE);
 	describe_manager(arrival->hca, seat, reply.bytes + SMP_DATA);
+	field_set(reply.bytes + SMP_DATA, SM_KEY, DEFAULT_SM_KEY);
 	/* A Set asks it to hand over, or to stand by. */
 	mad_answer(arrival, &reply, method == METHOD_SET ? STATUS_INVALID_VALUE : STATUS_SUCCESS);
 	return true;

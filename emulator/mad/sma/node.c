@@ -126,17 +126,15 @@ uint16_t get_pkey_table(const struct smp_target *target, uint8_t *data)
 
 uint16_t set_pkey_table(const struct smp_target *target, const uint8_t *data)
 {
-	uint16_t *block;
+	struct port *port = port_of(target->at);
+	uint16_t *block, pkeys[PKEYS_IN_BLOCK];
 	const uint32_t count = find_pkey_block(target, &block);
-	bool changed = false;
 
-	for (uint32_t i = 0; i < count; i++) {
-		const uint16_t pkey = (uint16_t)field_get(data, table_entry(i, 16));
-
-		changed |= block[i] != pkey;
-		block[i] = pkey;
-	}
-	if (changed && port_of(target->at))
-		port_announce(port_of(target->at), IBV_EVENT_PKEY_CHANGE);
+	for (uint32_t i = 0; i < count; i++)
+		pkeys[i] = (uint16_t)field_get(data, table_entry(i, 16));
+	if (port)
+		port_set_pkeys(port, (uint32_t)(block - port->pkeys), pkeys, count);
+	else
+		memcpy(block, pkeys, count * sizeof(*pkeys));
 	return STATUS_SUCCESS;
 }

@@ -46,14 +46,19 @@ static uint8_t vl_cap(const struct link_end *end)
 		      EIGHT_LANES;
 }
 
-/* A switch's port takes no more than its device is configured for, so a manager keeps to that. */
+/*
+ * A manager derives active MTUs, and those of paths, from the ends' capabilities. So the switch's
+ * end shows the MTU that the device is configured for, and to a program that manages it, both do.
+ */
 static enum ibv_mtu mtu_cap(const struct link_end *end)
 {
-	const struct port *port = device_port(end), *peer = device_port(end->peer);
+	const struct port *own = device_port(end), *port = own ?: device_port(end->peer);
 
-	if (port)
-		return MAX(port->device->spec.port_attr.max_mtu, port->mtu);
-	return peer ? MAX(peer->device->spec.mtu, peer->mtu) : IBV_MTU_4096;
+	if (!port)
+		return IBV_MTU_4096;
+	if (own && link_is_managed(&own->phy))
+		return MAX(own->device->spec.port_attr.max_mtu, own->mtu);
+	return MAX(port->device->spec.mtu, port->mtu);
 }
 
 static enum ibv_mtu neighbour_mtu(const struct link_end *end, const struct port_settings *set)

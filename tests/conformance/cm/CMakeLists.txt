@@ -6,7 +6,7 @@
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(cm_test_support STATIC ${support_sources})
-target_link_libraries(cm_test_support PUBLIC verbs_test_support PkgConfig::RDMACM)
+target_link_libraries(cm_test_support PUBLIC verbs_test_support PkgConfig::RDMACM PkgConfig::IBUMAD)
 
 set(over_ipv6 ENVIRONMENT CM_TEST_ADDRESSES=2001:db8::1,2001:db8::2 PATHS auto)
 
@@ -61,7 +61,7 @@ foreach(name connecting datagrams multicast)
                               PATHS auto)
   endforeach()
 endforeach()
-# tests/clients/sa runs it, beside opensm.
+# tests/clients/managers runs it, beside opensm.
 add_executable(cm_outside_manager emulated/outside_manager.c)
 target_link_libraries(cm_outside_manager PRIVATE cm_test_support)
 verbsim_suite(emulated/link_speed.c "cm_test_support;${CMAKE_DL_LIBS}" PATHS auto)

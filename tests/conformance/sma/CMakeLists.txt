@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: MIT
 # The subnet management agents, through the stock libibumad. The tests are the subnet's manager.
-pkg_check_modules(IBUMAD REQUIRED IMPORTED_TARGET libibumad)
 
 add_library(sma_test_support STATIC support/smp.c)
 target_link_libraries(sma_test_support PUBLIC transports_test_support PkgConfig::IBUMAD)

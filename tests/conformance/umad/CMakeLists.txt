@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: MIT
 # The umad and issm devices, through the stock libibumad.
-pkg_check_modules(IBUMAD REQUIRED IMPORTED_TARGET libibumad)
 
 add_library(umad_test_support STATIC support/agent.c)
 target_link_libraries(umad_test_support PUBLIC verbs_test_support PkgConfig::IBUMAD)

@@ -257,7 +257,14 @@ static void registered_service_is_found_and_leads_to_its_port(void **state)
 		raw_submit_with_room(id.channel, RDMA_USER_CM_CMD_QUERY, &query, sizeof(found) - 1),
 		0);
 	assert_int_equal(found.count_and_reserved, 3);
-	assert_memory_equal(found.records, records, 2 * sizeof(records[0]));
+	/* Each manager has its own order. */
+	assert_int_not_equal(found.records[0].id, found.records[1].id);
+	for (size_t i = 0; i < 2; i++) {
+		const uint64_t index = be64toh(found.records[i].id) - 0x101;
+
+		assert_in_range(index, 0, ARRAY_SIZE(records) - 1);
+		assert_memory_equal(&found.records[i], &records[index], sizeof(records[0]));
+	}
 	assert_int_equal(found.records[2].id, 0);
 	assert_int_equal(SUBMIT(&id, RDMA_USER_CM_CMD_RESOLVE_ROUTE,
 				.resolve_route = { id.handle, PATIENCE_MS }),

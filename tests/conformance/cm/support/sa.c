@@ -1,66 +1,46 @@
 // SPDX-License-Identifier: MIT
 #include "tests/conformance/cm/support/sa.h"
 
+#include <infiniband/umad.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "tests/support/verbs/control.h"
+#include "tests/support/verbs/deadline.h"
 #include "tests/support/verbs/test_case.h"
-#include "tests/support/verbs/work.h"
 
 #define GSI_QPN 1
-#define SLOTS 16
-#define SLOT_SIZE (sizeof(struct ibv_grh) + sizeof(struct umad_sa_packet))
 
-static void post_slot(const struct endpoint *endpoint, uint64_t slot)
-{
-	struct ibv_sge sge = buffer_sge(endpoint->buffer, slot * SLOT_SIZE, SLOT_SIZE);
-
-	assert_int_equal(try_post_receive(endpoint, slot, &sge, 1), 0);
-}
-
-static void make_datagram_qp(struct endpoint *endpoint)
-{
-	struct ibv_qp_init_attr blueprint = qp_blueprint(endpoint);
-	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_INIT,
-				    .port_num = TEST_PORT,
-				    .qkey = UMAD_QKEY };
-
-	endpoint_destroy_qp(endpoint);
-	blueprint.qp_type = IBV_QPT_UD;
-	endpoint->qp = ibv_create_qp(endpoint->pd, &blueprint);
-	require(endpoint->qp);
-	require(!ibv_modify_qp(endpoint->qp, &attr,
-			       IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY));
-	attr.qp_state = IBV_QPS_RTR;
-	require(!ibv_modify_qp(endpoint->qp, &attr, IBV_QP_STATE));
-	attr.qp_state = IBV_QPS_RTS;
-	require(!ibv_modify_qp(endpoint->qp, &attr, IBV_QP_STATE | IBV_QP_SQ_PSN));
-}
+struct datagram {
+	uint8_t header[sizeof(struct ib_user_mad)];
+	struct umad_sa_packet packet;
+};
 
 static void close_client(void *object)
 {
-	struct sa_client *client = object;
+	const struct sa_client *client = object;
 
-	ibv_destroy_ah(client->manager);
+	umad_close_port(client->fd);
 	run_control("reset all");
 }
 
 struct sa_client *sa_open(enum test_device device)
 {
 	struct sa_client *client = allocate_for_test(sizeof(*client));
-	struct endpoint *endpoint = endpoint_open(&(struct endpoint_options){ .device = device });
-	const struct ibv_port_attr port = port_attributes(endpoint->context);
-	struct ibv_ah_attr path = { .dlid = port.sm_lid, .sl = port.sm_sl, .port_num = TEST_PORT };
+	struct ibv_context *context = device_open(device);
+	const struct ibv_port_attr port = port_attributes(context);
+	struct umad_reg_attr agent = { .mgmt_class = UMAD_CLASS_SUBN_ADM,
+				       .mgmt_class_version = UMAD_SA_CLASS_VERSION,
+				       .method_mask = { 1 << UMAD_METHOD_REPORT } };
 
-	make_datagram_qp(endpoint);
-	for (uint64_t slot = 0; slot < SLOTS; slot++)
-		post_slot(endpoint, slot);
-	*client = (struct sa_client){ .endpoint = endpoint,
-				      .manager = ibv_create_ah(endpoint->pd, &path),
-				      .lid = port.lid };
-	require(client->manager && !ibv_query_gid(endpoint->context, TEST_PORT, 0, &client->gid));
+	*client = (struct sa_client){
+		.fd = umad_open_port(ibv_get_device_name(context->device), TEST_PORT),
+		.lid = port.lid,
+		.sm_lid = port.sm_lid,
+	};
+	require(client->fd >= 0 && !ibv_query_gid(context, TEST_PORT, 0, &client->gid));
 	defer(close_client, client);
+	assert_int_equal(umad_register2(client->fd, &agent, &client->agent), 0);
 	return client;
 }
 
@@ -80,34 +60,23 @@ struct umad_sa_packet sa_request(uint8_t method, uint16_t attribute, uint64_t ma
 
 void sa_send(struct sa_client *client, struct umad_sa_packet request)
 {
-	const struct endpoint *endpoint = client->endpoint;
-	struct work work =
-		work_at(endpoint, IBV_WR_SEND, sizeof(request), (struct remote_address){ 0 });
-	struct ibv_send_wr wr = work_request(&work), *refused;
+	struct datagram datagram = { .packet = request };
 
-	request.mad_hdr.tid = htobe64(++client->transactions);
-	memcpy(endpoint->buffer->bytes + SLOTS * SLOT_SIZE, &request, sizeof(request));
-	work.sge[0] = buffer_sge(endpoint->buffer, SLOTS * SLOT_SIZE, sizeof(request));
-	wr.wr.ud.ah = client->manager;
-	wr.wr.ud.remote_qpn = GSI_QPN;
-	wr.wr.ud.remote_qkey = UMAD_QKEY;
-	assert_int_equal(ibv_post_send(endpoint->qp, &wr, &refused), 0);
-	expect_completion(endpoint, &work, IBV_WC_SUCCESS);
+	datagram.packet.mad_hdr.tid = htobe64(++client->transactions);
+	umad_set_addr(&datagram, client->sm_lid, GSI_QPN, 0, (int)UMAD_QKEY);
+	assert_int_equal(umad_send(client->fd, (int)client->agent, &datagram, sizeof(request),
+				   PATIENCE_MS, 0),
+			 0);
 }
 
 struct umad_sa_packet sa_receive(const struct sa_client *client)
 {
-	const struct ibv_wc wc = next_completion(client->endpoint->recv_cq);
-	struct umad_sa_packet packet;
+	struct datagram datagram;
+	int length = sizeof(datagram.packet);
 
-	assert_int_equal(wc.status, IBV_WC_SUCCESS);
-	assert_int_equal(wc.byte_len, SLOT_SIZE);
-	assert_int_equal(wc.src_qp, GSI_QPN);
-	memcpy(&packet,
-	       client->endpoint->buffer->bytes + wc.wr_id * SLOT_SIZE + sizeof(struct ibv_grh),
-	       sizeof(packet));
-	post_slot(client->endpoint, wc.wr_id);
-	return packet;
+	assert_int_equal(umad_recv(client->fd, &datagram, &length, PATIENCE_MS), client->agent);
+	assert_int_equal(umad_status(&datagram), 0);
+	return datagram.packet;
 }
 
 uint16_t sa_ask(struct sa_client *client, uint8_t method, uint16_t attribute, uint64_t mask,
@@ -117,7 +86,7 @@ uint16_t sa_ask(struct sa_client *client, uint8_t method, uint16_t attribute, ui
 
 	sa_send(client, sa_request(method, attribute, mask, record, size));
 	answer = sa_receive(client);
-	assert_int_equal(be64toh(answer.mad_hdr.tid), client->transactions);
+	assert_int_equal((uint32_t)be64toh(answer.mad_hdr.tid), client->transactions);
 	assert_int_equal(answer.mad_hdr.method,
 			 (method == UMAD_METHOD_SET ? UMAD_METHOD_GET : method) |
 				 UMAD_METHOD_RESP_MASK);

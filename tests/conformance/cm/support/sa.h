@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Subnet administration from a plain UD QP, as some MPI libraries ask for their paths. */
+/* Subnet administration through the stock libibumad. Tables come as their segments. */
 #ifndef VSIM_TESTS_CM_SA_H
 #define VSIM_TESTS_CM_SA_H
 
@@ -10,11 +10,12 @@
 #define SA_STATUS(code) ((code) << 8)
 
 struct sa_client {
-	struct endpoint *endpoint;
-	struct ibv_ah *manager;
+	int fd;
+	uint32_t agent;
 	union ibv_gid gid;
 	uint16_t lid;
-	uint64_t transactions;
+	uint16_t sm_lid;
+	uint32_t transactions;
 };
 
 /* It lasts until the test ends, and "reset all" then undoes what it has asked for. */
