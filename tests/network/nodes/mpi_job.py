@@ -46,6 +46,17 @@ def mpirun(transport, *command):
     ]
 
 
+def variables(folder):
+    # Probing the machine's cards takes each process seconds under ASan.
+    hwloc = "-pci,-gl,-opencl"
+    return {"HOME": folder, "TMPDIR": folder, "SHELL": "/bin/sh", "HWLOC_COMPONENTS": hwloc}
+
+
+def own_lines(output):
+    """Without those of MPI's libraries."""
+    return [line for line in output.splitlines() if line.startswith(("rank ", "round "))]
+
+
 def expected_output(rounds):
     hosts = [node for node in NODES for _ in range(RANKS_PER_NODE)]
     return [
@@ -73,9 +84,7 @@ class Job:
             self._resources = resources.pop_all()
 
         verbsim = user.get("program", harness.VERBSIM)
-        env = harness.environment(HOME=self.folder, TMPDIR=self.folder, SHELL="/bin/sh")
-        # Probing the machine's cards takes each process seconds under ASan.
-        env["HWLOC_COMPONENTS"] = "-pci,-gl,-opencl"
+        env = harness.environment(**variables(self.folder))
         self.options = {**user, "cwd": self.folder, "env": env}
         self.fabric = self.folder / "fabric"
         # The fabric ends with the run, so its last status is taken from within.

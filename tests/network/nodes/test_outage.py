@@ -36,8 +36,7 @@ class OutageTestCase(harness.TestCase):
         """
         result = self.run_job(transport, scenario, "--timer-scale", "0.25")
         self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
-        ours = [line for line in result.stdout.splitlines() if line.startswith(("rank ", "round "))]
-        self.assertEqual(ours, mpi_job.expected_output(ROUNDS))
+        self.assertEqual(mpi_job.own_lines(result.stdout), mpi_job.expected_output(ROUNDS))
 
     def ends_on_a_long_one(self, transport):
         scenario = "expect completions RETRY_EXC_ERR 1"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* rdma_cm as a client of opensm. tests/clients/sa starts that, and passes its process id. */
+/* rdma_cm as a client of opensm. tests/clients/managers starts that, and passes its process id. */
 #include <infiniband/sa.h>
 #include <infiniband/umad_sa_mcm.h>
 #include <signal.h>
@@ -62,7 +62,8 @@ static void leave_group(void *side)
 	rdma_leave_multicast(((struct side *)side)->id, ip_address(GROUP, 0));
 }
 
-/* opensm answers a join before it has written the switches' tables, so the first copies are lost. */
+/* opensm answers a join before it has written the switches' tables, so the first copies are lost.
+ */
 static void group_is_like_the_broadcast_group_and_crosses_the_spine(void **state)
 {
 	struct side *sender = start_joining(client_address(0), RDMA_PS_IPOIB, GROUP);
@@ -113,7 +114,7 @@ static void last_id_of_a_port_leaves(void **state)
 
 static void remove_rule(void *unused)
 {
-	run_control("fault remove lossy");
+	run_control("fault del lossy");
 }
 
 static void lost_query_is_repeated(void **state)
@@ -121,7 +122,7 @@ static void lost_query_is_repeated(void **state)
 	struct side *client = side_open(RDMA_PS_TCP);
 
 	resolve_address(client, server_address(0), client_address(PORT));
-	run_control("fault add lossy drop op mad from vsim1 times 2");
+	run_control("fault add lossy drop op mad on vsim1 times 2");
 	defer(remove_rule, NULL);
 	assert_succeeds(rdma_resolve_route(client->id, 1000));
 	expect_event(client, RDMA_CM_EVENT_ROUTE_RESOLVED);

@@ -40,21 +40,15 @@ class BuiltInManager(SubnetCase):
 
     def test_opensm_stands_by(self):
         self.start()
-        before = self.ports()
         self.start_opensm("vsim1")
-
-        def stands_by():
-            asked = self.run_program("sminfo", before["vsim1"]["lid"], check=False)
-            return "SMINFO_STANDBY" in asked.stdout
-
-        harness.wait_until(stands_by)
+        harness.wait_until(lambda: self.manager_state("vsim1") == "STANDBY", "it to stand by")
         self.assertEqual({port["sm_lid"] for port in self.ports().values()}, {1})
 
     def assert_records_show(self, *names):
         """The devices and switches with these names, and nothing else."""
         status = self.status()
         nodes = {each["name"]: each for each in status["switches"]}
-        nodes.update({d["name"]: {**d["ports"][0], **d} for d in status["devices"]})
+        nodes.update({d["name"]: {**d, **d["ports"][0]} for d in status["devices"]})
         lids = {name: nodes[name]["lid"] for name in names}
         ends = [(lids[name], end) for name in names for end in nodes[name]["ports"]]
 
@@ -142,7 +136,9 @@ class BuiltInManager(SubnetCase):
             return names[record[name]] if is_lid else record[name]
 
         return {
-            query: sorted([value(record, name) for name in wanted] for record in self.records(query))
+            query: sorted(
+                [value(record, name) for name in wanted] for record in self.records(query)
+            )
             for query, wanted in fields.items()
         }
 
@@ -152,8 +148,8 @@ class BuiltInManager(SubnetCase):
         self.start("sm=none")
         self.start_opensm()
         self.wait_for_subnet()
-        self.maxDiff = None
-        self.assertEqual(self.snapshot(), built_in)
+        for query, records in self.snapshot().items():
+            self.assertCountEqual(map(tuple, records), map(tuple, built_in[query]), query)
 
     def test_all_paths_of_a_large_fabric_are_refused(self):
         self.start(config="".join(f"[device vsim{number}]\n" for number in range(400)))

@@ -6,7 +6,7 @@ import unittest
 import harness
 from subnet_case import SubnetCase
 
-# outside_manager.c expects this service level, MTU and rate.
+# outside_manager.c expects this service level, MTU and rate. opensm ignores sl without --qos.
 PARTITIONS = "Default=0x7fff,ipoib,sl=3,mtu=3,rate=6:ALL=full;"
 
 
@@ -16,7 +16,7 @@ class WithoutBuiltInManager(SubnetCase):
         self.start("sm=none")
 
     def bring_up(self):
-        pid = self.start_opensm(partitions=PARTITIONS)
+        pid = self.start_opensm("vsim0", "--qos", partitions=PARTITIONS)
         self.wait_for_subnet()
         return pid
 

@@ -22,6 +22,11 @@ mtu = 2048
 [switch spine]
 links = leaf1, leaf2 4xFDR
 """
+DEFAULT_PARTITIONS = "Default=0x7fff,ipoib:ALL=full;"
+
+
+def full_name(entry, key="name"):
+    return ":".join(filter(None, (entry["node"], entry[key])))
 
 
 def parse_records(text):
@@ -60,8 +65,6 @@ class SubnetCase(harness.TestCase):
             VERBSIM=self.user.get("program", harness.VERBSIM),
             VERBSIM_FABRIC=fabric,
             TMPDIR=folder,
-            OSM_TMP_DIR=folder,
-            OSM_CACHE_DIR=folder,
             PATH=os.environ["PATH"] + ":/usr/sbin",
         )
         self.folder, self.fabric = folder, fabric
@@ -86,25 +89,52 @@ class SubnetCase(harness.TestCase):
         return harness.status(self.fabric, **self.options)
 
     def ports(self):
-        return {device["name"]: device["ports"][0] for device in self.status()["devices"]}
+        return {full_name(device): device["ports"][0] for device in self.status()["devices"]}
 
-    def start_opensm(self, device="vsim0", partitions="Default=0x7fff,ipoib:ALL=full;"):
-        """Returns its process id."""
-        conf, pid_file = self.folder / "partitions.conf", self.folder / "opensm.pid"
-        conf.write_text(partitions + "\n")
-        conf.chmod(0o644)
-        command = ["opensm", "-F", "/dev/null", "-f", self.folder / "opensm.log", "-P", conf]
-        command += ["-J", pid_file, "-g", "0x" + self.ports()[device]["guid"]]
-        self.spawn("run", "--", *command, **self.options)
-        pid = int(harness.wait_until(lambda: pid_file.exists() and pid_file.read_text()))
+    def spawn_program(self, *command, **options):
+        return self.spawn("run", "--", *command, **{**self.options, **options})
+
+    def holder_of_issm(self, device):
+        for process in self.status()["processes"]:
+            for file in process["mad_files"]:
+                if (full_name(file, "device"), file["kind"]) == (device, "issm"):
+                    return process["pid"]
+        return None
+
+    def start_opensm(self, device="vsim0", *arguments, partitions=DEFAULT_PARTITIONS, settings=""):
+        """Returns its process id. Each has files of its own, as on different hosts."""
+        folder = Path(tempfile.mkdtemp(dir=self.folder))
+        folder.chmod(0o777)
+        for name, text in ("partitions.conf", partitions), ("opensm.conf", settings):
+            (folder / name).write_text(text + "\n")
+            (folder / name).chmod(0o644)
+        node = device.rpartition(":")[0]
+        self.spawn(
+            *("run", *(("--node", node) if node else ()), "--", "opensm"),
+            *("-F", folder / "opensm.conf", "-P", folder / "partitions.conf"),
+            *("-f", folder / "opensm.log", "-g", "0x" + self.ports()[device]["guid"], *arguments),
+            **{
+                **self.options,
+                "env": {**self.options["env"], "OSM_TMP_DIR": folder, "OSM_CACHE_DIR": folder},
+            },
+        )
+        pid = harness.wait_until(lambda: self.holder_of_issm(device), "opensm to open its port")
         self.addCleanup(lambda: harness.is_running(pid) and harness.kill_and_wait(pid))
         return pid
+
+    def manager_state(self, device):
+        """Of the manager on that device, such as "MASTER". None while it does not answer."""
+        lid = self.ports()[device]["lid"]
+        state = re.search(r"SMINFO_(\w+)", self.run_program("sminfo", lid, check=False).stdout)
+        return state and state[1]
 
     def wait_for_subnet(self):
         def is_up():
             status = self.status()
-            ends = [port for each in status["devices"] + status["switches"] for port in each["ports"]]
-            return all(end["state"] == "active" for end in ends if end["peer"])
+            nodes = status["devices"] + status["switches"]
+            return all(
+                end["state"] in ("active", "down") for each in nodes for end in each["ports"]
+            )
 
         harness.wait_until(is_up, "every link to be active")
         harness.wait_until(
