@@ -187,8 +187,9 @@ int main(int argc, char **argv)
 		TEST(group_is_like_the_broadcast_group_and_crosses_the_spine),
 		TEST(last_id_of_a_port_leaves),
 		TEST(lost_query_is_repeated),
-		TEST(ids_may_go_while_they_wait),
 		TEST(another_manager_alone_costs_no_group),
+		/* SIGCONT makes opensm sweep, which would undo the SM LID of the test above. */
+		TEST(ids_may_go_while_they_wait),
 		TEST(path_that_the_manager_lacks_is_invalid),
 		TEST(silent_manager_times_out_all_but_a_group_that_the_port_is_in),
 	};
