@@ -204,7 +204,8 @@ static bool takes_attached(const struct selector *selector, const struct process
 {
 	struct umad_search search = { selector, process->name, false };
 
-	umad_visit(process, consider_umad, &search);
+	if (!selector_needs_more_than_port(selector))
+		umad_visit(process, consider_umad, &search);
 	if (search.is_found)
 		return true;
 	if (list_is_empty(&process->contexts))

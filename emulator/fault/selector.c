@@ -95,10 +95,15 @@ bool selector_takes_qp(const struct selector *selector, const struct qp *qp)
 		(qp_is_receiving(qp) && selector_takes_address(selector, &qp->attr.ah_attr)));
 }
 
+bool selector_needs_more_than_port(const struct selector *selector)
+{
+	return selector->qp_num || selector->cq || selector->to || selector->qualities.types ||
+	       selector->qualities.has_tclass;
+}
+
 bool selector_needs_qp(const struct selector *selector)
 {
-	return selector->on_port || selector->qp_num || selector->cq || selector->to ||
-	       selector->qualities.types || selector->qualities.has_tclass;
+	return selector->on_port || selector_needs_more_than_port(selector);
 }
 
 static bool takes_any(const struct selector *selector, const struct qp *from, const struct qp *to,

@@ -62,6 +62,9 @@ bool selector_takes_qp(const struct selector *selector, const struct qp *qp);
 /* Whether anything but the owner has to match. */
 bool selector_needs_qp(const struct selector *selector);
 
+/* Whether anything but the owner and its port has to match. */
+bool selector_needs_more_than_port(const struct selector *selector);
+
 /* Whether it takes any request of @sender, or with CQ_RECV any receive of @receiver, on their lane.
  */
 bool selector_takes_requests(const struct selector *selector, const struct qp *sender,

@@ -81,6 +81,14 @@ card = connectx-7
         self.control("node crash beta")
         self.assertEqual(server.wait(harness.PATIENCE), 137)
 
+    def test_a_match_for_qps_spares_it(self):
+        server = self.start_server("beta")
+        for match in ("type ud", "to alpha:first/1", "tclass 0", "qp 0x11", "on alpha:first/1"):
+            result = self.verbsim("process", "kill", *match.split())
+            self.assertIn("no process matches", result.stderr, match)
+        self.control("process kill on beta:first/1")
+        self.assertEqual(server.wait(harness.PATIENCE), 137)
+
 
 class ManyNodes(UmadTestCase):
     config = "".join(f"[device n{i}:vsim0]\nport_lid = {i}\n" for i in range(1, 1001))
