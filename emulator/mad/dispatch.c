@@ -45,11 +45,13 @@ static bool (*const agents[])(const struct mad_arrival *arrival) = {
 	offer_to_cm,   sa_client_offer, umad_offer, refuse_request,
 };
 
-/* QP 0 checks no key. A switch is a full member of every partition. */
+/* QP 0 checks no key. A switch is a full member of every partition, and 0 names none. */
 static bool has_right_keys(struct port *port, const struct packet *packet)
 {
 	if (packet_is_smp(packet))
 		return true;
+	if (!port && !(packet->pkey & ~FULL_MEMBER_BIT))
+		return false;
 	if (port && mad_pkey_index(port, packet->pkey) < 0) {
 		port_count_bad_key(port, packet, BAD_PKEY);
 		return false;

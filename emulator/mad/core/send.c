@@ -3,8 +3,6 @@
 
 #include "emulator/hca/ports/port.h"
 
-#define FULL_MEMBER 0x8000 /* in a P_Key */
-
 void mad_send(struct hca *hca, struct fabric_port *from, const struct mad_path *path,
 	      const struct mad *mad)
 {
@@ -35,25 +33,34 @@ void mad_send(struct hca *hca, struct fabric_port *from, const struct mad_path *
 
 int mad_pkey_index(const struct port *port, uint16_t pkey)
 {
-	if (pkey & FULL_MEMBER)
+	if (pkey & FULL_MEMBER_BIT)
 		return port_find_pkey(port, pkey);
 	for (int i = 0; pkey && i < port->device->spec.port_attr.pkey_tbl_len; i++) {
-		if (port->pkeys[i] == (pkey | FULL_MEMBER))
+		if (port->pkeys[i] == (pkey | FULL_MEMBER_BIT))
 			return i;
 	}
 	return -1;
 }
 
-struct mad_path mad_return_path(const struct mad_arrival *arrival)
+static uint16_t return_pkey(const struct mad_arrival *arrival)
 {
 	const struct packet *packet = arrival->packet;
 	const struct port *port = port_of(arrival->at);
-	const int pkey_index = port ? mad_pkey_index(port, packet->pkey) : -1;
+	const int index = port ? mad_pkey_index(port, packet->pkey) : -1;
+
+	if (index >= 0)
+		return port->pkeys[index];
+	return packet_is_smp(packet) ? DEFAULT_PKEY : packet->pkey | FULL_MEMBER_BIT;
+}
+
+struct mad_path mad_return_path(const struct mad_arrival *arrival)
+{
+	const struct packet *packet = arrival->packet;
 	struct mad_path path = {
 		.envelope = packet->envelope,
 		.qpn = packet->src_qp,
 		.qkey = packet_is_smp(packet) ? 0 : GSI_QKEY,
-		.pkey = pkey_index < 0 ? DEFAULT_PKEY : port->pkeys[pkey_index],
+		.pkey = return_pkey(arrival),
 		.flow = packet->identity.flow ? ~packet->identity.flow : 0,
 		.attempt = packet->identity.attempt,
 	};

@@ -50,8 +50,7 @@ static uint16_t get_class_port_info(uint8_t *data)
 	return STATUS_SUCCESS;
 }
 
-/* Of the device or switch that @at belongs to, or NULL. A card takes 0 for the port it is asked at.
- */
+/* Of the device or switch that @at belongs to, or NULL. To a card, port 0 is @at itself. */
 static struct link_end *end_by_number(struct fabric_port *at, uint32_t number)
 {
 	struct port *port = port_of(at);

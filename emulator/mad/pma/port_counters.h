@@ -23,8 +23,7 @@ enum port_counter {
 	COUNTER_RCV_SWITCH_RELAY_ERRORS,
 	COUNTER_XMIT_DISCARDS,
 	COUNTER_RCV_CONSTRAINT_ERRORS,
-	/* The rest stay 0: an emulated link has no physical layer, buffers or credits to go wrong.
-	 */
+	/* The rest stay 0: an emulated link has no physical layer, buffers or credits. */
 	COUNTER_SYMBOL_ERRORS,
 	COUNTER_LINK_ERROR_RECOVERY,
 	COUNTER_RCV_REMOTE_PHYSICAL_ERRORS,

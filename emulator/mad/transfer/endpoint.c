@@ -7,6 +7,7 @@
 #include "common/clock.h"
 #include "emulator/hca/core/program_clock.h"
 
+#define TRANSACTION_OFFSET 8
 #define CLASS_BASEBOARD_MGMT 0x05
 #define BASEBOARD_IS_RESPONSE 1 /* in the modifier */
 
@@ -14,6 +15,13 @@
 #define ACK_TIMEOUT_MS 2000
 #define ASSEMBLY_TIMEOUT_NS (40 * NS_PER_S)
 #define LINGER_NS (10 * NS_PER_S)
+
+/*
+ * Linux rounds a time-out up to a tick, and a long one further. libibmad waits just as long by its
+ * own clock, and so gives up before it hears of the time-out, and does not try again.
+ */
+#define LATE_BY_NS (4 * NS_PER_MS)
+#define LATE_BY_ONE_IN 16
 
 #define MAX_SENDS 8192
 #define MAX_ASSEMBLIES 1024
@@ -26,6 +34,7 @@ struct send {
 	struct mad_posting posting;
 	struct rmpp_sender rmpp; /* has no segments for a single datagram */
 	struct timer timer;
+	uint64_t tried_at; /* by the clock */
 	bool is_on_program_time;
 	uint32_t retries_left;
 	_Alignas(uint64_t) uint8_t copies[]; /* of the note and the message */
@@ -52,9 +61,10 @@ bool mad_is_response(const uint8_t *headers)
 		(field_get(headers, MAD_MODIFIER) & BASEBOARD_IS_RESPONSE));
 }
 
+/* Each arrival is held against thousands, so this does not decode the id. */
 static bool share_transaction(const uint8_t *a, const uint8_t *b)
 {
-	return field_get(a, MAD_TRANSACTION) == field_get(b, MAD_TRANSACTION) &&
+	return !memcmp(a + TRANSACTION_OFFSET, b + TRANSACTION_OFFSET, sizeof(uint64_t)) &&
 	       field_get(a, MAD_CLASS) == field_get(b, MAD_CLASS);
 }
 
@@ -102,15 +112,28 @@ static bool awaits_ack(const struct send *send)
 static uint64_t patience_of(const struct send *send)
 {
 	const uint64_t ms = send->posting.timeout_ms;
+	const uint64_t ns =
+		(awaits_ack(send) && (!ms || ms > ACK_TIMEOUT_MS) ? ACK_TIMEOUT_MS : ms) *
+		NS_PER_MS;
 
-	return (awaits_ack(send) && (!ms || ms > ACK_TIMEOUT_MS) ? ACK_TIMEOUT_MS : ms) * NS_PER_MS;
+	return ns + ns / LATE_BY_ONE_IN + LATE_BY_NS;
 }
 
 /* timer-scale does not apply: the sender chose the time, and measures it by its own clock too. */
 static void start_timer(struct send *send)
 {
 	stop_timer(send);
+	send->tried_at = clock_now();
 	timer_start(&send->endpoint->hca->timers, &send->timer, patience_of(send));
+}
+
+static void move_to_program_time(struct send *send, uint64_t spent_ns)
+{
+	const uint64_t patience = patience_of(send);
+
+	stop_timer(send);
+	send->is_on_program_time = true;
+	program_timer_start(send->endpoint->hca, &send->timer, patience - MIN(patience, spent_ns));
 }
 
 static void emit(struct hca *hca, struct mad_posting *posting, const struct mad *mad)
@@ -143,8 +166,17 @@ static void send_expired(struct timer *timer)
 {
 	struct send *send = container_of(timer, struct send, timer);
 	struct mad_endpoint *endpoint = send->endpoint;
+	const uint64_t due = send->tried_at + patience_of(send);
 
-	if (send->retries_left) {
+	/* Program time moves in steps, and a timer that starts within a step gains the rest of it.
+	 */
+	if (send->is_on_program_time && clock_now() < due) {
+		stop_timer(send);
+		timer_start_at(&endpoint->hca->timers, timer, due);
+		return;
+	}
+	/* As in Linux, a transfer that has been acknowledged is not tried again. */
+	if (send->retries_left && (!send->rmpp.segments || awaits_ack(send))) {
 		send->retries_left--;
 		send->rmpp.sent = send->rmpp.acked;
 		transmit(send);
@@ -213,15 +245,15 @@ bool mad_endpoint_has_like(const struct mad_endpoint *endpoint, const struct mad
 	return false;
 }
 
-void mad_endpoint_await_program(struct mad_endpoint *endpoint, const uint8_t *request)
+void mad_endpoint_await_program(struct mad_endpoint *endpoint, const struct mad_arrival *request)
 {
+	/* The time that a rule kept the request counts. The time that the HCA took does not. */
+	const uint64_t released_at = MIN(request->packet->tampering.due, clock_now());
+
 	list_for_each(struct send, send, &endpoint->sends, link) {
-		if (!share_transaction(send->posting.message, request) ||
-		    mad_is_response(send->posting.message))
-			continue;
-		stop_timer(send);
-		send->is_on_program_time = true;
-		program_timer_start(endpoint->hca, &send->timer, patience_of(send));
+		if (!send->is_on_program_time && !mad_is_response(send->posting.message) &&
+		    share_transaction(send->posting.message, request->mad->bytes))
+			move_to_program_time(send, released_at - MIN(released_at, send->tried_at));
 	}
 }
 
@@ -379,6 +411,7 @@ static void take_segment(struct mad_endpoint *endpoint, const struct mad_arrival
 static enum rmpp_status take_ack(struct send *send, const struct mad_arrival *arrival)
 {
 	const struct rmpp_sender before = send->rmpp;
+	const bool has_reached_program = send->is_on_program_time;
 	const enum rmpp_status status = rmpp_take_ack(&send->rmpp, arrival->mad);
 
 	if (status ||
@@ -393,11 +426,9 @@ static enum rmpp_status take_ack(struct send *send, const struct mad_arrival *ar
 	/* In a double-sided transfer, this tells the peer that the response may start. */
 	if (!awaits_ack(send))
 		answer(arrival, rmpp_ack(arrival->mad, 0, 1));
-	/* The last ACK must not take a program's time away again. */
-	if (awaits_ack(send) || !send->is_on_program_time)
-		transmit(send);
-	else
-		mad_endpoint_await_program(send->endpoint, send->posting.message);
+	transmit(send);
+	if (has_reached_program && !awaits_ack(send))
+		move_to_program_time(send, 0);
 	return RMPP_NORMAL;
 }
 

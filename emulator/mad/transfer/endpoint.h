@@ -57,9 +57,9 @@ bool mad_endpoint_has_like(const struct mad_endpoint *endpoint, const struct mad
 
 /*
  * A program has been given @request, and may have to wait for a CPU before it answers. So the
- * time-out of this try starts again, on program time.
+ * rest of this try's time-out runs on program time.
  */
-void mad_endpoint_await_program(struct mad_endpoint *endpoint, const uint8_t *request);
+void mad_endpoint_await_program(struct mad_endpoint *endpoint, const struct mad_arrival *request);
 
 /* For the datagram that starts with @headers. */
 bool mad_is_response(const uint8_t *headers);

@@ -36,9 +36,9 @@ bool umad_agent_takes(const struct umad_agent *agent, const struct mad *mad)
 	       takes_method(claim, mad_get(mad, MAD_METHOD));
 }
 
-static void give_time_to_answer(struct umad *umad, const uint8_t *request)
+static void give_time_to_answer(struct umad *umad, const struct mad_arrival *request)
 {
-	const uint64_t high_transaction = field_get(request, MAD_TRANSACTION) >> 32;
+	const uint64_t high_transaction = mad_get(request->mad, MAD_TRANSACTION) >> 32;
 
 	list_for_each(struct umad_file, file, &umad->live_files, link) {
 		for_each_agent(agent, file) {
@@ -87,7 +87,7 @@ static void receive(struct mad_endpoint *endpoint, const struct mad_arrival *arr
 		return;
 	umad_enqueue(agent->file, &header, message, length);
 	if (!mad_is_response(message))
-		give_time_to_answer(agent->file->umad, message);
+		give_time_to_answer(agent->file->umad, arrival);
 }
 
 static void time_out(struct mad_endpoint *endpoint, const struct mad_posting *posting)

@@ -34,9 +34,8 @@ enum op {
 	OP_LIST_LISTENERS, /* the reply brings a file of the inodes of listening CM channels */
 	OP_LIST_RESOURCES, /* a kind follows the request; the reply brings a file of JSON */
 	OP_SYSFS,	   /* a path follows the request */
-	OP_EXPORT, /* brings a directory, whose name follows; words come later if the export fails
-		    */
-	OP_JUDGE_CALL, /* may name a context; EDESTADDRREQ asks for OP_DESCRIBE_SITE first */
+	OP_EXPORT,	   /* brings a directory, and its name follows; a failure is sent later */
+	OP_JUDGE_CALL,	   /* may name a context; EDESTADDRREQ asks for OP_DESCRIBE_SITE first */
 	OP_DESCRIBE_SITE,
 	OP_ACTIVITY,
 	OP_FIND_LINE,	/* brings an ELF file; gets a socket, on which a struct line_answer comes */

@@ -70,7 +70,7 @@ class Rules(RuleCase):
     def test_a_tool_outlasts_each_action_once(self):
         for action in ("drop", "corrupt", "duplicate", "reorder", "hold for 1ms", "rate 1mbit"):
             with self.subTest(action):
-                rule = f"fault add f {action} op mad after 1 times 1"
+                rule = f"fault add f {action} op mad to vsim1 times 1"
                 result = self.assert_passes([rule, "expect exactly hits f 1"], "ibhosts", "-t", 50)
                 self.assertEqual(result.stdout.count("Ca\t"), 3)
 

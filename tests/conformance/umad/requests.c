@@ -136,8 +136,43 @@ static void a_silent_server_gets_every_retry(void **state)
 	assert_no_message(client);
 }
 
+static uint64_t ms_until_time_out(int lid, int timeout_ms)
+{
+	const uint64_t start = monotonic_ns();
+
+	send_message(client, request_to(lid, 1), timeout_ms, 0);
+	expect_message(client, ETIMEDOUT);
+	return (monotonic_ns() - start) / NS_PER_MS;
+}
+
+/* Otherwise it would race with the wait of the same length that libibmad makes by itself. */
+static void a_time_out_comes_a_little_late(void **state)
+{
+	const int timeout_ms = 160, late_ms = 14;
+
+	open_both();
+	require(ms_until_time_out(NOBODYS_LID, timeout_ms) >= (uint64_t)(timeout_ms + late_ms));
+	/* This starts a step of program time, and the next request comes near its end. */
+	send_message(client, request_to(SERVER_LID, 2), timeout_ms, 0);
+	usleep(timeout_ms / 5 * 1000);
+	client = client_open(CLIENT_DEVICE, NO_RMPP);
+	require(ms_until_time_out(SERVER_LID, timeout_ms) >= (uint64_t)(timeout_ms + late_ms));
+}
+
+static void a_delay_counts_towards_the_time_out(void **state)
+{
+	const struct deadline deadline = deadline_start();
+
+	defer(reset_fabric, NULL);
+	run_control("fault add slow delay 99ms op mad");
+	open_both();
+	/* A busy machine can make any one of them late. */
+	while (ms_until_time_out(SERVER_LID, 100) >= 160)
+		keep_waiting(&deadline, "a time-out that the delay has not put off");
+}
+
 #define STARVED_TIMEOUT_MS 500
-#define STARVATION_MS 550
+#define STARVATION_MS 600
 
 static void keep_to_cpu(const int *cpu)
 {
@@ -254,6 +289,24 @@ static void limited_members_do_not_reach_each_other(void **state)
 	assert_no_message(server);
 	run_control("port set vsim1/1 pkey 2 0x8005");
 	assert_int_equal(umad_get_pkey(exchange(request).umad), 2);
+}
+
+static void a_switch_answers_in_the_requests_partition(void **state)
+{
+	const json_t *first = json_array_get(json_object_get(fabric_status(), "switches"), 0);
+	const struct message request =
+		request_to((int)json_integer_value(json_object_get(first, "lid")), 1);
+
+	defer(reset_fabric, NULL);
+	run_control("port set vsim0/1 pkey 1 0x0005");
+	client = client_open(CLIENT_DEVICE, NO_RMPP);
+	umad_set_pkey(request.umad, 1);
+	send_message(client, request, ENDLESS_MS, 0);
+	assert_int_equal(umad_get_pkey(expect_message(client, 0).umad), 1);
+	/* An empty entry. */
+	umad_set_pkey(request.umad, 2);
+	send_message(client, request, BRIEF_MS, 0);
+	expect_message(client, ETIMEDOUT);
 }
 
 static struct agent smp_client_open(const char *device)
@@ -378,12 +431,15 @@ int main(void)
 		TEST(only_an_awaited_response_is_delivered),
 		TEST(a_transaction_under_way_cannot_be_repeated),
 		TEST(a_silent_server_gets_every_retry),
+		TEST(a_time_out_comes_a_little_late),
+		TEST(a_delay_counts_towards_the_time_out),
 		TEST(a_server_that_waits_for_a_cpu_is_not_late),
 		TEST(a_retry_makes_up_for_a_loss),
 		TEST(what_reaches_nobody_times_out),
 		TEST(unregistering_cancels_requests),
 		TEST(each_port_has_its_own_index_of_a_pkey),
 		TEST(limited_members_do_not_reach_each_other),
+		TEST(a_switch_answers_in_the_requests_partition),
 		TEST(path_bits_choose_among_a_ports_lids),
 		TEST_WITH(a_grh_leads_back_to_its_sender, false),
 		TEST_WITH(a_grh_leads_back_to_its_sender, true),

@@ -161,6 +161,14 @@ static void a_sender_with_no_ack_times_out(void **state)
 	assert_no_message(server);
 }
 
+static void an_acknowledged_request_is_not_tried_again(void **state)
+{
+	open_both(KERNEL_RMPP, KERNEL_RMPP);
+	send_message(client, long_request_to(SERVER_LID, 1, 2 * SEGMENT_DATA), BRIEF_MS, INT32_MAX);
+	expect_message(client, ETIMEDOUT);
+	expect_data(server, 2 * SEGMENT_DATA, 1);
+}
+
 static void a_bad_ack_aborts_the_transfer(void **state)
 {
 	struct message ack;
@@ -263,6 +271,7 @@ int main(void)
 		TEST(a_message_survives_a_bad_link),
 		TEST(a_sender_keeps_to_the_window),
 		TEST(a_sender_with_no_ack_times_out),
+		TEST(an_acknowledged_request_is_not_tried_again),
 		TEST_WITH(a_bad_ack_aborts_the_transfer, 1, WINDOW_TOO_SMALL),
 		TEST_WITH(a_bad_ack_aborts_the_transfer, 5, SEGMENT_TOO_BIG),
 		TEST(a_receiver_can_stop_the_transfer),

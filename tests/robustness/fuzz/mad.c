@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Programs send what they like to the agents of a fabric with spines, between commands and traffic.
- */
+/* Programs send anything to the agents of a fabric with spines, between commands and traffic. */
 #include <endian.h>
 #include <stdio.h>
 #include <unistd.h>
