@@ -114,6 +114,7 @@ static bool answer(struct call *call)
 static bool may_revoke(const struct call *call)
 {
 	return (call->request->op == OP_COMMAND && call->reply.error != EINPROGRESS) ||
+	       (call->request->op == OP_UMAD_CALL && call->request->umad.call == UMAD_WRITE) ||
 	       call->request->op == OP_SCRIPT || call->request->op == OP_JUDGE_CALL ||
 	       (call->context && !call->lent.count && call->request->op != OP_RELEASE);
 }
