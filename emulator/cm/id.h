@@ -27,8 +27,10 @@ void cm_id_lose_device(struct cm_id *id);
 int cm_query(const struct cm_id *id, uint32_t option, struct cm_reply *reply);
 
 /* The same answers in one, in the form from before AF_IB. */
-int cm_query_service(const struct cm_id *id, uint32_t index, struct cm_reply *reply);
 struct rdma_ucm_query_route_resp cm_query_route(const struct cm_id *id);
+
+/* One of the records that cm_resolve_service() has found, and their number. */
+int cm_query_service(const struct cm_id *id, uint32_t index, struct cm_reply *reply);
 
 /* The attributes that take the id's QP to @state. */
 int cm_query_qp_attr(const struct cm_id *id, uint32_t state, struct ib_uverbs_qp_attr *attr);

@@ -67,8 +67,9 @@ int cm_join(struct cm_id *id, const struct cm_address *address, uint64_t user_id
 	/* Linux announces RoCEv2 groups by IGMP alone. */
 	if (envelope_has_udp(&id->path.envelope) && address->family != AF_INET)
 		return EOPNOTSUPP;
-	/* Linux starts from IPoIB's place in the broadcast group, which only an active port has. */
-	if (!id->port->phy.roce && !fabric_try_port(&id->port->phy))
+	/* Linux starts from IPoIB's place in the broadcast group, which a manager has to grant. */
+	if (!id->port->phy.roce && !fabric_try_port(&id->port->phy) &&
+	    id->port->phy.end.state != IBV_PORT_DOWN)
 		return EADDRNOTAVAIL;
 	membership = calloc(1, sizeof(*membership));
 	if (!membership ||

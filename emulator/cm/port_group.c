@@ -262,10 +262,11 @@ static struct port_group *group_for(const struct cm_id *id, const union ibv_gid 
 
 void port_group_join(struct cm_membership *membership, union ibv_gid mgid)
 {
-	struct port_group *group = group_for(membership->id, &mgid);
+	const bool is_down = membership->id->port->phy.end.state == IBV_PORT_DOWN;
+	struct port_group *group = is_down ? NULL : group_for(membership->id, &mgid);
 
 	if (!group) {
-		raise_event(membership, ENOMEM);
+		raise_event(membership, is_down ? ENETRESET : ENOMEM);
 		return;
 	}
 	membership->group = group;

@@ -12,6 +12,7 @@
 #include "emulator/hca/ports/neighbour.h"
 #include "emulator/hca/ports/port.h"
 #include "emulator/mad/sa/reach.h"
+#include "emulator/mad/sma/manager_watch.h"
 
 /* How often a silent neighbour, or the built-in manager, is asked again. */
 #define RETRY_INTERVAL_NS (50 * NS_PER_MS)
@@ -25,10 +26,14 @@ struct egress {
 	int error; /* why a wire that might have served does not, or 0 */
 };
 
+static bool may_use(const struct cm_id *id, const struct port *port)
+{
+	return id->port ? port == id->port : port_is_on_node(port, id->channel->node);
+}
+
 static bool may_leave_from(const struct cm_id *id, const struct port *port)
 {
-	return port->phy.wire && fabric_port_is_active(&port->phy) &&
-	       (id->port ? port == id->port : port_is_on_node(port, id->channel->node));
+	return port->phy.wire && fabric_port_is_active(&port->phy) && may_use(id, port);
 }
 
 /* Loopback addresses are hosts only to each other. Elsewhere they go on meaning this node. */
@@ -156,7 +161,7 @@ static bool resolve_by_router(struct cm_id *id)
 	struct port *egress = NULL;
 
 	for_each_port(port, id->cm->hca) {
-		if (id->port ? port != id->port : !port_is_on_node(port, id->channel->node))
+		if (!may_use(id, port))
 			continue;
 		if (port_address_beside(port, to))
 			return false;
@@ -191,9 +196,32 @@ static bool find_address(struct cm_id *id)
 	return true;
 }
 
+/* How fast this machine runs a subnet manager must not decide whether an address resolves. */
+static bool waits_for_manager(const struct cm_id *id)
+{
+	const struct port *peer =
+		port_with_address(id->cm->hca, id->channel->node, &id->destination, id->port);
+
+	for_each_port(port, id->cm->hca) {
+		if (peer && may_use(id, port) && manager_may_connect(port, peer))
+			return true;
+	}
+	return false;
+}
+
 static uint16_t pkey_to_ask_for(const struct cm_id *id)
 {
 	return id->path.pkey | FULL_MEMBER_BIT;
+}
+
+/* A port that has failed keeps its GID, so a second port may have that too. NULL if none serves. */
+static struct fabric_port *reachable_owner(struct fabric_port *from, const union ibv_gid *gid)
+{
+	for_each_subnet_port(port, from->subnet) {
+		if (fabric_port_find_gid(port, gid) >= 0 && fabric_try_link(from, port))
+			return port;
+	}
+	return NULL;
 }
 
 /* RoCE asks nobody, and the built-in manager needs no datagram. */
@@ -211,8 +239,8 @@ static bool find_route(struct cm_id *id)
 			id->path.lifetime = (uint8_t)(id->ack_timeout - 1);
 		return true;
 	}
-	peer = subnet_find_gid(phy->subnet, &envelope->dgid);
-	if (!peer || !fabric_try_link(phy, peer))
+	peer = reachable_owner(phy, &envelope->dgid);
+	if (!peer)
 		return false;
 	path.dlid = peer->lid;
 	if (!sa_find_path(phy, peer, &path))
@@ -253,6 +281,8 @@ static void attempt(struct timer *timer)
 		cm_event_raise(id, RDMA_CM_EVENT_ADDR_RESOLVED, 0);
 	} else if (id->state == ID_RESOLVING_ROUTE && find_route(id)) {
 		finish_route(id);
+	} else if (waits_for_manager(id)) {
+		timer_start(&id->cm->hca->timers, timer, RETRY_INTERVAL_NS);
 	} else if (*left) {
 		uint64_t pause = *left < RETRY_INTERVAL_NS ? *left : RETRY_INTERVAL_NS;
 

@@ -7,8 +7,8 @@
 #include "emulator/hca/ports/port.h"
 #include "emulator/mad/sa/reach.h"
 #include "emulator/mad/sa/subscriptions.h"
+#include "emulator/mad/sma/attributes.h"
 
-#define MULTICAST_LIDS (PERMISSIVE_LID - FIRST_MULTICAST_LID)
 #define MAX_MEMBERS (1 << 18) /* in all groups of a subnet */
 
 #define BROADCAST_QKEY 0x0b1b

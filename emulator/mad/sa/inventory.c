@@ -7,7 +7,6 @@
 
 #define NODE_INFO_SIZE 40
 #define VL_ARBITRATION_BLOCKS 4
-#define PORTS_IN_POSITION 16
 
 /* Each record starts with the LID of its node, and its attribute follows at one of two places. */
 #define AFTER_SHORT_ID 4

@@ -79,13 +79,14 @@ static inline bool search_names(const struct search *search, uint64_t components
 	return (search->request->mask & components) == components;
 }
 
-/* Takes leave to look at so many more candidates. False once the answer has become an error. */
+/* Charges @candidates to the work that one request may take. False once the answer has become an
+ * error. */
 bool search_spend(struct search *search, size_t candidates);
 
 bool search_matches(const struct search *search, const struct sa_record *record);
 void search_add(struct search *search, const struct sa_record *record);
 
-/* All three of those. */
+/* Spends one candidate, and adds @record if it matches. */
 void search_offer(struct search *search, const struct sa_record *record);
 
 /* Writes an MTU, rate or lifetime: @best, or less if the request asks for less. */

@@ -3,6 +3,7 @@
 #ifndef VSIM_MAD_SMA_ATTRIBUTES_H
 #define VSIM_MAD_SMA_ATTRIBUTES_H
 
+#include "emulator/fabric/forwarding.h"
 #include "emulator/mad/core/mad_layer.h"
 
 #define SMP_DATA 64 /* where the attribute starts */
@@ -30,6 +31,8 @@ enum subnet_attribute {
 #define PKEYS_IN_BLOCK 32
 #define LINEAR_LIDS_IN_BLOCK 64
 #define MULTICAST_LIDS_IN_BLOCK 32
+#define PORTS_IN_POSITION 16 /* of a multicast table's masks */
+#define MULTICAST_LIDS (PERMISSIVE_LID - FIRST_MULTICAST_LID)
 
 enum node_type {
 	NODE_CHANNEL_ADAPTER = 1,

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Whether a program that is a subnet manager is at work. A cluster's manager routes round a failed
- * link well within a QP's retries, but here it may have to share a CPU with the whole job. So no
- * ACK time-out ends while it is running or waiting for a CPU. One that sleeps or is stopped holds
- * nothing up.
+ * link well within a QP's retries, but here it may have to share a CPU with the whole job. So ACK
+ * time-outs, address resolution and the repetition of traps wait while it is running or waiting for
+ * a CPU. One that sleeps or is stopped holds nothing up.
  */
 #ifndef VSIM_MAD_SMA_MANAGER_WATCH_H
 #define VSIM_MAD_SMA_MANAGER_WATCH_H
@@ -16,5 +16,8 @@ void manager_note_trap(struct hca *hca, const struct subnet *subnet);
 
 /* As in struct mad_hooks. */
 bool manager_is_at_work(struct hca *hca, const struct subnet *subnet);
+
+/* Whether it is at work, and working links join the two ports. */
+bool manager_may_connect(const struct port *a, const struct port *b);
 
 #endif

@@ -44,9 +44,10 @@ struct port_registers {
 
 /* What a subnet's agents know of the program that manages it. See manager_watch.h. */
 struct manager_watch {
-	const char *program; /* as in struct packet; NULL until it has set something */
+	const char *program; /* as in struct packet; NULL until it has acted as a manager */
 	uint64_t heard_at;   /* its latest SMP, or the latest trap to it, by clock_now() */
-	uint64_t busy_until; /* the latest look at its threads holds so long */
+	uint64_t next_look;  /* at its threads. @is_busy holds until then */
+	bool is_busy;
 };
 
 struct sma {

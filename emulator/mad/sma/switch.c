@@ -9,8 +9,6 @@
 #include "emulator/hca/direct/route.h"
 
 #define LINEAR_LIDS (MAX_UNICAST_LID + 1)
-#define MULTICAST_LIDS (PERMISSIVE_LID - FIRST_MULTICAST_LID)
-#define PORTS_IN_POSITION 16
 
 enum {
 	SWITCH_LINEAR_CAP = MAD_FIELD(0, 0, 16),

@@ -89,14 +89,19 @@ static void send_trap(struct timer *timer)
 				       .qpn = SMI_QPN,
 				       .pkey = DEFAULT_PKEY };
 
-	if (trap->sends++ == MOST_SENDS || !has_listener(from)) {
+	if (trap->sends == MOST_SENDS || !has_listener(from)) {
 		end_trap(trap);
 		return;
 	}
+	timer_start(&trap->hca->timers, timer, hca_scale_time(trap->hca, RESEND_INTERVAL_NS));
+	/* opensm ignores a switch after ten traps in a row, so being slow must not bring it more.
+	 */
+	if (trap->sends && manager_is_at_work(trap->hca, from->subnet))
+		return;
+	trap->sends++;
 	mad_set(&trap->mad, SMP_M_KEY, settings_of(trap->hca, &from->end)->m_key);
 	manager_note_trap(trap->hca, from->subnet);
 	mad_send(trap->hca, from, &path, &trap->mad);
-	timer_start(&trap->hca->timers, timer, hca_scale_time(trap->hca, RESEND_INTERVAL_NS));
 }
 
 static struct trap *find_trap(const struct hca *hca, const struct fabric_port *from,

@@ -1,62 +1,19 @@
 // SPDX-License-Identifier: MIT
-/* How agents tell a manager of changes, and how QPs wait while it works. */
-#include <fcntl.h>
-#include <limits.h>
+/* How agents tell a manager of changes. */
 #include <string.h>
-#include <unistd.h>
 
-#include "tests/conformance/sma/support/smp.h"
+#include "tests/conformance/sma/support/traps.h"
 #include "tests/conformance/transports/support/flow.h"
 #include "tests/support/verbs/control.h"
 #include "tests/support/verbs/deadline.h"
 
 #define SIZE 32
-#define NO_ROUTE 0xff
-#define REROUTING_NS 200000000
+#define MOST_SENDS 8
 
 enum {
-	TRAP_NUMBER = FIELD(32, 16),
-	ISSUER_LID = FIELD(48, 16),
 	NEW_CAPABILITIES = FIELD(128, 32),
 	BAD_KEY = FIELD(128, 32),
 };
-
-static void close_issm(void *fd)
-{
-	if (*(int *)fd >= 0)
-		close(*(int *)fd);
-	*(int *)fd = -1;
-}
-
-static int *open_issm(const char *device)
-{
-	int *fd = allocate_for_test(sizeof(*fd));
-	char path[PATH_MAX];
-
-	assert_int_equal(umad_get_issm_path(device, 1, path, sizeof(path)), 0);
-	*fd = open(path, O_RDWR | O_CLOEXEC);
-	require(*fd >= 0);
-	defer(close_issm, fd);
-	return fd;
-}
-
-static struct umad_smp *smp_of(ib_user_mad_t *umad)
-{
-	return umad_get_mad(umad);
-}
-
-static ib_user_mad_t *expect_trap(const struct manager *manager, int number, int lid)
-{
-	ib_user_mad_t *umad = allocate_for_test(sizeof(*umad) + sizeof(struct umad_smp));
-	int length = sizeof(struct umad_smp);
-
-	assert_int_equal(umad_recv(manager->fd, umad, &length, PATIENCE_MS), manager->lid_agent);
-	assert_int_equal(smp_of(umad)->method, UMAD_METHOD_TRAP);
-	assert_int_equal(read_field(smp_of(umad)->data, TRAP_NUMBER), number);
-	assert_int_equal(read_field(smp_of(umad)->data, ISSUER_LID), lid);
-	assert_int_equal(be16toh(umad->addr.lid), lid);
-	return umad;
-}
 
 static void repress(const struct manager *manager, ib_user_mad_t *trap)
 {
@@ -76,17 +33,6 @@ static void wait_until_idle(void)
 
 	while (!fabric_is_idle())
 		keep_waiting(&deadline, "an idle fabric");
-}
-
-/* A trap that is not repressed stays due for as long as any test lasts. */
-static struct manager *govern(void)
-{
-	struct manager *manager = manager_open();
-
-	open_issm("vsim0");
-	bring_up(manager);
-	run_control("timer-scale 1000");
-	return manager;
 }
 
 static void a_switch_tells_of_a_link_until_it_is_repressed(void **state)
@@ -119,8 +65,10 @@ static void a_trap_is_sent_again_but_not_for_ever(void **state)
 	run_control("timer-scale 0.001");
 	run_control("port down vsim1/1");
 	first = smp_of(expect_trap(manager, 128, SWITCH_LID))->tid;
-	assert_int_equal(smp_of(expect_trap(manager, 128, SWITCH_LID))->tid, first);
+	for (int sends = 1; sends < MOST_SENDS; sends++)
+		assert_int_equal(smp_of(expect_trap(manager, 128, SWITCH_LID))->tid, first);
 	wait_until_idle();
+	assert_false(is_readable(manager->fd));
 }
 
 static void no_trap_goes_to_a_port_with_no_manager(void **state)
@@ -178,29 +126,6 @@ static void reset_all_leaves_a_live_managers_work(void **state)
 	assert_flow_works(flow_open(IBV_QPT_RC), SIZE);
 }
 
-/* This process is the manager, and takes several times as long as the retries would last. */
-static void retries_outlast_a_manager_that_is_busy(void **state)
-{
-	const struct manager *manager = govern();
-	const struct flow flow = flow_create(IBV_QPT_RC, NULL);
-	struct work work = flow_work(flow, IBV_WR_RDMA_WRITE, SIZE);
-	const struct deadline deadline = deadline_start();
-	uint64_t until;
-
-	run_control("timer-scale 1");
-	shorten_retries(flow.sender);
-	flow_connect(flow);
-	set_route(manager, FAR_LID, NO_ROUTE);
-	flow_post(flow, &work);
-	for (until = monotonic_ns() + REROUTING_NS; monotonic_ns() < until;)
-		;
-	set_route(manager, FAR_LID, FAR_PORT);
-	/* The retry, too, waits until this process sleeps. */
-	while (!fabric_is_idle())
-		keep_waiting(&deadline, "the retry");
-	expect_completion(flow.sender, &work, IBV_WC_SUCCESS);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -210,7 +135,6 @@ int main(void)
 		TEST(a_port_tells_of_a_second_manager),
 		TEST(a_port_tells_once_of_bad_qkeys),
 		TEST(reset_all_leaves_a_live_managers_work),
-		TEST(retries_outlast_a_manager_that_is_busy),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

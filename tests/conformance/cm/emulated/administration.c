@@ -145,6 +145,18 @@ static void reset_all(void *unused)
 	run_control("reset all");
 }
 
+static void route_passes_over_a_dead_port_with_the_same_gid(void **state)
+{
+	struct side *client = side_open(RDMA_PS_TCP);
+
+	defer(reset_all, NULL);
+	run_control("port set vsim0/1 gid 0 fe80::99");
+	run_control("port set vsim1/1 gid 0 fe80::99");
+	run_control("port down vsim0/1");
+	resolve_address(client, server_address(0), server_address(PORT));
+	resolve_route(client);
+}
+
 static void port_that_is_not_active_resolves_and_joins_nothing(void **state)
 {
 	struct side *side = side_open_bound(RDMA_PS_UDP, client_address(0));
@@ -351,6 +363,7 @@ int main(void)
 		TEST(selectors_lower_a_path_or_rule_it_out),
 		TEST(path_needs_a_partition_with_a_full_member),
 		TEST(fault_takes_the_path_from_queries_and_from_rdma_cm),
+		TEST(route_passes_over_a_dead_port_with_the_same_gid),
 		TEST_WITH(port_that_is_not_active_resolves_and_joins_nothing, IBV_PORT_INIT),
 		TEST_WITH(port_that_is_not_active_resolves_and_joins_nothing, IBV_PORT_ARMED),
 		TEST(rdma_cm_and_requests_share_a_group),

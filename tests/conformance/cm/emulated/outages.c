@@ -209,6 +209,17 @@ static void member_is_told_once_and_may_join_again(void **state)
 	assert_succeeds(rdma_leave_multicast(member->id, group));
 }
 
+static void join_on_a_downed_port_ends_in_an_error_event(void **state)
+{
+	struct side *member = side_open_bound(RDMA_PS_UDP, server_address(0));
+	struct sockaddr *group = ip_address("239.1.1.1", 0);
+
+	take_port_down(member->id->verbs);
+	assert_succeeds(rdma_join_multicast(member->id, group, NULL));
+	expect_failure(member, RDMA_CM_EVENT_MULTICAST_ERROR, -ENETRESET);
+	assert_succeeds(rdma_leave_multicast(member->id, group));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -229,6 +240,7 @@ int main(void)
 		TEST(lost_answer_to_a_disconnection_is_repeated),
 		TEST(slow_server_gets_longer_than_a_silent_one),
 		TEST(member_is_told_once_and_may_join_again),
+		TEST(join_on_a_downed_port_ends_in_an_error_event),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -62,8 +62,7 @@ static void leave_group(void *side)
 	rdma_leave_multicast(((struct side *)side)->id, ip_address(GROUP, 0));
 }
 
-/* opensm answers a join before it has written the switches' tables, so the first copies are lost.
- */
+/* opensm answers a join before it writes the switches' tables, so the first copies are lost. */
 static void group_is_like_the_broadcast_group_and_crosses_the_spine(void **state)
 {
 	struct side *sender = start_joining(client_address(0), RDMA_PS_IPOIB, GROUP);
