@@ -34,12 +34,24 @@ static bool has_node_interfaces(int at, const char *path)
 	return own_node_name() && is_interface_directory(at, path);
 }
 
-/* By descriptor: the links of its latest stream that listed devices, and how many it has given. */
-static struct device_list {
-	struct dirent **links;
+typedef int entry_filter(const struct dirent *entry);
+typedef int entry_order(const struct dirent **left, const struct dirent **right);
+
+static int compare_entries(const void *left, const void *right, void *order)
+{
+	return ((entry_order *)order)((const struct dirent **)left, (const struct dirent **)right);
+}
+
+/* The links of a stream that lists devices. */
+struct device_list {
+	struct dirent **links;	/* in the file system's order */
+	struct dirent **sorted; /* the same */
 	int count;
-	int given;
-} * device_lists[MAX_STREAMS];
+	struct dirent shown; /* whole, since programs copy that much */
+};
+
+/* By descriptor, for its latest such stream. */
+static struct device_list *device_lists[MAX_STREAMS];
 
 static int is_link(const struct dirent *entry)
 {
@@ -48,7 +60,7 @@ static int is_link(const struct dirent *entry)
 
 /*
  * libibumad's default device is the first that it finds listed. That must not depend on the file
- * system that holds the fabric's directory. False if memory ran out.
+ * system that holds the fabric's directory. False if it stays unsorted.
  */
 static bool sort_devices(int fd)
 {
@@ -60,9 +72,30 @@ static bool sort_devices(int fd)
 	while (list->count > 0)
 		free(list->links[--list->count]);
 	free(list->links);
+	free(list->sorted);
 	*list = (struct device_list){ 0 };
-	list->count = scandirat(fd, ".", &list->links, is_link, versionsort);
+	list->count = scandirat(fd, ".", &list->links, is_link, NULL);
+	list->sorted = list->count > 0 ? calloc(list->count, sizeof(struct dirent *)) : NULL;
+	if (!list->sorted)
+		return false;
+	memcpy(list->sorted, list->links, list->count * sizeof(struct dirent *));
+	qsort_r(list->sorted, list->count, sizeof(struct dirent *), compare_entries, versionsort);
 	return true;
+}
+
+/* The device whose place in the sorted list is that of @link in the stream. */
+static struct dirent *device_in_place_of(struct dirent *link, struct device_list *list)
+{
+	for (int i = 0; i < list->count; i++) {
+		const struct dirent *device = list->sorted[i];
+
+		if (strcmp(list->links[i]->d_name, link->d_name) != 0)
+			continue;
+		memcpy(&list->shown, device, device->d_reclen);
+		list->shown.d_off = link->d_off;
+		return &list->shown;
+	}
+	return link;
 }
 
 /* Not inlined, so that only a stream's first link needs the stack for a path. */
@@ -179,9 +212,8 @@ __attribute__((noinline)) static struct dirent *amend(struct dirent *entry, entr
 
 	while (is_hidden(entry, stream))
 		entry = next(stream);
-	if (listing_of(entry, stream) == LISTS_DEVICES &&
-	    device_lists[fd]->given < device_lists[fd]->count)
-		return device_lists[fd]->links[device_lists[fd]->given++];
+	if (listing_of(entry, stream) == LISTS_DEVICES)
+		return device_in_place_of(entry, device_lists[fd]);
 	if (entry && entry->d_type == DT_SOCK && VISIBLE_NAME(fd))
 		entry->d_type = DT_CHR;
 	if (fd < 0 || fd >= MAX_STREAMS)
@@ -213,14 +245,6 @@ EXPORT(struct dirent *, readdir64, DIR *stream)
 }
 
 /* libc's scandir() and glob() would not come through the hooks above. */
-
-typedef int entry_filter(const struct dirent *entry);
-typedef int entry_order(const struct dirent **left, const struct dirent **right);
-
-static int compare_entries(const void *left, const void *right, void *order)
-{
-	return ((entry_order *)order)((const struct dirent **)left, (const struct dirent **)right);
-}
 
 static bool append_entry(struct dirent ***list, int count, const struct dirent *entry)
 {
