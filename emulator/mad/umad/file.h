@@ -21,8 +21,9 @@ struct umad_file {
 	struct list link;
 	struct umad *umad;
 	struct umad_file_name name;
-	struct port *port; /* NULL once its device has gone */
-	uint64_t opener;   /* its serial */
+	struct port *port;     /* NULL once its device has gone */
+	uint64_t owner_serial; /* of its opener, or of a child that has used it since that left */
+	uint32_t owner_id;
 	int fd;
 	int access; /* O_RDWR or its like */
 	bool holds_issm;

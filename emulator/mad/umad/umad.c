@@ -106,7 +106,8 @@ int umad_open(const struct process *opener, const struct umad_open_request *requ
 		.name = { .nonce = secret_number(),
 			  .is_issm = !!request->is_issm,
 			  .device_number = request->device_number },
-		.opener = opener->serial,
+		.owner_serial = opener->serial,
+		.owner_id = opener->id,
 		.port = port,
 		.fd = fd,
 		.access = request->flags & O_ACCMODE,
@@ -158,14 +159,14 @@ void umad_lose_device(struct device *device)
 	}
 }
 
-void umad_visit(const struct process *opener,
+void umad_visit(const struct process *owner,
 		void (*visit)(const struct umad_summary *summary, void *context), void *context)
 {
-	list_for_each(const struct umad_file, file, &umad_of(opener->hca)->live_files, link) {
+	list_for_each(const struct umad_file, file, &umad_of(owner->hca)->live_files, link) {
 		struct umad_summary summary = { file->port, file->name.is_issm, file->holds_issm,
 						.unread = file->inbox_count };
 
-		if (file->opener != opener->serial)
+		if (file->owner_serial != owner->serial)
 			continue;
 		for_each_agent(agent, file)
 			summary.agents++;
@@ -190,6 +191,17 @@ bool umad_offer(const struct mad_arrival *arrival)
 	return false;
 }
 
+/* A daemon may open its files, fork, and leave them to its child. */
+static void adopt_if_orphaned(struct umad_file *file, const struct process *caller)
+{
+	const struct process *owner = table_get(&caller->hca->processes, file->owner_id);
+
+	if (owner && owner->serial == file->owner_serial && !owner->disconnected)
+		return;
+	file->owner_serial = caller->serial;
+	file->owner_id = caller->id;
+}
+
 int umad_execute(struct process *caller, const struct umad_request *request,
 		 struct umad_reply *reply)
 {
@@ -198,6 +210,7 @@ int umad_execute(struct process *caller, const struct umad_request *request,
 
 	if (!file || file->name.nonce != request->file.nonce)
 		return EBADF;
+	adopt_if_orphaned(file, caller);
 	switch (request->call) {
 	case UMAD_READ:
 		if (file->access == O_WRONLY)

@@ -41,8 +41,8 @@ struct umad_summary {
 	uint32_t unread;
 };
 
-/* Shows @visit each file of @opener whose device is still there. */
-void umad_visit(const struct process *opener,
+/* Shows @visit each file of @owner whose device is still there. */
+void umad_visit(const struct process *owner,
 		void (*visit)(const struct umad_summary *summary, void *context), void *context);
 
 /* Whether an agent has taken it. */

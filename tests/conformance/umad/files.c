@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A umad file as a descriptor: waiting on it, sharing it, misusing it and losing its device. */
+#include <dirent.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -175,6 +176,64 @@ static void a_forked_child_can_use_it(void **state)
 	peer_join(child);
 }
 
+static bool status_lists_a_file(void)
+{
+	const json_t *process;
+	size_t i;
+
+	json_array_foreach(json_object_get(fabric_status(), "processes"), i, process) {
+		if (json_array_size(json_object_get(process, "mad_files")))
+			return true;
+	}
+	return false;
+}
+
+static void outlive_opener(struct peer *parent, void *unused)
+{
+	const pid_t opener = getpid();
+	char end;
+
+	server = server_open(SERVER_DEVICE, NO_RMPP);
+	if (fork())
+		_exit(0);
+	while (getppid() == opener)
+		sched_yield();
+	assert_no_message(server);
+	peer_meet(parent);
+	_exit(read(parent->socket, &end, sizeof(end)) < 0);
+}
+
+static void it_passes_to_a_child_that_outlives_its_opener(void **state)
+{
+	const struct deadline deadline = deadline_start();
+
+	peer_meet(peer_start(outlive_opener, NULL));
+	assert_true(status_lists_a_file());
+	run_control("process kill on " SERVER_DEVICE);
+	while (status_lists_a_file())
+		keep_waiting(&deadline, "the child's death");
+}
+
+/* libibumad's default device is the first that is listed. */
+static void devices_are_listed_by_name_from_any_position(void **state)
+{
+	const char *const names[] = { "roce0", "roce1", CLIENT_DEVICE, SERVER_DEVICE };
+	DIR *stream = opendir("/sys/class/infiniband");
+
+	for (size_t i = 0; i < ARRAY_SIZE(names);) {
+		const long position = telldir(stream);
+		const struct dirent *entry = readdir(stream);
+
+		require(entry);
+		if (entry->d_type != DT_LNK)
+			continue;
+		assert_string_equal(entry->d_name, names[i]);
+		seekdir(stream, position);
+		assert_string_equal(readdir(stream)->d_name, names[i++]);
+	}
+	closedir(stream);
+}
+
 static void serve_nothing(struct peer *parent, void *unused)
 {
 	server_open(SERVER_DEVICE, NO_RMPP);
@@ -288,6 +347,8 @@ int main(void)
 		TEST(a_copy_outlasts_the_original),
 		TEST(its_number_can_pass_to_another_file),
 		TEST(a_forked_child_can_use_it),
+		TEST(it_passes_to_a_child_that_outlives_its_opener),
+		TEST(devices_are_listed_by_name_from_any_position),
 		TEST(a_stopped_or_killed_server_holds_nobody_up),
 		TEST(a_reader_that_falls_behind_loses_the_newest),
 		TEST(without_pkey_indexes_the_header_is_shorter),
