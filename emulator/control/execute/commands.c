@@ -12,6 +12,7 @@
 #include "emulator/fault/misses.h"
 #include "emulator/hca/awkward/awkward.h"
 #include "emulator/hca/direct/lane.h"
+#include "emulator/hca/ports/cable.h"
 #include "emulator/shared/text/shortage.h"
 
 static int run_status(struct invocation *in)
@@ -85,6 +86,7 @@ static int run_reset(struct invocation *in)
 	if (in->command->all)
 		return baseline_restore(in->hca, in->problem);
 	faults_reset(in->hca);
+	cables_heal_all(in->hca);
 	return 0;
 }
 

@@ -16,6 +16,8 @@ static int look_up_switch(struct invocation *in, const struct place *place)
 	const struct link_end *end;
 
 	in->named_switch = lookup_switch(in->hca, place->device, in->problem);
+	if (!in->named_switch)
+		return -1;
 	if (!place->port)
 		return 0;
 	end = switch_end(in->named_switch, place->port);

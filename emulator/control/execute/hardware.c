@@ -191,6 +191,8 @@ static int check_cables(struct invocation *in)
 			"%s is a switch, and %s is not; a link is between two switches, or two devices' ports",
 			in->named_switch->spec.name, other->device);
 	in->other_switch = lookup_switch(in->hca, other->device, in->problem);
+	if (!in->other_switch)
+		return -1;
 	for_each_end(end, in->named_switch) {
 		if (is_named_cable(in, end))
 			return 0;
@@ -223,11 +225,15 @@ int check_link(struct invocation *in)
 	return 0;
 }
 
-static int plug_cables(struct invocation *in, bool plugged)
+static int set_cables(struct invocation *in, bool cut)
 {
 	for_each_end(end, in->named_switch) {
-		if (is_named_cable(in, end))
-			cable_plug(end->cable, plugged);
+		if (!is_named_cable(in, end))
+			continue;
+		if (cut)
+			cable_cut(end->cable);
+		else
+			cable_plug(end->cable, true);
 	}
 	return 0;
 }
@@ -235,7 +241,7 @@ static int plug_cables(struct invocation *in, bool plugged)
 int run_link_cut(struct invocation *in)
 {
 	if (in->named_switch)
-		return plug_cables(in, false);
+		return set_cables(in, true);
 	if (!fabric_cut(&in->port->phy, &in->other_end->phy))
 		return problem_set(in->problem, HCA_LACKS_MEMORY_WORDS);
 	return 0;
@@ -244,7 +250,7 @@ int run_link_cut(struct invocation *in)
 int run_link_heal(struct invocation *in)
 {
 	if (in->named_switch)
-		return plug_cables(in, true);
+		return set_cables(in, false);
 	misses_end_cut(faults_of(in->hca), in->port, in->other_end);
 	fabric_heal(&in->port->phy, &in->other_end->phy);
 	return 0;

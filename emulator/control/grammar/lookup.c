@@ -43,7 +43,7 @@ bool lookup_is_real(const struct hca *hca, const struct place *place)
 bool lookup_is_switch(const struct hca *hca, const struct place *place)
 {
 	return !place->has_node && !is_emulated(hca, place) &&
-	       topology_find_switch(&hca->fabric.topology, place->device);
+	       (!place->port || topology_find_switch(&hca->fabric.topology, place->device));
 }
 
 static void explain_no_device(const struct hca *hca, const struct place *place,

@@ -20,7 +20,10 @@ int selector_init(struct selector *selector, struct hca *hca, const struct match
 /* Whether @place names a real device. An emulated one hides a real one of the same name. */
 bool lookup_is_real(const struct hca *hca, const struct place *place);
 
-/* Whether @place names a switch. A device hides one of the same name. */
+/*
+ * Whether @place is meant as a switch, where it could also be a device's port. A device hides a
+ * switch of the same name. An unknown name with no port is taken for a switch's.
+ */
 bool lookup_is_switch(const struct hca *hca, const struct place *place);
 
 #endif

@@ -186,6 +186,12 @@ static void print_switch(const struct fabric_switch *of, bool is_full, FILE *out
 		cables += end->cable != NULL;
 		inactive += end->peer && end->state != IBV_PORT_ACTIVE;
 	}
+	list_for_each(const struct fabric_port, port, &of->management.subnet->ports, link) {
+		if (port->roce && port->attached_to == of) {
+			devices++;
+			inactive += !fabric_port_is_active(port);
+		}
+	}
 	fprintf(output,
 		"switch %s: %s, LID %u, GUID %016" PRIx64 "; %u link%s to devices, %u to switches",
 		of->spec.name, switch_state(of), of->management.lid, of->spec.guid, devices,

@@ -91,6 +91,7 @@ struct cable {
 	struct plug plug;
 	struct link_speed speed;
 	uint64_t changed_at; /* when it last went down or up, by clock_now() */
+	bool is_cut;	     /* by "link cut", which "reset" undoes */
 };
 
 /* One that the built-in manager of a subnet has yet to make. */

@@ -42,22 +42,45 @@ void cables_free(struct hca *hca)
 	free(hca->sweeps);
 }
 
+static void mend(struct cable *cable)
+{
+	cable->is_cut = false;
+	link_enable(cable->end);
+}
+
 void cable_plug(struct cable *cable, bool plugged)
 {
 	if (plugged)
-		link_enable(cable->end);
+		mend(cable);
 	plug_set(&cable->plug, plugged);
 }
 
 void cable_flap(struct cable *cable, const struct flap *flap)
 {
 	plug_flap(&cable->plug, flap);
-	link_enable(cable->end);
+	mend(cable);
+}
+
+void cable_cut(struct cable *cable)
+{
+	cable->is_cut = true;
+	link_follow(cable->hca, cable->end);
+}
+
+void cables_heal_all(struct hca *hca)
+{
+	for_each_cable(cable, hca) {
+		if (cable->is_cut) {
+			cable->is_cut = false;
+			link_follow(hca, cable->end);
+		}
+	}
 }
 
 void switches_clear_counters(struct hca *hca)
 {
 	for_each_switch(each, &hca->fabric.topology) {
+		each->management.corrupt_packets = each->management.long_packets = 0;
 		for (uint32_t number = 0; number <= each->spec.port_count; number++)
 			link_clear_counters(switch_end(each, number));
 	}

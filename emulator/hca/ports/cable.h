@@ -9,9 +9,14 @@
 int cables_lay(struct hca *hca, const struct topology_spec *spec);
 void cables_free(struct hca *hca);
 
-/* Also ends any flapping. Plugging it in enables both of its ports. */
+/* Also ends any flapping. Plugging it in heals a cut, and enables both of its ports. */
 void cable_plug(struct cable *cable, bool plugged);
 void cable_flap(struct cable *cable, const struct flap *flap);
+
+void cable_cut(struct cable *cable);
+
+/* A cable that is also unplugged stays down. */
+void cables_heal_all(struct hca *hca);
 
 void switches_clear_counters(struct hca *hca);
 

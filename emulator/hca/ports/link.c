@@ -39,7 +39,8 @@ static bool can_train(const struct link_end *end)
 	if (end->disabled || fabric_port_at(end)->attached_to->down)
 		return false;
 	if (!port)
-		return end->peer && (!end->cable || end->cable->plug.plugged);
+		return end->peer &&
+		       (!end->cable || (end->cable->plug.plugged && !end->cable->is_cut));
 	return port->plug.plugged && port->netdev.has_carrier &&
 	       port->device->state == DEVICE_WORKING && !port->device->node_crashed;
 }
@@ -54,6 +55,8 @@ static void announce(struct port *port, enum ibv_port_state old)
 		if (!port->phy.roce && port->phy.subnet->has_manager)
 			port_announce(port, IBV_EVENT_CLIENT_REREGISTER);
 		port_announce(port, IBV_EVENT_PORT_ACTIVE);
+	} else if (old == IBV_PORT_ARMED) {
+		routes_review(port->device->hca); /* it has been receiving */
 	}
 }
 
@@ -64,6 +67,8 @@ static void enter(struct hca *hca, struct link_end *end, enum ibv_port_state sta
 
 	if (state == old)
 		return;
+	if (port && state == IBV_PORT_ACTIVE && !port->phy.roce)
+		sweep_if_pending(hca, port->phy.subnet); /* a manager routes before it activates */
 	end->state = state;
 	if (port && state == IBV_PORT_DOWN)
 		port->neighbours.learned = 0;

@@ -220,7 +220,7 @@ void port_set_lid(struct port *port, uint16_t lid, uint8_t lmc)
 	lanes_count_all(hca); /* on the way to the old LID */
 	port->phy.lid = lid;
 	port->phy.lmc = lmc;
-	if (subnet->has_manager || (!subnet->has_tables && fabric_port_is_active(&port->phy) &&
+	if (subnet->has_manager || (!subnet->has_tables && port->phy.end.state >= IBV_PORT_ARMED &&
 				    !subnet_has_outside_manager(subnet)))
 		sweep_now(hca, subnet);
 	port_announce(port, IBV_EVENT_LID_CHANGE);

@@ -45,6 +45,12 @@ void sweep_soon(struct hca *hca, struct subnet *subnet)
 	}
 }
 
+void sweep_if_pending(struct hca *hca, struct subnet *subnet)
+{
+	if (timer_is_running(&sweep_of(hca, subnet)->timer))
+		sweep_now(hca, subnet);
+}
+
 bool subnet_has_outside_manager(const struct subnet *subnet)
 {
 	if (subnet->has_manager)

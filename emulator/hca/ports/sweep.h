@@ -11,6 +11,9 @@ bool sweep_now(struct hca *hca, struct subnet *subnet);
 /* After a cable has gone down or up: sweeps once the subnet's sm_delay has passed. */
 void sweep_soon(struct hca *hca, struct subnet *subnet);
 
+/* Cuts that delay short. */
+void sweep_if_pending(struct hca *hca, struct subnet *subnet);
+
 /* Whether a program is a subnet manager there, and so owns the LIDs, P_Keys and tables. */
 bool subnet_has_outside_manager(const struct subnet *subnet);
 

@@ -14,6 +14,7 @@ struct end_record {
 	/* Of its cable, if it has one. */
 	struct plug plug;
 	struct link_speed speed;
+	bool is_cut;
 	/* For port 0. */
 	bool switch_down;
 	bool subnet_has_tables;
@@ -32,6 +33,7 @@ static struct end_record record_of(struct link_end *end)
 	if (end->cable) {
 		record.plug = end->cable->plug;
 		record.speed = end->cable->speed;
+		record.is_cut = end->cable->is_cut;
 	}
 	return record;
 }
@@ -67,6 +69,7 @@ void switch_records_restore(const struct end_record *records)
 
 		if (cable) {
 			cable->speed = record->speed;
+			cable->is_cut = record->is_cut;
 			plug_restore(&cable->plug, &record->plug);
 		}
 	}

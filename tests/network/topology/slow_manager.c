@@ -37,6 +37,15 @@ static void retries_outlast_the_manager(void **state)
 	post_and_expect(pair.requester, &work, IBV_WC_SUCCESS);
 }
 
+static void a_port_has_its_routes_once_it_is_active(void **state)
+{
+	defer(reset_all, NULL);
+	steer("switch down leaf2");
+	steer("port set vsim0/1 lid 20"); /* which makes the manager route now, without that leaf */
+	steer("switch up leaf2");
+	assert_transfer_works(pair_open_connected(NULL), IBV_WR_SEND, SIZE);
+}
+
 static void answers_cross_a_failed_cable(bool wrong)
 {
 	struct pair pair = pair_open_impatient();
@@ -57,6 +66,7 @@ int main(void)
 		MISTAKE(answers_cross_a_failed_cable),
 		TEST_WITH(a_spine_takes_only_the_paths_that_crossed_it, 1),
 		TEST_WITH(a_spine_takes_only_the_paths_that_crossed_it, 2),
+		TEST(a_port_has_its_routes_once_it_is_active),
 		TEST(retries_outlast_the_manager),
 	};
 

@@ -22,6 +22,9 @@ class Cables(harness.FabricTestCase):
         switches = self.status()["switches"]
         return {f"{s['name']}/{port['port']}": port for s in switches for port in s["ports"]}
 
+    def down(self):
+        return {place for place, port in self.ports().items() if port["state"] == "down"}
+
     def counts(self, name):
         return {place: port["counters"][name] for place, port in self.ports().items()}
 
@@ -47,8 +50,36 @@ class Cables(harness.FabricTestCase):
     def test_a_cable_that_is_out_stays_out_when_its_switch_returns(self):
         for command in ("link cut leaf1/3 spine1", "switch down spine1", "switch up spine1"):
             self.control(command)
-        down = {place for place, port in self.ports().items() if port["state"] == "down"}
-        self.assertEqual(down, {"leaf1/3", "spine1/1"})
+        self.assertEqual(self.down(), {"leaf1/3", "spine1/1"})
+
+    def test_reset_heals_cuts_and_leaves_ports_down(self):
+        for command in ("port down leaf1/3", "link cut leaf1 spine1", "link cut leaf2 spine2"):
+            self.control(command)
+        self.control("reset")
+        self.assertEqual(self.down(), {"leaf1/3", "spine1/1"})
+
+    def test_reset_all_brings_back_a_cut_of_the_start(self):
+        config = ("--config", HERE / "two_spines.ini", "--do", "link cut leaf2 spine2")
+        fabric = self.start_fabric(*config)
+        start = harness.status(fabric)["switches"]
+        for command, is_as_at_start in (("reset", False), ("reset all", True), ("reset", False)):
+            harness.verbsim(*command.split(), "--fabric", fabric, check=True)
+            self.assertEqual(harness.status(fabric)["switches"] == start, is_as_at_start, command)
+
+    def test_reset_all_clears_the_errors_of_a_switch(self):
+        lid = str(self.status()["switches"][0]["lid"])
+        perfquery = ("run", "--", "/usr/sbin/perfquery", "-t", "20", lid, "0")
+        self.control("fault add noise corrupt op mad times 1")
+        self.verbsim(*perfquery)
+        self.assertRegex(self.verbsim(*perfquery[:3], lid, "0").stdout, r"PortRcvErrors:\.+1\n")
+        self.control("reset all")
+        self.assertRegex(self.verbsim(*perfquery[:3], lid, "0").stdout, r"PortRcvErrors:\.+0\n")
+
+    def test_a_switch_counts_its_links_to_roce_devices(self):
+        fabric = self.start_fabric("--config", HERE / "two_spines_roce.ini")
+        harness.verbsim("port", "down", "vsim0/1", "--fabric", fabric, check=True)
+        text = harness.verbsim("status", "--fabric", fabric, check=True).stdout
+        self.assertRegex(text, "switch leaf1: .*; 1 link to devices, 2 to switches, 1 not active\n")
 
     def test_reset_all_undoes_each_command(self):
         start = self.status()["switches"]
@@ -73,6 +104,8 @@ class Cables(harness.FabricTestCase):
             "link cut leaf1 leaf2": "no cable joins leaf1 and leaf2",
             "link cut leaf1/4 spine1": "no cable joins leaf1 and spine1 at those ports",
             "link cut leaf1 vsim0/1": "leaf1 is a switch, and vsim0 is not",
+            "link cut leaf1 spin1": 'no switch "spin1" (this fabric has spine1, ',
+            "link cut spin1 leaf1": 'no switch "spin1" (this fabric has spine1, ',
             "link cut vsim0 vsim1": "expected two of DEV/PORT",
             "port set leaf1/3 lid 9": "only the speed of its ports can be set",
             "port flap leaf1/3 for 1s move-gid": "move-gid needs a device's port",

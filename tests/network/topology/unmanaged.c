@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* With sm = none, on two leaves. */
+#include "tests/conformance/sma/support/smp.h"
 #include "tests/diagnostics/explain/support/mistake.h"
 #include "tests/support/verbs/events.h"
 
@@ -42,6 +43,31 @@ static void commands_can_do_a_managers_work(void **state)
 	assert_unconfigured(context);
 }
 
+static void an_armed_port_receives_at_a_new_lid(void **state)
+{
+	steer("reset all");
+	steer("port set vsim0/1 state active");
+	steer("port set vsim1/1 state armed");
+	steer("port set vsim1/1 lid 500");
+	assert_flow_works(flow_open(IBV_QPT_UD), SIZE);
+}
+
+/* No command and no event comes with the change, to close the first message's direct route. */
+static void an_armed_port_that_is_disabled_stops_receiving(void **state)
+{
+	const struct manager *manager = manager_open();
+	struct flow there, back;
+
+	steer("port set vsim0/1 lid %d", NEAR_LID); /* as the Set below has it */
+	activate_by_hand();
+	there = flow_open(IBV_QPT_UD);
+	back = flow_between(there.receiver, there.sender);
+	steer("port set vsim0/1 state armed");
+	assert_flow_works(back, SIZE);
+	set_port_field(manager, NEAR_DEVICE, 1, PHYSICAL_STATE, DISABLED);
+	assert_unreachable(back);
+}
+
 static void a_card_that_comes_back_has_lost_its_lid(void **state)
 {
 	activate_by_hand();
@@ -70,6 +96,8 @@ int main(void)
 		MISTAKE(nobody_brings_a_port_back),
 		TEST(one_key_leaves_the_whole_subnet_in_init),
 		TEST(commands_can_do_a_managers_work),
+		TEST(an_armed_port_receives_at_a_new_lid),
+		TEST(an_armed_port_that_is_disabled_stops_receiving),
 		TEST(a_card_that_comes_back_has_lost_its_lid),
 	};
 
