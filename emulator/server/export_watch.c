@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/server/export_watch.h"
 
+#include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -35,6 +38,35 @@ static void end(struct service *service, struct watched_export *watched)
 	watch->due = UINT64_MAX;
 }
 
+/* No process waits for a detached export, so the next verbsim command passes this on. */
+static void leave_word(const struct service *service, const struct problem *problem)
+{
+	const int fd =
+		openat(service->sysfs_folder, EXPORT_FAILURES_NAME,
+		       O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | O_CLOEXEC, S_IRUSR | S_IWUSR);
+
+	if (fd < 0)
+		return;
+	dprintf(fd, "%s\n", problem->text);
+	close(fd);
+}
+
+static void update(struct service *service, struct watched_export *watched)
+{
+	const struct connection *owner = watched->owner;
+	struct problem problem;
+	const int error = export_update(watched->export, &problem);
+
+	if (!error)
+		return;
+	/* First, since that makes room on a full disk. */
+	end(service, watched);
+	if (owner)
+		endpoint_send(owner->socket.fd, problem.text, strlen(problem.text), NULL);
+	else if (error != ENOENT) /* removing its directory is how a user ends it */
+		leave_word(service, &problem);
+}
+
 void exports_update(struct service *service)
 {
 	struct export_watch *watch = &service->export_watch;
@@ -48,16 +80,8 @@ void exports_update(struct service *service)
 	watch->changes = load_relaxed(&hca->status->changes);
 	watch->packets = hca->progress.packets + hca->progress.mads;
 	watch->events = hca->event_count;
-	list_for_each(struct watched_export, watched, &watch->exports, link) {
-		struct problem problem;
-
-		if (!export_update(watched->export, &problem))
-			continue;
-		if (watched->owner)
-			endpoint_send(watched->owner->socket.fd, problem.text, strlen(problem.text),
-				      NULL);
-		end(service, watched);
-	}
+	list_for_each(struct watched_export, watched, &watch->exports, link)
+		update(service, watched);
 	watch->cost_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - before;
 	watch->looked_at = clock_now();
 }
@@ -90,10 +114,11 @@ void exports_precede_reply(const struct call *call)
 		exports_update(service);
 }
 
-static bool has_changed(const struct export_watch *watch, const struct hca *hca)
+static bool has_changed(struct export_watch *watch, const struct hca *hca)
 {
 	return watch->changes != load_relaxed(&hca->status->changes) ||
-	       watch->packets != hca->progress.packets + hca->progress.mads;
+	       watch->packets != hca->progress.packets + hca->progress.mads ||
+	       lacks_event(watch, hca);
 }
 
 static uint64_t next_look(struct export_watch *watch, const struct hca *hca)

@@ -2,6 +2,7 @@
 #include "emulator/sysfs/export.h"
 
 #include <errno.h>
+#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -14,7 +15,7 @@
 struct exported {
 	struct exported *first_child;
 	struct exported *next;
-	struct exported *last_found; /* child; the walk names them in the same order each time */
+	void *child_names; /* a search tree */
 	char *content;
 	size_t length;
 	uint64_t seen_in; /* the latest update that found the path */
@@ -39,19 +40,30 @@ struct sysfs_export {
 	char name[];
 };
 
+static int compare_names(const void *left, const void *right)
+{
+	return strcmp(left, right);
+}
+
+/* Adds the child if it is new. NULL for want of memory. */
 static struct exported *child_named(struct exported *parent, const char *name)
 {
-	struct exported *expected = parent->last_found ? parent->last_found->next : NULL;
-	struct exported **place = &parent->first_child;
+	char *const *found = tfind(name, &parent->child_names, compare_names);
 	const size_t size = strlen(name) + 1;
+	struct exported *child;
 
-	if (expected && !strcmp(expected->name, name))
-		return expected;
-	while (*place && strcmp((*place)->name, name) != 0)
-		place = &(*place)->next;
-	if (!*place && (*place = calloc(1, sizeof(**place) + size)))
-		memcpy((*place)->name, name, size);
-	return *place;
+	if (found)
+		return container_of(*found, struct exported, name);
+	child = calloc(1, sizeof(*child) + size);
+	if (!child ||
+	    !tsearch(memcpy(child->name, name, size), &parent->child_names, compare_names)) {
+		free(child);
+		return NULL;
+	}
+	/* The last is stored first, so a device has its own links before "class" leads to it. */
+	child->next = parent->first_child;
+	parent->first_child = child;
+	return child;
 }
 
 static bool take_content(struct exported *known, const struct sysfs_item *item)
@@ -76,7 +88,7 @@ static void *compare(struct sysfs_visitor *visitor, void *directory, const struc
 	/* Reading it would fail with EINVAL, which no real file can do. */
 	if (item->kind == SYSFS_ATTRIBUTE && !item->length)
 		return NULL;
-	known = parent->last_found = child_named(parent, item->name);
+	known = child_named(parent, item->name);
 	export->lacks_memory |= !known;
 	/* Of members with one name, such as the bus of two functions, the first counts. */
 	if (!known || known->seen_in == export->updates)
@@ -149,25 +161,28 @@ static int store_children(struct sysfs_export *export, const struct exported *pa
 	return 0;
 }
 
+/* Returns @error. */
 static int explain(const char *name, const char *path, int error, struct problem *problem)
 {
 	if (error == EEXIST)
-		return problem_set(
+		problem_set(
 			problem,
 			"%s/%s is in the way, and export did not make it; move it, or choose another directory",
 			name, path);
-	return problem_set(problem, "cannot write %s/%s: %s", name, path, strerror(error));
+	else if (error == ENOENT)
+		problem_set(problem, "%s/%s has been removed, so the export ends", name, path);
+	else
+		problem_set(problem, "cannot write %s/%s: %s", name, path, strerror(error));
+	return error;
 }
 
 int export_update(struct sysfs_export *export, struct problem *problem)
 {
+	int error = export_folder_begin(&export->folder);
 	mode_t old_mask;
-	int error = 0;
 
-	if (export_folder_begin(&export->folder))
-		return problem_set(problem,
-				   "%s/" EXPORT_LEDGER_NAME " has been removed, so the export ends",
-				   export->name);
+	if (error)
+		return explain(export->name, EXPORT_LEDGER_NAME, error, problem);
 	export->updates++;
 	export->changed = export->unchanged = 0;
 	sysfs_visit(export->hca, export->node, &export->visitor, export->root);
@@ -192,8 +207,7 @@ struct sysfs_export *export_start(struct hca *hca, const char *node, int fd, con
 	const int error = export && root ? export_folder_open(&export->folder, fd) : ENOMEM;
 
 	if (error) {
-		explain(name, error == EEXIST ? EXPORT_LEDGER_NAME "*" : EXPORT_LEDGER_NAME, error,
-			problem);
+		explain(name, EXPORT_LEDGER_NAME, error, problem);
 		free(export);
 		free(root);
 		close(fd);
@@ -210,10 +224,17 @@ struct sysfs_export *export_start(struct hca *hca, const char *node, int fd, con
 	return NULL;
 }
 
+/* A name is freed with its path. */
+static void keep_name(void *name)
+{
+	(void)name;
+}
+
 static void forget_all(struct exported *first)
 {
 	for (struct exported *known = first, *next; known; known = next) {
 		next = known->next;
+		tdestroy(known->child_names, keep_name);
 		forget_all(known->first_child);
 		free(known->content);
 		free(known);

@@ -10,13 +10,19 @@
 #include "emulator/hca/core/hca.h"
 #include "emulator/shared/text/problem.h"
 
+/* In SYSFS_FOLDER: a line for each detached export that has failed, until a user has been told. */
+#define EXPORT_FAILURES_NAME "export-failures"
+
 struct sysfs_export;
 
 /* Fills the directory @fd, which it takes and which the user calls @name. NULL with @problem. */
 struct sysfs_export *export_start(struct hca *hca, const char *node, int fd, const char *name,
 				  struct problem *problem);
 
-/* Returns 0, or -1 with @problem. After a failure, only export_end() may follow. */
+/*
+ * Returns 0, or an errno value with @problem: ENOENT if the user has removed files. After a
+ * failure, only export_end() may follow.
+ */
 int export_update(struct sysfs_export *export, struct problem *problem);
 
 /* Removes the files, since values that no longer change would mislead their readers. */

@@ -3,17 +3,22 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "emulator/sysfs/store.h"
 
 /* Each further line is a letter of kind_letters, a space and a path. Parents come first. */
 #define LEDGER_HEADING "verbsim export made these, and removes them when it ends:\n"
-#define DRAFT_NAME EXPORT_LEDGER_NAME ".new"
+#define DRAFT_PREFIX EXPORT_LEDGER_NAME "."
+
+/* An arbitrary time, in 2015. It is a whole, even second, which every file system can hold. */
+static const struct timespec stamp = { .tv_sec = 1448298828 };
 
 static const char kind_letters[] = {
 	[SYSFS_DIRECTORY] = 'd',
@@ -65,15 +70,31 @@ static int find_parent(struct export_folder *folder, const char *path, const cha
 
 static bool is_as_made(const struct stat *status, enum sysfs_kind kind)
 {
-	if (kind == SYSFS_ATTRIBUTE)
-		return S_ISREG(status->st_mode) && !(status->st_mode & S_IWUSR);
-	return kind == SYSFS_LINK ? S_ISLNK(status->st_mode) : S_ISDIR(status->st_mode);
+	if (kind == SYSFS_DIRECTORY)
+		return S_ISDIR(status->st_mode);
+	return (status->st_mode & S_IFMT) == (kind == SYSFS_LINK ? S_IFLNK : S_IFREG) &&
+	       status->st_mtim.tv_sec == stamp.tv_sec && !status->st_mtim.tv_nsec;
 }
 
 static int enter_in_ledger(const struct export_folder *folder, const char *path,
 			   enum sysfs_kind kind)
 {
 	return dprintf(folder->ledger, "%c %s\n", kind_letters[kind], path) < 0 ? errno : 0;
+}
+
+static int make_draft(const struct export_folder *folder, enum sysfs_kind kind, const char *content,
+		      size_t length)
+{
+	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, stamp };
+	int error;
+
+	if (kind == SYSFS_LINK)
+		error = symlinkat(content, folder->fd, folder->draft) ? errno : 0;
+	else
+		error = store_write_draft(folder->fd, folder->draft, content, length);
+	if (!error && utimensat(folder->fd, folder->draft, times, AT_SYMLINK_NOFOLLOW))
+		return errno;
+	return error;
 }
 
 int export_folder_put(struct export_folder *folder, const char *path, enum sysfs_kind kind,
@@ -91,25 +112,30 @@ int export_folder_put(struct export_folder *folder, const char *path, enum sysfs
 		if (history == EXPORT_UNLISTED || !is_as_made(&status, kind) ||
 		    (history == EXPORT_LISTED && kind != SYSFS_DIRECTORY))
 			return EEXIST;
-		if (kind == SYSFS_LINK)
-			unlinkat(parent, name, 0);
+	} else if (history == EXPORT_STORED) {
+		/* Making it again would make the user's "rm -r" fail. */
+		return errno;
 	}
 	error = history == EXPORT_UNLISTED ? enter_in_ledger(folder, path, kind) : 0;
 	if (error)
 		return error;
-	if (kind == SYSFS_ATTRIBUTE)
-		return store_replace(folder->fd, DRAFT_NAME, parent, name, content, length);
-	return store_make(parent, name, kind, content);
+	if (kind == SYSFS_DIRECTORY)
+		return store_make(parent, name, kind, NULL);
+	error = make_draft(folder, kind, content, length);
+	return error ? error : store_move_draft(folder->fd, folder->draft, parent, name);
 }
 
 void export_folder_remove(struct export_folder *folder, const char *path, enum sysfs_kind kind)
 {
 	const char *name;
 	const int parent = find_parent(folder, path, &name);
+	const bool is_draft = !strncmp(path, DRAFT_PREFIX, strlen(DRAFT_PREFIX)) && name == path;
 	struct stat status;
 
-	if (parent >= 0 && !fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) &&
-	    is_as_made(&status, kind))
+	if (parent < 0 || fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW))
+		return;
+	/* A draft may not have been stamped yet. */
+	if (is_draft || is_as_made(&status, kind))
 		unlinkat(parent, name, kind == SYSFS_DIRECTORY ? AT_REMOVEDIR : 0);
 }
 
@@ -181,15 +207,14 @@ int export_folder_open(struct export_folder *folder, int fd)
 	int error;
 
 	*folder = (struct export_folder){ .fd = fd, .parent = -1 };
-	if (!faccessat(fd, DRAFT_NAME, F_OK, AT_SYMLINK_NOFOLLOW))
-		return EEXIST;
+	snprintf(folder->draft, sizeof(folder->draft), DRAFT_PREFIX "%016" PRIx64, clock_now());
 	folder->ledger = openat(fd, EXPORT_LEDGER_NAME, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
 				S_IRUSR | S_IRGRP | S_IROTH);
 	if (folder->ledger < 0)
 		return errno;
 	error = dprintf(folder->ledger, LEDGER_HEADING) < 0 ?
 			errno :
-			enter_in_ledger(folder, DRAFT_NAME, SYSFS_ATTRIBUTE);
+			enter_in_ledger(folder, folder->draft, SYSFS_ATTRIBUTE);
 	if (error) {
 		unlinkat(fd, EXPORT_LEDGER_NAME, 0);
 		close(folder->ledger);

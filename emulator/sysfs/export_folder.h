@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A user's directory that an export writes in. Each path is entered in a ledger there before it is
- * made, so that whoever comes later can tell a killed export's files from the user's. An entry is
- * the export's only while it also has the type and the mode that it was given. No call follows a
- * link. Those that can fail return 0 or an errno value.
+ * made, so that whoever comes later can clear up after a killed export. A file or a link is the
+ * export's only while it also has the modification time that it was given, which any write and any
+ * replacement change. No call follows a link. Those that can fail return 0 or an errno value.
  */
 #ifndef VSIM_SYSFS_EXPORT_FOLDER_H
 #define VSIM_SYSFS_EXPORT_FOLDER_H
@@ -19,6 +19,7 @@ struct export_folder {
 	int ledger;
 	int parent; /* of the latest path, since the next is mostly its sibling; or -1 */
 	char parent_path[SYSFS_PATH_SIZE];
+	char draft[sizeof(EXPORT_LEDGER_NAME ".0123456789abcdef")]; /* a name that no user has */
 };
 
 /* How well the export knows a path. */
@@ -42,7 +43,7 @@ int export_folder_begin(struct export_folder *folder);
 
 /*
  * Makes or replaces @path in one step. @content is an attribute's bytes or a link's target. EEXIST
- * if something of the user's is in the way.
+ * if something of the user's is in the way, and ENOENT if the user has removed the path.
  */
 int export_folder_put(struct export_folder *folder, const char *path, enum sysfs_kind kind,
 		      const char *content, size_t length, enum export_history history);

@@ -76,21 +76,27 @@ static bool holds(int at, const char *path, const char *content, size_t length)
 	return same;
 }
 
-int store_replace(int at, const char *draft, int to, const char *path, const char *content,
-		  size_t length)
+int store_write_draft(int at, const char *draft, const char *content, size_t length)
 {
 	const int fd = openat(at, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, ATTRIBUTE_MODE);
-	int error = 0;
+	int error;
 
 	if (fd < 0)
 		return errno;
 	/* ext4 would otherwise start writing the file to disk when it replaces another. */
 	fallocate(fd, 0, 0, (off_t)length);
-	if (write(fd, content, length) != (ssize_t)length)
-		error = ENOSPC;
+	errno = ENOSPC; /* for a short write */
+	error = write(fd, content, length) == (ssize_t)length ? 0 : errno;
 	close(fd);
-	if (!error && renameat(at, draft, to, path))
-		error = errno;
+	if (error)
+		unlinkat(at, draft, 0);
+	return error;
+}
+
+int store_move_draft(int at, const char *draft, int to, const char *path)
+{
+	const int error = renameat(at, draft, to, path) ? errno : 0;
+
 	if (error)
 		unlinkat(at, draft, 0);
 	return error;
@@ -103,7 +109,9 @@ int store_fill(int at, const char *path, const char *content, size_t length)
 	if (holds(at, path, content, length))
 		return 0;
 	error = make_parent(at, path);
-	return error ? error : store_replace(at, DRAFT_NAME, at, path, content, length);
+	if (!error)
+		error = store_write_draft(at, DRAFT_NAME, content, length);
+	return error ? error : store_move_draft(at, DRAFT_NAME, at, path);
 }
 
 /* It allocates nothing, so that a fabric that ends for want of memory leaves nothing behind. */

@@ -16,9 +16,10 @@ int store_make(int at, const char *path, enum sysfs_kind kind, const char *targe
 /* Sets an attribute's content. A reader gets the whole of the old content or of the new. */
 int store_fill(int at, const char *path, const char *content, size_t length);
 
-/* The same for @path under @to, whatever it holds. The content waits in a new file, @draft. */
-int store_replace(int at, const char *draft, int to, const char *path, const char *content,
-		  size_t length);
+/* The two steps of that: a new file, @draft, and its move to @path under @to. Failure leaves none.
+ */
+int store_write_draft(int at, const char *draft, const char *content, size_t length);
+int store_move_draft(int at, const char *draft, int to, const char *path);
 
 /* With all that is below it. It follows no link. */
 void store_remove(int at, const char *path);

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -14,6 +15,7 @@
 
 #include "common/list.h"
 #include "emulator/cli/common/report.h"
+#include "emulator/sysfs/export.h"
 #include "emulator/sysfs/export_folder.h"
 #include "emulator/sysfs/store.h"
 
@@ -64,18 +66,16 @@ static int catch_ending_signals(void)
 	return signalfd(-1, &caught, SFD_CLOEXEC);
 }
 
-/* The HCA process says nothing more, unless the export fails. It hangs up once the files are gone.
- */
+/* The HCA process sends the cause of a failure, or hangs up. By then the files are gone. */
 static int await_end(int connection, int signals, struct problem *problem)
 {
 	struct pollfd ends[] = { { connection, POLLIN, 0 }, { signals, POLLIN, 0 } };
-	char text[sizeof(problem->text)] = "", nothing;
+	char text[sizeof(problem->text)] = "";
 
 	TEMP_FAILURE_RETRY(poll(ends, ARRAY_SIZE(ends), -1));
 	shutdown(connection, SHUT_WR);
 	if (TEMP_FAILURE_RETRY(recv(connection, text, sizeof(text) - 1, 0)) <= 0)
 		return 0;
-	TEMP_FAILURE_RETRY(recv(connection, &nothing, sizeof(nothing), 0));
 	problem_set(problem, "%s", text);
 	return EINVAL;
 }
@@ -103,6 +103,25 @@ static int run_export(const struct session *session, const struct options *optio
 	}
 	close(folder);
 	return error;
+}
+
+void warn_of_failed_exports(const char *directory)
+{
+	char path[PATH_MAX + sizeof("/" SYSFS_FOLDER "/" EXPORT_FAILURES_NAME)];
+	struct problem cause;
+	FILE *failures;
+
+	snprintf(path, sizeof(path), "%s/" SYSFS_FOLDER "/" EXPORT_FAILURES_NAME, directory);
+	failures = fopen(path, "re");
+	if (!failures)
+		return;
+	/* Where the HCA process has not written its line yet, the next command finds it. */
+	if (ungetc(fgetc(failures), failures) != EOF && !unlink(path)) {
+		while (fgets(cause.text, sizeof(cause.text), failures))
+			report("warning: a detached export has ended: %s",
+			       strtok(cause.text, "\n") ?: "");
+	}
+	(void)fclose(failures);
 }
 
 int export_node(const struct session *session, const struct options *options,

@@ -53,6 +53,7 @@ int stop_main(const struct options *options)
 		struct problem loss;
 		const bool incomplete = remote_end_traces(session.directory, -1, &loss) == EINVAL;
 
+		warn_of_failed_exports(session.directory);
 		error = remote_stop(session.directory, &problem);
 		if (!error && incomplete)
 			return report_failure(EXIT_USAGE, &loss);
@@ -144,9 +145,12 @@ int control_main(const struct options *options)
 		return EXIT_USAGE;
 	}
 	error = session_join(&session, options, &problem);
-	if (!error && options->watch)
+	if (error)
+		return conclude(error, &problem);
+	if (options->watch)
 		error = watch_status(session.directory, options, command.json, &problem);
-	else if (!error)
+	else
 		error = remote_command(session.directory, text, stdout, &problem);
+	warn_of_failed_exports(session.directory);
 	return conclude(error, &problem);
 }

@@ -22,4 +22,7 @@ int watch_status(const char *directory, const struct options *options, bool json
 int export_node(const struct session *session, const struct options *options,
 		struct problem *problem);
 
+/* Warns, once, of each detached export of the fabric in @directory that has failed. */
+void warn_of_failed_exports(const char *directory);
+
 #endif

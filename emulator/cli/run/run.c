@@ -11,6 +11,7 @@
 #include "emulator/cli/common/deadline.h"
 #include "emulator/cli/common/report.h"
 #include "emulator/cli/fabric/environment.h"
+#include "emulator/cli/fabric/manage.h"
 #include "emulator/cli/fabric/recording.h"
 #include "emulator/cli/run/preload_check.h"
 #include "emulator/shared/text/wording.h"
@@ -119,6 +120,7 @@ static int conclude(struct run *run, int status)
 		status = EXIT_UNMET;
 	if (!ran || remote_facts(session->directory, NULL, &facts, &ignored))
 		return status;
+	warn_of_failed_exports(session->directory);
 	if (session->hca.pid && facts.looks == session->facts.looks &&
 	    !strcmp(session->devices, "emulated"))
 		report("warning: no process opened an emulated device");

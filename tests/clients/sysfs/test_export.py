@@ -214,6 +214,12 @@ class Lifetime(ExportTestCase):
         self.status()
         self.assert_ends(process, 2, "has been removed")
 
+    def test_a_removed_file_is_not_made_again(self):
+        self.verbsim("export", "--detach", self.folder, check=True)
+        (self.folder / PORT / "state").unlink()
+        self.assertEqual(self.verbsim("port", "down", ":vsim0/1", check=True).stderr, "")
+        self.assertEqual(self.files(), [])
+
     def test_refusals(self):
         self.assert_refused("takes one directory")
         self.assert_refused("takes one directory", self.folder, self.folder)
@@ -232,9 +238,10 @@ class UsersFiles(ExportTestCase):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.unlink(missing_ok=True)
         path.write_text("mine\n")
+        path.chmod(0o444)
 
     def test_a_name_that_is_taken_is_refused(self):
-        for name in (f"{PORT}/state", "devices", ".verbsim-export", ".verbsim-export.new"):
+        for name in (f"{PORT}/state", "devices", ".verbsim-export"):
             self.plant(name)
             before = self.files()
             self.assert_refused("is in the way, and export did not make it", self.folder)
@@ -260,6 +267,38 @@ class UsersFiles(ExportTestCase):
         self.control("port down :vsim0/1")
         self.assert_ends(process, 2, "ports/1/state is in the way")
         self.assertEqual(state.read_text(), "mine\n")
+
+    def test_edits_and_links_outlast_a_killed_export(self):
+        self.verbsim("export", "--detach", self.folder, check=True)
+        harness.kill_and_wait(self.status()["pid"])
+        edited, link = (
+            self.folder / PORT / "lid"
+        ).resolve(), self.folder / "class/infiniband/vsim1"
+        edited.chmod(0o644)
+        edited.write_text("0x7\n")
+        edited.chmod(0o444)
+        link.unlink()
+        link.symlink_to("mine")
+        self.assert_refused("is in the way", "--fabric", self.start_fabric(), self.folder)
+        kept = {self.folder / name for name in self.files() if not (self.folder / name).is_dir()}
+        self.assertEqual({path.name for path in kept}, {"lid", "vsim1"})
+        self.assertEqual((edited.read_text(), os.readlink(link)), ("0x7\n", "mine"))
+
+    def test_the_failure_of_a_detached_export_is_reported_once(self):
+        def fail_export():
+            shutil.rmtree(self.folder, ignore_errors=True)
+            self.assertEqual(self.verbsim("port", "up", ":vsim0/1").stderr, "")
+            self.verbsim("export", "--detach", self.folder, check=True)
+            self.plant((self.folder / PORT / "state").resolve())
+
+        warning = "verbsim: warning: a detached export has ended: .*/state is in the way.*\n$"
+        down = "port down :vsim0/1"
+        for words in down.split(), ["run", "--do", down, "true"]:
+            fail_export()
+            self.assertRegex(self.verbsim(*words, check=True).stderr, warning)
+        fail_export()
+        self.verbsim("run", "--do", down, "no-such-program")
+        self.assertRegex(self.verbsim("stop", check=True).stderr, warning)
 
     def test_a_link_to_elsewhere_is_not_followed(self):
         process = self.export()
