@@ -10,20 +10,22 @@
 
 /* Both kinds and keys are in iproute2's order, since an abbreviation means the first that fits. */
 static const struct rdma_kind kinds[] = {
-	{ "qp",
-	  "lqpn",
-	  { "link", "lqpn", "rqpn", "pid", "sq-psn", "rq-psn", "type", "path-mig-state", "state",
-	    "pdn" } },
-	{ "cm_id",
-	  "cm-idn",
-	  { "link", "lqpn", "qp-type", "state", "ps", "dev-type", "transport-type", "pid",
-	    "src-addr", "src-port", "dst-addr", "dst-port", "cm-idn" } },
-	{ "cq", "cqn", { "dev", "users", "poll-ctx", "pid", "cqn", "ctxn" } },
-	{ "mr", "mrn", { "dev", "rkey", "lkey", "mrlen", "pid", "mrn", "pdn" } },
-	{ "pd", "pdn", { "dev", "users", "pid", "ctxn", "pdn" } },
-	{ "ctx", "ctxn", { "dev", "pid", "ctxn" } },
-	{ "srq", "srqn", { "dev", "pid", "srqn", "type", "pdn", "cqn", "lqpn" } },
+	{ "qp", "lqpn",
+	  .keys = { "link", "lqpn", "rqpn", "pid", "sq-psn", "rq-psn", "type", "path-mig-state",
+		    "state", "pdn" } },
+	{ "cm_id", "cm-idn",
+	  .keys = { "link", "lqpn", "qp-type", "state", "ps", "dev-type", "transport-type", "pid",
+		    "src-addr", "src-port", "dst-addr", "dst-port", "cm-idn" } },
+	{ "cq", "cqn", .keys = { "dev", "users", "poll-ctx", "pid", "cqn", "ctxn" } },
+	{ "mr", "mrn", .keys = { "dev", "rkey", "lkey", "mrlen", "pid", "mrn", "pdn" } },
+	{ "pd", "pdn", .keys = { "dev", "users", "pid", "ctxn", "pdn" } },
+	{ "ctx", "ctxn", .keys = { "dev", "pid", "ctxn" } },
+	{ "srq", "srqn", .keys = { "dev", "pid", "srqn", "type", "pdn", "cqn", "lqpn" } },
 };
+
+const struct rdma_kind rdma_qp_counters = { "qp", "cntn",
+					    .keys = { "cntn", "lqpn", "pid", "qp-type" } };
+const struct rdma_kind rdma_mr_counters = { "mr", "mrn", { "mrn" }, .has_only_number = true };
 
 /* iproute2 takes these, and filters nothing by them. The first two are the place. */
 static const char *const idle_keys[] = { "link",	   "dev", "rkey", "lkey", "dev-type",
@@ -84,7 +86,7 @@ int rdma_filter_check(struct rdma_filter *filter, struct problem *problem)
 			return problem_set(
 				problem,
 				"%s filter accepts \"" NUMBER_CHARACTERS "\" characters only", key);
-		if (key == filter->kind->keys[0] && !filter->place)
+		if (!filter->place && (!strcmp(key, "link") || !strcmp(key, "dev")))
 			filter->place = value;
 	}
 	return 0;

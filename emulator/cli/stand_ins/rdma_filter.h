@@ -14,14 +14,17 @@
 struct rdma_kind {
 	const char *name;
 	const char *order; /* the key that the kernel lists them by */
-	/* The first is "link" or "dev", whichever names the place of such a resource. */
 	const char *keys[MOST_FILTER_KEYS];
+	bool has_only_number; /* a record has no field but its place and @order */
 };
+
+/* What "statistic qp" and "statistic mr" list. */
+extern const struct rdma_kind rdma_qp_counters, rdma_mr_counters;
 
 struct rdma_filter {
 	const struct rdma_kind *kind;
 	char *const *words; /* keys and their values, up to NULL */
-	const char *place;  /* the value of the kind's first key, or NULL */
+	const char *place;  /* the value of "link" or "dev", or NULL */
 };
 
 static inline bool rdma_abbreviates(const char *word, const char *whole)

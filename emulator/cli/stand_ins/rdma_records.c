@@ -159,6 +159,12 @@ static void describe_counters(json_t *record, struct source *source)
 	globfree(&found);
 }
 
+static void describe_counter_mode(json_t *record, struct source *source)
+{
+	describe_port(record, source);
+	json_object_set_new(record, "mode", json_string("qp auto off"));
+}
+
 static json_int_t index_of(const json_t *record)
 {
 	return json_integer_value(json_object_get(record, "ifindex"));
@@ -234,6 +240,20 @@ int rdma_read_devices(json_t *records, const char *only, struct problem *problem
 int rdma_read_links(json_t *records, const char *only, struct problem *problem)
 {
 	return read_records(records, SYSFS_CLASS_PATH "/*/ports/*", only, describe_link, problem);
+}
+
+int rdma_read_counter_modes(json_t *records, const char *only, struct problem *problem)
+{
+	return read_records(records, SYSFS_CLASS_PATH "/*/ports/*", only, describe_counter_mode,
+			    problem);
+}
+
+int rdma_read_nothing(json_t *records, const char *only, struct problem *problem)
+{
+	const int result = rdma_read_counter_modes(records, only, problem);
+
+	json_array_clear(records);
+	return result;
 }
 
 int rdma_read_counters(json_t *records, const char *only, struct problem *problem)

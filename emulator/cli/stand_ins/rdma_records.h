@@ -14,6 +14,10 @@
 int rdma_read_devices(json_t *records, const char *only, struct problem *problem);
 int rdma_read_links(json_t *records, const char *only, struct problem *problem);
 int rdma_read_counters(json_t *records, const char *only, struct problem *problem);
+int rdma_read_counter_modes(json_t *records, const char *only, struct problem *problem);
+
+/* For what no link has: optional counters, and counters bound to QPs. It only checks @only. */
+int rdma_read_nothing(json_t *records, const char *only, struct problem *problem);
 
 /* Hands the process over to iproute2's rdma, and so returns only on failure. */
 int rdma_real_become(char **argv, struct problem *problem);

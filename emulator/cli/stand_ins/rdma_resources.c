@@ -226,8 +226,15 @@ static bool add_resources(json_t *records, const json_t *device, const json_t *l
 	}
 	qsort_r(chosen, count, sizeof(json_t *), compare_resources, (void *)filter->kind->order);
 	for (i = 0; i < count; i++) {
-		word_values(chosen[i]);
-		add_record(records, device, chosen[i]);
+		const char *order = filter->kind->order;
+		json_t *fields =
+			filter->kind->has_only_number ?
+				json_pack("{s:O}", order, json_object_get(chosen[i], order)) :
+				json_incref(chosen[i]);
+
+		word_values(fields);
+		add_record(records, device, fields);
+		json_decref(fields);
 	}
 	free(chosen);
 	return true;

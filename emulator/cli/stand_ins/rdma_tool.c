@@ -13,13 +13,17 @@
 #include "emulator/shared/socket/endpoint.h"
 #include "emulator/shared/socket/sysfs_message.h"
 
-#define USAGE                                                                    \
-	"rdma [-d] [-j] [-p] link [show [DEV[/PORT]]] | dev [show [DEV]] | "     \
-	"resource [show [DEV | qp|cm_id|cq|mr|pd|ctx|srq [FILTER VALUE]...]] | " \
-	"statistic [show [link [DEV[/PORT]]]]"
+#define USAGE                                                                            \
+	"rdma [-d] [-j] [-p] link [show [DEV[/PORT]]] | dev [show [DEV]] | "             \
+	"resource [show [DEV | qp|cm_id|cq|mr|pd|ctx|srq [FILTER VALUE]...]] | "         \
+	"statistic [show | qp show | qp mode | mode [supported]] [link [DEV[/PORT]]] | " \
+	"statistic show mr [mrn N]"
+
+typedef int reader(json_t *records, const char *only, struct problem *problem);
 
 struct invocation {
 	const struct rdma_object *object; /* NULL asks for help */
+	reader *read;
 	const char *only;
 	struct rdma_filter filter; /* has a kind only for a list of resources */
 	struct rdma_style style;
@@ -31,9 +35,9 @@ struct invocation {
 
 struct rdma_object {
 	const char *name;
-	/* Takes the words after "show". There is at least one, and they end in NULL. */
+	/* Takes the words after the name, which end in NULL. */
 	int (*parse)(struct invocation *invocation, char **words, struct problem *problem);
-	int (*read)(json_t *records, const char *only, struct problem *problem);
+	reader *read;
 	enum rdma_heading heading;
 	bool has_details;
 };
@@ -45,20 +49,46 @@ static int refuse(const char *word, struct problem *problem)
 			   word);
 }
 
+/* Moves past the next word if it abbreviates @whole. */
+static bool take(char ***words, const char *whole)
+{
+	const bool fits = **words && rdma_abbreviates(**words, whole);
+
+	*words += fits;
+	return fits;
+}
+
+/* "show" may be left out only at the end. */
+static bool take_show(char ***words)
+{
+	return !**words || take(words, "show") || take(words, "list");
+}
+
 static int parse_place(struct invocation *invocation, char **words, struct problem *problem)
 {
 	invocation->only = *words;
 	return *words && words[1] ? refuse(words[1], problem) : 0;
 }
 
-static int parse_resource(struct invocation *invocation, char **words, struct problem *problem)
+static int parse_show(struct invocation *invocation, char **words, struct problem *problem)
+{
+	return take_show(&words) ? parse_place(invocation, words, problem) :
+				   refuse(*words, problem);
+}
+
+static int parse_link(struct invocation *invocation, char **words, struct problem *problem)
+{
+	if (*words && !take(&words, "link"))
+		return refuse(*words, problem);
+	return parse_place(invocation, words, problem);
+}
+
+static int parse_list(struct invocation *invocation, const struct rdma_kind *kind, char **words,
+		      struct problem *problem)
 {
 	struct rdma_filter *filter = &invocation->filter;
-	const struct rdma_kind *kind = rdma_kind_named(*words);
 
-	if (!kind)
-		return words[1] ? refuse(*words, problem) : parse_place(invocation, words, problem);
-	*filter = (struct rdma_filter){ .kind = kind, .words = words + 1 };
+	*filter = (struct rdma_filter){ .kind = kind, .words = words };
 	if (rdma_filter_check(filter, problem))
 		return -1;
 	invocation->only = filter->place;
@@ -66,16 +96,58 @@ static int parse_resource(struct invocation *invocation, char **words, struct pr
 	return 0;
 }
 
+static int parse_resource(struct invocation *invocation, char **words, struct problem *problem)
+{
+	const struct rdma_kind *kind;
+
+	if (!take_show(&words))
+		return refuse(*words, problem);
+	kind = *words ? rdma_kind_named(*words) : NULL;
+	if (kind)
+		return parse_list(invocation, kind, words + 1, problem);
+	return *words && words[1] ? refuse(*words, problem) :
+				    parse_place(invocation, words, problem);
+}
+
+static int parse_qp_statistic(struct invocation *invocation, char **words, struct problem *problem)
+{
+	invocation->style.heading = HEADING_LINK;
+	if (take(&words, "mode")) {
+		invocation->read = rdma_read_counter_modes;
+		return parse_link(invocation, words, problem);
+	}
+	invocation->read = rdma_read_nothing;
+	if (!take_show(&words) || (*words && !take(&words, "link")))
+		return refuse(*words, problem);
+	invocation->only = *words;
+	return *words ? rdma_filter_check(
+				&(struct rdma_filter){ &rdma_qp_counters, .words = words + 1 },
+				problem) :
+			0;
+}
+
 static int parse_statistic(struct invocation *invocation, char **words, struct problem *problem)
 {
-	if (!rdma_abbreviates(*words, "link"))
+	const bool shows = take_show(&words);
+
+	if (take(&words, "mr"))
+		return parse_list(invocation, &rdma_mr_counters, words, problem);
+	if (shows)
+		return parse_link(invocation, words, problem);
+	if (take(&words, "qp"))
+		return parse_qp_statistic(invocation, words, problem);
+	if (!take(&words, "mode"))
 		return refuse(*words, problem);
-	return parse_place(invocation, words + 1, problem);
+	invocation->read = rdma_read_nothing;
+	if (take(&words, "show"))
+		return parse_place(invocation, words, problem);
+	take(&words, "supported");
+	return parse_link(invocation, words, problem);
 }
 
 static const struct rdma_object objects[] = {
-	{ "dev", parse_place, rdma_read_devices, HEADING_INDEX, true },
-	{ "link", parse_place, rdma_read_links, HEADING_LINK, true },
+	{ "dev", parse_show, rdma_read_devices, HEADING_INDEX, true },
+	{ "link", parse_show, rdma_read_links, HEADING_LINK, true },
 	{ "resource", parse_resource, rdma_read_summaries, HEADING_INDEX, false },
 	{ "statistic", parse_statistic, rdma_read_counters, HEADING_COUNTERS, false },
 };
@@ -105,12 +177,9 @@ static int parse_words(struct invocation *invocation, char **words, struct probl
 	if (*++words && rdma_abbreviates(*words, "help"))
 		return 0;
 	invocation->object = object;
+	invocation->read = object->read;
 	invocation->style.heading = object->heading;
-	if (!*words)
-		return 0;
-	if (!rdma_abbreviates(*words, "show") && !rdma_abbreviates(*words, "list"))
-		return refuse(*words, problem);
-	return *++words ? object->parse(invocation, words, problem) : 0;
+	return object->parse(invocation, words, problem);
 }
 
 static int parse(struct invocation *invocation, int argc, char **argv, struct problem *problem)
@@ -146,7 +215,7 @@ static int read_emulated(const struct invocation *invocation, json_t *records,
 {
 	if (invocation->filter.kind)
 		return rdma_read_resources(records, &invocation->filter, problem);
-	if (invocation->object->read(records, invocation->only, problem))
+	if (invocation->read(records, invocation->only, problem))
 		return -1;
 	return invocation->style.details && invocation->object->has_details ?
 		       rdma_add_details(records, problem) :

@@ -51,6 +51,8 @@ class Resources(RdmaTestCase):
         self.assertEqual(self.rdma("-d r l vsim1"), summary[1:])
         self.assertIn('        "lqpn": [ "17-18" ],', self.rdma("-jp res show srq"))
         self.assertIs(self.records("res show cq")[0]["adaptive-moderation"], False)
+        self.assertEqual(self.rdma("stat show mr"), ["dev vsim1 mrn 0 "])
+        self.assertEqual(self.rdma("stat mr mrn 1"), [])
 
     def test_filters(self):
         self.serve("ibv_srq_pingpong -q 3")

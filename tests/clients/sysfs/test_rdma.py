@@ -74,6 +74,15 @@ class Output(ViewTestCase):
     def test_a_port_without_hardware_counters(self):
         self.assertEqual(self.shell("rdma statistic"), ["link vsim0/1 ", "link vsim1/1 "])
 
+    def test_no_counter_is_optional_or_bound_to_a_qp(self):
+        script = """
+            for words in qp "qp show link vsim0/1 lqpn 17" mode "mode supported link vsim1"; do
+                rdma stat $words && rdma -j stat $words
+            done
+            rdma -p stat qp mode link vsim1
+        """
+        self.assertEqual(self.shell(script), ["[]"] * 4 + ["link vsim1/1 mode qp auto off "])
+
     def test_device_that_comes_back_has_a_new_index(self):
         def indexes():
             devices = json.loads(self.output("rdma", "-j", "dev"))
@@ -107,7 +116,12 @@ class Output(ViewTestCase):
             ("resource show qp pid", "No filter data was supplied to filter option pid"),
             ("resource show qp lqpn 0x11", "lqpn filter accepts"),
             ("statistic show link vsim0/2", "Wrong device name"),
-            ("statistic qp bind", '"qp"'),
+            ("statistic qp bind", '"bind"'),
+            ("statistic qp show link vsim0/2", "Wrong device name"),
+            ("statistic qp show link vsim0 state RTS", "Unsupported filter option: state"),
+            ("statistic mode link vsim", "Wrong device name"),
+            ("statistic set link vsim0/1", '"set"'),
+            ("statistic mr pid 1", "Unsupported filter option: pid"),
         ]:
             result = self.attempt("rdma", *words.split())
             self.assertEqual((result.returncode, result.stdout), (1, ""))
