@@ -19,6 +19,7 @@
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 #define GUID_DIGITS 16
 #define MAX_LMC 7
+#define LMC_REACH 256 /* from the start of an adapter's port, past its "lmc" */
 
 /* Each take_*() skips blanks, and moves @at on only if it returns true. */
 static bool take_word(const char **at, const char *word)
@@ -204,7 +205,9 @@ static bool is_damaged(const char *at)
 	uint8_t port;
 
 	if (take_port(&at, &port, &number))
-		return starts_like_id(at) || (take_word(&at, "(") && strstr(at, " lmc "));
+		return starts_like_id(at) ||
+		       (take_word(&at, "(") &&
+			memmem(at, strnlen(at, LMC_REACH), " lmc ", strlen(" lmc ")));
 	return take_type(&at) && take_number(&at, 10, UINT64_MAX, &number) && starts_like_id(at);
 }
 

@@ -293,6 +293,9 @@ class SiteTest(DiscoveryCase):
         self.assertEqual(status["devices"][-1]["node"], "n1124")
         self.assertIn("s12", by_name(status["switches"]))
 
+    def test_a_long_line_is_read_in_linear_time(self):
+        self.assertIn("at most 1 MiB", self.profile("[1](" * 2**21, check=False).stderr)
+
     def test_output_with_no_links_is_refused(self):
         result = self.profile('Ca\t : 0x00005e0300000010 ports 1 devid 0x101b "a"\n', check=False)
         self.assertEqual(result.returncode, 2)
