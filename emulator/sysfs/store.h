@@ -16,8 +16,7 @@ int store_make(int at, const char *path, enum sysfs_kind kind, const char *targe
 /* Sets an attribute's content. A reader gets the whole of the old content or of the new. */
 int store_fill(int at, const char *path, const char *content, size_t length);
 
-/* The two steps of that: a new file, @draft, and its move to @path under @to. Failure leaves none.
- */
+/* Its two steps: writing a new file, @draft, and moving that. A failure removes the draft. */
 int store_write_draft(int at, const char *draft, const char *content, size_t length);
 int store_move_draft(int at, const char *draft, int to, const char *path);
 
