@@ -4,7 +4,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -126,20 +125,6 @@ static void serve(struct peer *client, void *argument)
 	if (race->habit < SLEEPS)
 		expect_event(listener, RDMA_CM_EVENT_CONNECT_REQUEST);
 	assert_no_event(listener->id->channel);
-}
-
-static void await_state(pid_t pid, char wanted)
-{
-	const struct deadline deadline = deadline_start();
-	char path[32], state = 0;
-
-	(void)snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	while (state != wanted) {
-		FILE *file = fopen(path, "re");
-
-		require(file && fscanf(file, "%*s %*s %c", &state) == 1 && !fclose(file));
-		keep_waiting(&deadline, "a process to sleep or stop");
-	}
 }
 
 static void await_server(const struct race *race)

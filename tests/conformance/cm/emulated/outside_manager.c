@@ -24,11 +24,12 @@ static void resume_manager(void *unused)
 	kill(manager, SIGCONT);
 }
 
-static void silence_manager(void)
+/* Its other threads run on until the main one has had a CPU to take the signal. */
+static void stop_manager(void)
 {
 	defer(resume_manager, NULL);
 	require(!kill(manager, SIGSTOP));
-	scale_timers(0.02);
+	await_state(manager, 'T');
 }
 
 static void connection_takes_the_managers_path(void **state)
@@ -144,7 +145,8 @@ static void silent_manager_times_out_all_but_a_group_that_the_port_is_in(void **
 	struct side *client = side_open(RDMA_PS_TCP);
 
 	joined(member);
-	silence_manager();
+	stop_manager();
+	scale_timers(0.02);
 	resolve_address(client, client_address(0), server_address(PORT));
 	assert_succeeds(rdma_resolve_route(client->id, 2000));
 	expect_failure(client, RDMA_CM_EVENT_ROUTE_ERROR, -ETIMEDOUT);
@@ -158,8 +160,7 @@ static void ids_may_go_while_they_wait(void **state)
 	struct side *client = side_open(RDMA_PS_TCP), *waiting;
 
 	resolve_address(client, client_address(0), server_address(PORT));
-	defer(resume_manager, NULL);
-	require(!kill(manager, SIGSTOP));
+	stop_manager();
 	assert_succeeds(rdma_resolve_route(client->id, PATIENCE_MS));
 	side_destroy(client);
 	side_destroy(start_joining(client_address(0), RDMA_PS_UDP, "239.1.1.3"));

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "tests/conformance/cm/support/fabric.h"
 
+#include <stdio.h>
+
 #include "tests/support/verbs/control.h"
 #include "tests/support/verbs/deadline.h"
 #include "tests/support/verbs/test_case.h"
@@ -30,4 +32,18 @@ void await_id_count(size_t count)
 
 	while (id_count() != count)
 		keep_waiting(&deadline, "the number of ids to settle");
+}
+
+void await_state(pid_t pid, char wanted)
+{
+	const struct deadline deadline = deadline_start();
+	char path[32], state = 0;
+
+	(void)snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	while (state != wanted) {
+		FILE *file = fopen(path, "re");
+
+		require(file && fscanf(file, "%*s %*s %c", &state) == 1 && !fclose(file));
+		keep_waiting(&deadline, "a process to sleep or stop");
+	}
 }
