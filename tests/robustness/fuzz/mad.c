@@ -6,6 +6,7 @@
 
 #include "emulator/hca/core/trace_record.h"
 #include "emulator/hca/observers/trace_listener.h"
+#include "emulator/hca/ports/port.h"
 #include "emulator/mad/transfer/rmpp.h"
 #include "tests/robustness/fuzz/support/files.h"
 #include "tests/robustness/fuzz/support/mad_samples.h"
@@ -468,34 +469,38 @@ static void make_attribute_seeds(void)
 		     { WRITE, .mad = { BY_DIRECTED_ROUTE, .attribute = i, .detail = { 1 } } },
 		     { .action = SET }, { .action = TRAFFIC }, LARGE_READ);
 	for (uint8_t i = 0; i < mad_sample_count(PERFORMANCE); i++)
-		SEED(numbered("pma", i), { TRAFFIC, TRACED },
+		SEED(numbered("pma", i), { TRAFFIC, .flags = TRACED },
 		     { WRITE, .other = FIRST_SWITCH,
 		       .mad = { PERFORMANCE, 1, i, .detail = { 255, 255 } } },
 		     { FORGE, .other = 1, .mad = { PERFORMANCE, .attribute = i } });
 	for (uint8_t i = 0; i < mad_sample_count(ADMINISTRATION); i++)
 		SEED(numbered("sa", i),
-		     { WRITE, TO_MANAGER, .other = 1, .mad = { ADMINISTRATION, 1, i } },
-		     { WRITE, TO_MANAGER, .other = 1, .mad = { ADMINISTRATION, GET_TABLE, i } },
-		     LARGE_READ, { FORGE, TO_MANAGER, .mad = { ADMINISTRATION, GET_TABLE, i } },
+		     { WRITE, TO_MANAGER, .other = 1,
+		       .mad = { ADMINISTRATION, 1, .attribute = i } },
+		     { WRITE, TO_MANAGER, .other = 1,
+		       .mad = { ADMINISTRATION, GET_TABLE, .attribute = i } },
+		     LARGE_READ,
+		     { FORGE, TO_MANAGER, .mad = { ADMINISTRATION, GET_TABLE, .attribute = i } },
 		     { .action = WAIT });
 }
 
 void make_seeds(void)
 {
 	make_attribute_seeds();
-	SEED("rmpp", { WRITE, SEGMENTED, .other = 1, .value = 200, .mad = { VENDOR } },
+	SEED("rmpp", { WRITE, SEGMENTED, .other = 1, .value = 200, .mad.family = VENDOR },
 	     { READ, .user = 1, .other = 100, .value = 4 }, { REPEAT, .other = 1 },
 	     { UNREGISTER, .user = 1, .value = VENDOR },
-	     { WRITE, SEGMENTED, .other = 1, .value = 9, .mad = { VENDOR, 5 } },
-	     { ACKNOWLEDGE, .value = 2 }, { REGISTER, .user = 1, .mad = { VENDOR } },
-	     { FORGE, SEGMENTED, .other = 1, .value = 2, .mad = { VENDOR } },
-	     { FORGE, SEGMENTED, .other = 1, .value = 7, .mad = { VENDOR } }, { WAIT, .value = 9 });
+	     { WRITE, SEGMENTED, .other = 1, .value = 9, .mad = { VENDOR, .method = 5 } },
+	     { ACKNOWLEDGE, .value = 2 }, { REGISTER, .user = 1, .mad.family = VENDOR },
+	     { FORGE, SEGMENTED, .other = 1, .value = 2, .mad.family = VENDOR },
+	     { FORGE, SEGMENTED, .other = 1, .value = 7, .mad.family = VENDOR },
+	     { WAIT, .value = 9 });
 	SEED("manager", { TOGGLE_ISSM, NO_MANAGER, .user = 1 }, { COMMAND, .value = 8 },
 	     { ASK_RDMA_CM, .other = 1 }, { .action = ANSWER }, { ANSWER, .other = 2 },
 	     { COMMAND, .value = 12 }, { .action = WAIT }, { .action = ANSWER });
-	SEED("init", { WRITE, NO_MANAGER | UNCONFIGURED, .mad = { BY_DIRECTED_ROUTE } },
+	SEED("init", { WRITE, NO_MANAGER | UNCONFIGURED, .mad.family = BY_DIRECTED_ROUTE },
 	     { SET, .flips = { { 80, 0xff }, { 81, 0xfe } } },
 	     { WRITE, .mad = { BY_DIRECTED_ROUTE, .detail = { 1, 2, 2 } } }, { .action = SET });
-	SEED("roce", { FORGE, TRACED, .user = 2, .other = 2, .mad = { PERFORMANCE } },
-	     { WRITE, GLOBAL, .user = 2, .other = 2, .mad = { PERFORMANCE } });
+	SEED("roce", { FORGE, TRACED, .user = 2, .other = 2, .mad.family = PERFORMANCE },
+	     { WRITE, GLOBAL, .user = 2, .other = 2, .mad.family = PERFORMANCE });
 }

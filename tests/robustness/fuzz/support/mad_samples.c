@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "tests/robustness/fuzz/support/mad_samples.h"
 
+#include "emulator/hca/ports/port.h"
 #include "emulator/mad/sa/records.h"
 
 #define SMP_FIRST_EXIT 129
