@@ -167,6 +167,8 @@ static void restore_hardware(struct hca *hca, struct baseline *baseline)
 		else if (!hca->devices[i].node_crashed && baseline->devices[i].node_crashed)
 			node_crash(hca, hca->devices[i].spec.node);
 	}
+	for_each_port(port, hca)
+		port_record_restore_lids(record_of(baseline, port), port);
 	switch_records_settle(baseline->switch_ports, hca);
 	for_each_port(port, hca)
 		port_record_settle(record_of(baseline, port), port);

@@ -64,8 +64,7 @@ static void restore_managed_part(const struct port_record *record, struct port *
 {
 	port->phy.sm_sl = record->sm_sl;
 	port->phy.subnet_timeout = record->subnet_timeout;
-	port_set_lid(port, record->lid, record->lmc);
-	port_set_sm_lid(port, record->sm_lid);
+	port_record_restore_lids(record, port);
 	port_set_mtu(port, mtu_to_restore(record, port));
 	port_set_pkeys(port, 0, record->pkeys, MAX_PKEYS);
 	restore_gids(record, port);
@@ -80,6 +79,14 @@ void port_record_restore(const struct port_record *record, struct port *port)
 	port->held_at = record->held_at;
 	port->phy.end.disabled = record->disabled;
 	plug_restore(&port->plug, &record->plug);
+}
+
+void port_record_restore_lids(const struct port_record *record, struct port *port)
+{
+	if (!is_ours(port))
+		return;
+	port_set_lid(port, record->lid, record->lmc);
+	port_set_sm_lid(port, record->sm_lid);
 }
 
 void port_record_settle(const struct port_record *record, struct port *port)

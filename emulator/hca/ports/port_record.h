@@ -30,6 +30,9 @@ void port_record_take(struct port_record *record, const struct port *port);
  */
 void port_record_restore(const struct port_record *record, struct port *port);
 
+/* That part alone. A card that is both failed and crashed loses its LIDs again on its way back. */
+void port_record_restore_lids(const struct port_record *record, struct port *port);
+
 /* Once its device is restored too: the state of its link. */
 void port_record_settle(const struct port_record *record, struct port *port);
 

@@ -17,6 +17,7 @@ struct end_record {
 	bool is_cut;
 	/* For port 0. */
 	bool switch_down;
+	bool port_state_change;
 	bool subnet_has_tables;
 };
 
@@ -27,6 +28,7 @@ static struct end_record record_of(struct link_end *end)
 		.state = end->state,
 		.disabled = end->disabled,
 		.switch_down = end->of_switch->down,
+		.port_state_change = end->of_switch->port_state_change,
 		.subnet_has_tables = fabric_port_at(end)->subnet->has_tables,
 	};
 
@@ -113,6 +115,11 @@ void switch_records_settle(const struct end_record *records, struct hca *hca)
 				link_set_state(hca, end, record->state);
 		}
 		restore_tables(hca, subnet, had_tables);
+	}
+	for (const struct end_record *record = records; record->end; record++) {
+		if (!record->end->number &&
+		    !subnet_has_outside_manager(fabric_port_at(record->end)->subnet))
+			record->end->of_switch->port_state_change = record->port_state_change;
 	}
 }
 

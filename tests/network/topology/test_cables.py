@@ -130,6 +130,23 @@ class Cables(harness.FabricTestCase):
         self.assertNotIn("none met", result.stderr)
 
 
+class Unmanaged(harness.TestCase):
+    def test_reset_all_returns_to_what_commands_had_configured(self):
+        config = self.scratch / "fabric.ini"
+        config.write_text("[device a:vsim0]\nsm = none\n[device b:vsim1]\n")
+        fabric = self.start_fabric("--config", config, "--do", "port set vsim1/1 state active")
+        start = harness.status(fabric)["devices"]
+        for command in ("device fatal vsim1", "node crash b", "reset all"):
+            harness.verbsim(*command.split(), "--fabric", fabric, check=True)
+        self.assertEqual(harness.status(fabric)["devices"], start)
+
+    def test_reset_all_clears_port_state_change(self):
+        script = '"$0" port down vsim1/1; "$0" reset all; /usr/sbin/smpquery -D switchinfo 0,1'
+        run = ("run", "--set", "sm=none", "--", "sh", "-c", script, harness.VERBSIM)
+        result = harness.verbsim(*run, check=True)
+        self.assertRegex(result.stdout, r"StateChange:\.+0\n")
+
+
 class Chassis(harness.FabricTestCase):
     config = "".join(f"[device vsim{number}]\n" for number in range(600))
 
