@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "emulator/fabric/directed_route.h"
 
+#define MAX_HOPS 63 /* that its path has room for */
+
 #define INITIAL_PATH 128
 #define RETURN_PATH 192
 

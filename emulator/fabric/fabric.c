@@ -210,7 +210,7 @@ bool fabric_stops_at_router(const struct fabric_port *sender, const struct fabri
 static bool takes(const struct fabric_port *port, const struct fabric_port *sender,
 		  const struct envelope *envelope)
 {
-	return !fabric_find_cut(sender, port) && !fabric_stops_at_router(sender, port, envelope) &&
+	return !fabric_find_cut(port, sender) && !fabric_stops_at_router(sender, port, envelope) &&
 	       (!envelope->global ||
 		gid_table_find_version(&port->gids, &envelope->dgid, envelope->roce_v1) >= 0);
 }

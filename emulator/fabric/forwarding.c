@@ -103,7 +103,7 @@ struct trip_end forwarding_follow(const struct fabric_port *sender, uint16_t dli
 
 		if (!here)
 			return lost(at.last, OBSTACLE_WRONG_LID);
-		if (hops > MAX_HOPS)
+		if (hops == sender->subnet->switch_count)
 			return lost(at.last, OBSTACLE_LOOP);
 		out = switch_end(here,
 				 dlid <= here->lid_top ? forwarding_port(here, dlid) : NO_PORT);

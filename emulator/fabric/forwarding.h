@@ -6,7 +6,6 @@
 #include "emulator/fabric/topology.h"
 
 #define FIRST_MULTICAST_LID (MAX_UNICAST_LID + 1)
-#define MAX_HOPS 63 /* that a directed route has room for */
 
 /* By the built-in manager, or by commands where no program has been the manager. */
 static inline bool subnet_is_routed_by_fabric(const struct subnet *subnet)

@@ -20,7 +20,7 @@ static bool build_switch(struct topology *topology, struct fabric_switch *made,
 	made->spec = *spec;
 	made->chassis = &topology->switches[spec->chassis];
 	made->island = made;
-	if (&topology->switches[spec->subnet] == made) {
+	if (!subnet->switch_count++) {
 		list_init(&subnet->switches);
 		list_init(&subnet->ports);
 		subnet->has_manager = !spec->lacks_manager;
@@ -105,4 +105,13 @@ struct fabric_port *subnet_find_lid(const struct subnet *subnet, uint16_t lid)
 			return port;
 	}
 	return NULL;
+}
+
+bool subnet_is_all_roce(const struct subnet *subnet)
+{
+	list_for_each(const struct fabric_port, phy, &subnet->ports, link) {
+		if (!phy->roce)
+			return false;
+	}
+	return !list_is_empty(&subnet->ports);
 }

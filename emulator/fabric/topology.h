@@ -12,11 +12,12 @@
 struct subnet {
 	struct list switches;
 	struct list ports; /* of devices */
-	uint64_t floods;   /* how many multicast packets it has carried */
-	uint64_t met_at;   /* when something last tried to get from one switch to another */
-	bool has_manager;  /* the built-in one */
-	bool has_cables;   /* between switches */
-	bool has_tables;   /* a management datagram has written a forwarding table */
+	uint32_t switch_count;
+	uint64_t floods;  /* how many multicast packets it has carried */
+	uint64_t met_at;  /* when something last tried to get from one switch to another */
+	bool has_manager; /* the built-in one */
+	bool has_cables;  /* between switches */
+	bool has_tables;  /* a management datagram has written a forwarding table */
 };
 
 /* A row of the multicast forwarding table. */
@@ -58,7 +59,7 @@ struct topology {
 #define for_each_subnet(each, topology)                                     \
 	for (struct subnet *each = (topology)->subnets;                     \
 	     each < (topology)->subnets + (topology)->switch_count; each++) \
-		if (each->switches.next)
+		if (each->switch_count)
 
 /* Declares @each, for all ports but port 0. */
 #define for_each_end(each, of)                                                                   \
@@ -77,6 +78,9 @@ struct fabric_switch *topology_find_switch(const struct topology *topology, cons
 
 /* The device's port in @subnet that answers to @lid, or NULL. */
 struct fabric_port *subnet_find_lid(const struct subnet *subnet, uint16_t lid);
+
+/* False if it has no devices. */
+bool subnet_is_all_roce(const struct subnet *subnet);
 
 /* NULL if it has no such port. */
 static inline struct link_end *switch_end(struct fabric_switch *of, uint32_t number)

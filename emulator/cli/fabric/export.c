@@ -71,10 +71,14 @@ static int await_end(int connection, int signals, struct problem *problem)
 {
 	struct pollfd ends[] = { { connection, POLLIN, 0 }, { signals, POLLIN, 0 } };
 	char text[sizeof(problem->text)] = "";
+	struct signalfd_siginfo first;
 
 	TEMP_FAILURE_RETRY(poll(ends, ARRAY_SIZE(ends), -1));
 	shutdown(connection, SHUT_WR);
-	if (TEMP_FAILURE_RETRY(recv(connection, text, sizeof(text) - 1, 0)) <= 0)
+	/* A second signal gives up on an HCA process that does not answer. */
+	if (ends[1].revents && read(signals, &first, sizeof(first)) > 0)
+		TEMP_FAILURE_RETRY(poll(ends, ARRAY_SIZE(ends), -1));
+	if (recv(connection, text, sizeof(text) - 1, MSG_DONTWAIT) <= 0)
 		return 0;
 	problem_set(problem, "%s", text);
 	return EINVAL;

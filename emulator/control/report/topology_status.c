@@ -127,18 +127,9 @@ static const struct port *outside_manager(const struct subnet *subnet)
 	return best;
 }
 
-static bool is_all_roce(const struct subnet *subnet)
-{
-	list_for_each(const struct fabric_port, phy, &subnet->ports, link) {
-		if (!phy->roce)
-			return false;
-	}
-	return !list_is_empty(&subnet->ports);
-}
-
 static json_t *subnet_json(const struct hca *hca, const struct subnet *subnet)
 {
-	const bool is_built_in = subnet->has_manager && !is_all_roce(subnet);
+	const bool is_built_in = subnet->has_manager && !subnet_is_all_roce(subnet);
 	const struct port *port = is_built_in ? NULL : outside_manager(subnet);
 	json_t *switches = json_array();
 
@@ -214,7 +205,7 @@ static void print_manager(const struct hca *hca, const struct subnet *subnet, FI
 	const struct port *port = outside_manager(subnet);
 
 	fprintf(output, "subnet of %s: ", subnet_name(hca, subnet));
-	if (is_all_roce(subnet))
+	if (subnet_is_all_roce(subnet))
 		fputs("RoCE, which needs no manager\n", output);
 	else if (subnet->has_manager)
 		fputs("managed by the built-in manager\n", output);

@@ -28,7 +28,7 @@ void process_identify(struct process *process)
 {
 	process->identity =
 		identity_of(identity_of_name(process->name), *departed_namesakes(process));
-	process->qp_connections = process->cm_connections = 0;
+	process->qp_connections = process->cm_connections = process->mads_sent = 0;
 	memset(process->calls_judged, 0, sizeof(process->calls_judged));
 }
 

@@ -57,6 +57,7 @@ struct process {
 	uint64_t identity;
 	uint32_t qp_connections;
 	uint32_t cm_connections;
+	uint32_t mads_sent;
 	uint32_t calls_judged[CALL_COUNT];
 	bool met_chance;
 };

@@ -160,6 +160,8 @@ int links_start(struct hca *hca)
 	for_each_port(port, hca)
 		train(hca, &port->phy.end, SILENT);
 	for_each_subnet(subnet, &hca->fabric.topology) {
+		/* Ethernet's cables wait for no manager, whatever `sm` says. */
+		subnet->has_manager |= subnet_is_all_roce(subnet);
 		train_cables(hca, subnet, SILENT);
 		routing_find_islands(subnet);
 		if (subnet->has_manager && !sweep_now(hca, subnet))

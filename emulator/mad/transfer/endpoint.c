@@ -168,8 +168,7 @@ static void send_expired(struct timer *timer)
 	struct mad_endpoint *endpoint = send->endpoint;
 	const uint64_t due = send->tried_at + patience_of(send);
 
-	/* Program time moves in steps, and a timer that starts within a step gains the rest of it.
-	 */
+	/* Program time moves in steps, and a timer that starts within one gains the rest of it. */
 	if (send->is_on_program_time && clock_now() < due) {
 		stop_timer(send);
 		timer_start_at(&endpoint->hca->timers, timer, due);
@@ -286,6 +285,13 @@ static struct send *find_send(const struct mad_endpoint *endpoint,
 	return NULL;
 }
 
+/* Linux hands over the response to a directed route of no hops itself, with no request to match. */
+static bool is_local(const struct mad_arrival *arrival)
+{
+	return mad_get(arrival->mad, MAD_CLASS) == CLASS_SUBN_DIRECTED_ROUTE &&
+	       !mad_get(arrival->mad, SMP_HOP_COUNT) && arrival->packet->sender == arrival->at;
+}
+
 static void deliver(struct mad_endpoint *endpoint, const struct mad_arrival *arrival,
 		    const uint8_t *message, size_t length)
 {
@@ -295,7 +301,7 @@ static void deliver(struct mad_endpoint *endpoint, const struct mad_arrival *arr
 		/* An owner that does RMPP itself needs the segments after the first. */
 		if (request)
 			end_send(request);
-		else if (endpoint->does_rmpp || !rmpp_is_active(message))
+		else if (!is_local(arrival) && (endpoint->does_rmpp || !rmpp_is_active(message)))
 			return;
 	}
 	if (endpoint->receive)

@@ -37,11 +37,11 @@ static int find_envelope(struct port *port, const struct ib_user_mad_hdr *header
 	return error;
 }
 
-/* Its place among the process's connections, as an rdma_cm id has one. */
+/* For chance: its place among the process's datagrams. */
 static uint64_t next_identity(struct process *process)
 {
 	process->met_chance = true;
-	return identity_of(~process->identity, process->cm_connections++);
+	return identity_of(~process->identity, process->mads_sent++);
 }
 
 /* What a card would take, and nobody receive. */

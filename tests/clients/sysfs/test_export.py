@@ -173,6 +173,14 @@ class Lifetime(ExportTestCase):
             self.assert_ends(process)
             self.assertEqual(self.files(), [])
 
+    def test_a_second_signal_ends_it_while_the_hca_is_stopped(self):
+        process = self.export(preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
+        with harness.stopped(self.status()["pid"]):
+            process.send_signal(signal.SIGTERM)
+            process.send_signal(signal.SIGHUP)
+            self.assert_ends(process)
+            self.assertEqual(self.files(), [])
+
     def test_it_ends_with_the_fabric(self):
         process = self.export()
         self.control("stop")

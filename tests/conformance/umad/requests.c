@@ -422,6 +422,19 @@ static void a_directed_route_must_start_at_its_port(void **state)
 			 UMAD_SMP_DIRECTION);
 }
 
+static void only_its_own_port_answers_a_request_that_does_not_wait(void **state)
+{
+	const struct message request = directed_get(UMAD_SM_ATTR_NODE_INFO);
+	struct umad_smp *smp = (struct umad_smp *)request.mad;
+
+	client = smp_client_open(CLIENT_DEVICE);
+	send_message(client, request, 0, 0);
+	assert_int_equal(expect_message(client, 0).mad->mad_hdr.method, UMAD_METHOD_GET_RESP);
+	smp->hop_cnt = smp->initial_path[1] = 1;
+	send_message(client, request, 0, 0);
+	assert_no_message(client);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -444,6 +457,7 @@ int main(void)
 		TEST_WITH(a_grh_leads_back_to_its_sender, false),
 		TEST_WITH(a_grh_leads_back_to_its_sender, true),
 		TEST(a_directed_route_must_start_at_its_port),
+		TEST(only_its_own_port_answers_a_request_that_does_not_wait),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

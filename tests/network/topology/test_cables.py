@@ -140,11 +140,25 @@ class Unmanaged(harness.TestCase):
             harness.verbsim(*command.split(), "--fabric", fabric, check=True)
         self.assertEqual(harness.status(fabric)["devices"], start)
 
+    def test_roce_needs_no_manager(self):
+        fabric = self.start_fabric("--config", HERE / "two_spines_roce.ini", "--set", "sm=none")
+        switches = harness.status(fabric)["switches"]
+        self.assertEqual({port["state"] for each in switches for port in each["ports"]}, {"active"})
+
     def test_reset_all_clears_port_state_change(self):
         script = '"$0" port down vsim1/1; "$0" reset all; /usr/sbin/smpquery -D switchinfo 0,1'
         run = ("run", "--set", "sm=none", "--", "sh", "-c", script, harness.VERBSIM)
         result = harness.verbsim(*run, check=True)
         self.assertRegex(result.stdout, r"StateChange:\.+0\n")
+
+
+class Chain(harness.FabricTestCase):
+    config = "[device vsim0]\nswitch = s0\n[device vsim1]\nswitch = s99\n" + "".join(
+        f"[switch s{number}]\nlinks = s{number + 1}\n" for number in range(99)
+    )
+
+    def test_a_route_through_every_switch_is_no_circle(self):
+        self.verbsim("pair", *pingpong("vsim0", "vsim1"), check=True)
 
 
 class Chassis(harness.FabricTestCase):

@@ -463,44 +463,45 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 static void make_attribute_seeds(void)
 {
-	for (uint8_t i = 0; i < mad_sample_count(BY_LID); i++)
+	for (unsigned int i = 0; i < mad_sample_count(BY_LID); i++)
 		SEED(numbered("smp", i), { WRITE, .other = 1, .mad = { BY_LID, .attribute = i } },
 		     { .action = SET },
 		     { WRITE, .mad = { BY_DIRECTED_ROUTE, .attribute = i, .detail = { 1 } } },
 		     { .action = SET }, { .action = TRAFFIC }, LARGE_READ);
-	for (uint8_t i = 0; i < mad_sample_count(PERFORMANCE); i++)
+	for (unsigned int i = 0; i < mad_sample_count(PERFORMANCE); i++)
 		SEED(numbered("pma", i), { TRAFFIC, .flags = TRACED },
 		     { WRITE, .other = FIRST_SWITCH,
-		       .mad = { PERFORMANCE, 1, i, .detail = { 255, 255 } } },
+		       .mad = { PERFORMANCE, 1, .attribute = i, .detail = { 255, 255 } } },
 		     { FORGE, .other = 1, .mad = { PERFORMANCE, .attribute = i } });
-	for (uint8_t i = 0; i < mad_sample_count(ADMINISTRATION); i++)
+	for (unsigned int i = 0; i < mad_sample_count(ADMINISTRATION); i++)
 		SEED(numbered("sa", i),
-		     { WRITE, TO_MANAGER, .other = 1,
+		     { WRITE, .flags = TO_MANAGER, .other = 1,
 		       .mad = { ADMINISTRATION, 1, .attribute = i } },
-		     { WRITE, TO_MANAGER, .other = 1,
+		     { WRITE, .flags = TO_MANAGER, .other = 1,
 		       .mad = { ADMINISTRATION, GET_TABLE, .attribute = i } },
 		     LARGE_READ,
-		     { FORGE, TO_MANAGER, .mad = { ADMINISTRATION, GET_TABLE, .attribute = i } },
+		     { FORGE, .flags = TO_MANAGER,
+		       .mad = { ADMINISTRATION, GET_TABLE, .attribute = i } },
 		     { .action = WAIT });
 }
 
 void make_seeds(void)
 {
 	make_attribute_seeds();
-	SEED("rmpp", { WRITE, SEGMENTED, .other = 1, .value = 200, .mad.family = VENDOR },
+	SEED("rmpp", { WRITE, .flags = SEGMENTED, .other = 1, .value = 200, .mad.family = VENDOR },
 	     { READ, .user = 1, .other = 100, .value = 4 }, { REPEAT, .other = 1 },
 	     { UNREGISTER, .user = 1, .value = VENDOR },
-	     { WRITE, SEGMENTED, .other = 1, .value = 9, .mad = { VENDOR, .method = 5 } },
+	     { WRITE, .flags = SEGMENTED, .other = 1, .value = 9, .mad = { VENDOR, .method = 5 } },
 	     { ACKNOWLEDGE, .value = 2 }, { REGISTER, .user = 1, .mad.family = VENDOR },
-	     { FORGE, SEGMENTED, .other = 1, .value = 2, .mad.family = VENDOR },
-	     { FORGE, SEGMENTED, .other = 1, .value = 7, .mad.family = VENDOR },
+	     { FORGE, .flags = SEGMENTED, .other = 1, .value = 2, .mad.family = VENDOR },
+	     { FORGE, .flags = SEGMENTED, .other = 1, .value = 7, .mad.family = VENDOR },
 	     { WAIT, .value = 9 });
-	SEED("manager", { TOGGLE_ISSM, NO_MANAGER, .user = 1 }, { COMMAND, .value = 8 },
+	SEED("manager", { TOGGLE_ISSM, .flags = NO_MANAGER, .user = 1 }, { COMMAND, .value = 8 },
 	     { ASK_RDMA_CM, .other = 1 }, { .action = ANSWER }, { ANSWER, .other = 2 },
 	     { COMMAND, .value = 12 }, { .action = WAIT }, { .action = ANSWER });
-	SEED("init", { WRITE, NO_MANAGER | UNCONFIGURED, .mad.family = BY_DIRECTED_ROUTE },
+	SEED("init", { WRITE, .flags = NO_MANAGER | UNCONFIGURED, .mad.family = BY_DIRECTED_ROUTE },
 	     { SET, .flips = { { 80, 0xff }, { 81, 0xfe } } },
 	     { WRITE, .mad = { BY_DIRECTED_ROUTE, .detail = { 1, 2, 2 } } }, { .action = SET });
-	SEED("roce", { FORGE, TRACED, .user = 2, .other = 2, .mad.family = PERFORMANCE },
-	     { WRITE, GLOBAL, .user = 2, .other = 2, .mad.family = PERFORMANCE });
+	SEED("roce", { FORGE, .flags = TRACED, .user = 2, .other = 2, .mad.family = PERFORMANCE },
+	     { WRITE, .flags = GLOBAL, .user = 2, .other = 2, .mad.family = PERFORMANCE });
 }
