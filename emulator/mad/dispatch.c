@@ -91,7 +91,7 @@ bool mad_layer_start(struct hca *hca)
 		.negotiate = speeds_negotiate,
 		.capabilities_changed = trap_capabilities_changed,
 		.bad_key = trap_bad_key,
-		.manager_is_at_work = manager_is_at_work,
+		.manager_may_connect = manager_may_connect,
 		.lose_device = umad_lose_device,
 	};
 	hca->mad_hooks = &layer->hooks;

@@ -183,8 +183,8 @@ struct mad_hooks {
 	/* To be called when is_sm has changed. */
 	void (*capabilities_changed)(struct port *port);
 	void (*bad_key)(struct port *port, const struct packet *packet, enum key_violation key);
-	/* Whether a program that manages @subnet is busy with it, rather than waiting. */
-	bool (*manager_is_at_work)(struct hca *hca, const struct subnet *subnet);
+	/* Whether working links join the two, and a program that manages them is at work. */
+	bool (*manager_may_connect)(const struct port *a, const struct port *b);
 	/* It is removed, or starts afresh. */
 	void (*lose_device)(struct device *device);
 };

@@ -156,6 +156,15 @@ static void repeat_attempt_later(struct qp *qp, uint8_t syndrome)
 	start_rnr_wait(qp, syndrome & SYNDROME_VALUE);
 }
 
+/* How fast this machine runs a subnet manager must not decide a verdict. */
+static bool waits_for_manager(const struct qp *qp)
+{
+	const struct qp *peer = qp_peer(qp);
+
+	return peer && qp_port(peer) &&
+	       qp->hca->mad_hooks->manager_may_connect(qp_port(qp), qp_port(peer));
+}
+
 void completer_timer_expired(struct timer *timer)
 {
 	struct qp *qp = container_of(timer, struct qp, requester.timer);
@@ -172,8 +181,7 @@ void completer_timer_expired(struct timer *timer)
 		qp->requester.queued_until = 0;
 		timer_start(&qp->hca->timers, timer,
 			    (until > now ? until - now : 0) + requester_timeout(qp));
-	} else if (qp->hca->mad_hooks->manager_is_at_work(qp->hca, qp_port(qp)->phy.subnet)) {
-		/* How fast this machine runs a subnet manager must not decide a verdict. */
+	} else if (waits_for_manager(qp)) {
 		timer_start(&qp->hca->timers, timer, MANAGER_LOOK_INTERVAL_NS);
 	} else {
 		qp_port(qp)->hw.local_ack_timeout_err++;

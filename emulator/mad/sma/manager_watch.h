@@ -14,10 +14,9 @@
 void manager_note_smp(const struct mad_arrival *arrival);
 void manager_note_trap(struct hca *hca, const struct subnet *subnet);
 
-/* As in struct mad_hooks. */
 bool manager_is_at_work(struct hca *hca, const struct subnet *subnet);
 
-/* Whether it is at work, and working links join the two ports. */
+/* As in struct mad_hooks. */
 bool manager_may_connect(const struct port *a, const struct port *b);
 
 #endif

@@ -97,17 +97,22 @@ static void address_resolution_outlasts_it(void **state)
 static void nothing_waits_for_it_while_the_peer_is_down(void **state)
 {
 	const struct manager *manager = busy_manager();
+	const struct flow flow = impatient_flow();
+	struct work work = flow_work(flow, IBV_WR_RDMA_WRITE, SIZE);
 	const struct deadline deadline = deadline_start();
 	struct side *client;
 
 	run_control("port down vsim1/1");
+	flow_post(flow, &work);
 	client = start_resolving();
 	/* Each datagram renews the manager's time. */
-	while (!is_readable(client->id->channel->fd)) {
-		keep_waiting(&deadline, "the time-out");
+	while (!is_readable(client->id->channel->fd) ||
+	       qp_attributes(flow.sender).qp_state != IBV_QPS_ERR) {
+		keep_waiting(&deadline, "the time-outs");
 		set_route(manager, FAR_LID, FAR_PORT);
 	}
 	expect_failure(client, RDMA_CM_EVENT_ADDR_ERROR, -ETIMEDOUT);
+	expect_completion(flow.sender, &work, IBV_WC_RETRY_EXC_ERR);
 }
 
 static void set_port_as_a_tool(const struct manager *manager)
