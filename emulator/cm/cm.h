@@ -96,8 +96,8 @@ struct cm_id {
 	struct cm_channel *channel;
 	struct list channel_link;
 	struct list events;
-	struct cm_event
-		*spare_event; /* for when memory has run out, or a program would wait for ever */
+	/* For when memory has run out, or a program would wait for ever. */
+	struct cm_event *spare_event;
 	struct list memberships;
 	uint64_t user_id; /* 0 for a request that has not been accepted, which gets no events */
 	uint32_t handle;
@@ -111,16 +111,16 @@ struct cm_id {
 	struct port *port; /* NULL until an address chooses one */
 	struct path path;
 	bool has_route;
+	uint32_t backlog_room;
 	struct binding *binding;
 	struct list binding_link;
-	uint32_t backlog_room;
 
 	struct timer resolution_timer;
 	uint64_t resolution_time_left;
 	int resolution_error; /* to report if the time runs out */
-	struct sa_query query;
-	uint8_t *services; /* the ServiceRecords that it has found */
 	uint32_t service_count;
+	uint8_t *services; /* the ServiceRecords that it has found */
+	struct sa_query query;
 
 	struct cm_connection *connection;
 	struct thread_name connector; /* the caller of rdma_connect() */

@@ -22,10 +22,10 @@ void fabric_cleanup(struct fabric *fabric)
 	payload_pool_free(&fabric->payloads);
 }
 
-struct cut *fabric_find_cut(const struct fabric_port *port, const struct fabric_port *other)
+struct cut *fabric_find_cut(const struct fabric_port *a, const struct fabric_port *b)
 {
-	list_for_each(struct cut, cut, &port->cuts, link) {
-		if (cut->other == other)
+	list_for_each(struct cut, cut, &a->cuts, link) {
+		if (cut->other == b)
 			return cut;
 	}
 	return NULL;
@@ -210,7 +210,7 @@ bool fabric_stops_at_router(const struct fabric_port *sender, const struct fabri
 static bool takes(const struct fabric_port *port, const struct fabric_port *sender,
 		  const struct envelope *envelope)
 {
-	return !fabric_find_cut(port, sender) && !fabric_stops_at_router(sender, port, envelope) &&
+	return !fabric_find_cut(sender, port) && !fabric_stops_at_router(sender, port, envelope) &&
 	       (!envelope->global ||
 		gid_table_find_version(&port->gids, &envelope->dgid, envelope->roce_v1) >= 0);
 }

@@ -9,6 +9,8 @@
 #define MAD_SIZE 256
 #define MAD_HEADER_SIZE 24
 
+#define FULL_MEMBER_BIT 0x8000 /* of a P_Key */
+
 #define SMI_QPN 0
 #define GSI_QPN 1
 #define GSI_QKEY 0x80010000

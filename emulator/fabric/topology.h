@@ -92,7 +92,7 @@ static inline struct link_end *switch_end(struct fabric_switch *of, uint32_t num
 
 static inline struct link_end *topology_end(const struct topology *topology, struct attachment at)
 {
-	return switch_end(&topology->switches[at.switch_index], at.port);
+	return &topology->switches[at.switch_index].ends[at.port];
 }
 
 /* Where a packet ends that comes in at @end and goes no further. */

@@ -6,8 +6,6 @@
 #include "emulator/fabric/mad.h"
 #include "emulator/hca/core/hca.h"
 
-#define FULL_MEMBER_BIT 0x8000 /* of a P_Key */
-
 struct mad_layer {
 	struct mad_hooks hooks;
 	struct sma *sma;

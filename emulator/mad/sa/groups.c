@@ -201,6 +201,7 @@ static void review_group(struct hca *hca, struct subnet *subnet, struct mc_group
 {
 	if (group->is_broadcast)
 		return;
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a freed member has left the list */
 	list_for_each(const struct mc_member, member, &group->members, link) {
 		if (member->join_state & KEEPS_GROUP)
 			return;

@@ -16,8 +16,6 @@
 #define SA_DATA_SIZE (MAD_SIZE - SA_HEADER_SIZE)
 #define SA_WORD_SIZE 8 /* records are padded to it */
 
-#define FULL_MEMBER_BIT 0x8000 /* of a P_Key */
-
 /* Of every path of the built-in manager's. Times are 4.096 µs times a power of two. */
 #define PACKET_LIFETIME 16
 

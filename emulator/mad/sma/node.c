@@ -130,6 +130,8 @@ uint16_t set_pkey_table(const struct smp_target *target, const uint8_t *data)
 	uint16_t *block, pkeys[PKEYS_IN_BLOCK];
 	const uint32_t count = find_pkey_block(target, &block);
 
+	if (!count)
+		return STATUS_INVALID_VALUE;
 	for (uint32_t i = 0; i < count; i++)
 		pkeys[i] = (uint16_t)field_get(data, table_entry(i, 16));
 	if (port)

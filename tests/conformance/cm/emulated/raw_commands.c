@@ -246,7 +246,7 @@ static void registered_service_is_found_and_leads_to_its_port(void **state)
 		struct service_record records[3];
 	} found = { 0 };
 	union cm_command query = { .query = { (uintptr_t)&found, id.handle, QUERY_IB_SERVICE } };
-	struct rdma_ucm_query_route_resp route;
+	struct rdma_ucm_query_route_resp route = { 0 };
 
 	register_service(server, 0x104, "other");
 	assert_int_equal(SUBMIT(&id, RESOLVE_IB_SERVICE,
@@ -271,7 +271,7 @@ static void registered_service_is_found_and_leads_to_its_port(void **state)
 			 0);
 	expect_event(&id, EVENT_ROUTE_RESOLVED, 0);
 	assert_int_equal(SUBMIT(&id, RDMA_USER_CM_CMD_QUERY_ROUTE,
-				.query = { (uintptr_t)&route, id.handle }),
+				.query = { (uintptr_t)&route, .id = id.handle }),
 			 0);
 	assert_int_equal(be16toh(route.ib_route[0].dlid), server->lid);
 
