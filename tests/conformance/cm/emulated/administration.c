@@ -199,7 +199,7 @@ static struct side *joined_at(struct sockaddr *address, uint16_t *lid)
 {
 	struct side *side = side_open_bound(RDMA_PS_UDP, address);
 
-	assert_succeeds(rdma_join_multicast(side->id, ip_address("239.1.1.1", 0), NULL));
+	side_join(side, "239.1.1.1");
 	*lid = expect_event(side, RDMA_CM_EVENT_MULTICAST_JOIN)->param.ud.ah_attr.dlid;
 	return side;
 }

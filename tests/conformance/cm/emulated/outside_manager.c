@@ -49,18 +49,13 @@ static struct side *start_joining(struct sockaddr *address, enum rdma_port_space
 {
 	struct side *side = side_open_bound(space, address);
 
-	assert_succeeds(rdma_join_multicast(side->id, ip_address(group, 0), NULL));
+	side_join(side, group);
 	return side;
 }
 
 static struct rdma_ud_param *joined(const struct side *side)
 {
 	return &expect_event(side, RDMA_CM_EVENT_MULTICAST_JOIN)->param.ud;
-}
-
-static void leave_group(void *side)
-{
-	rdma_leave_multicast(((struct side *)side)->id, ip_address(GROUP, 0));
 }
 
 /* opensm answers a join before it writes the switches' tables, so the first copies are lost. */
@@ -74,7 +69,6 @@ static void group_is_like_the_broadcast_group_and_crosses_the_spine(void **state
 
 	side_create_qp(sender);
 	side_create_qp(member);
-	defer(leave_group, member);
 	assert_int_equal(joined(member)->ah_attr.dlid, group->ah_attr.dlid);
 	assert_int_equal(group->ah_attr.sl, PARTITION_SL);
 	assert_int_equal(group->ah_attr.static_rate, IBV_RATE_20_GBPS);

@@ -32,10 +32,18 @@ static void release_qp(void *object)
 
 void side_destroy(struct side *side)
 {
+	if (side->id && side->group)
+		rdma_leave_multicast(side->id, ip_address(side->group, 0));
 	release_qp(side);
 	if (side->id)
 		assert_succeeds(rdma_destroy_id(side->id));
 	side->id = NULL;
+}
+
+void side_join(struct side *side, const char *group)
+{
+	side->group = group;
+	assert_succeeds(rdma_join_multicast(side->id, ip_address(group, 0), NULL));
 }
 
 static void release_side(void *side)

@@ -17,6 +17,7 @@
 struct side {
 	struct rdma_cm_id *id; /* NULL once destroyed */
 	struct endpoint *endpoint;
+	const char *group; /* of side_join() */
 };
 
 struct rdma_event_channel *channel_open(void);
@@ -28,6 +29,9 @@ struct side *side_open_bound(enum rdma_port_space space, struct sockaddr *addres
 struct side *side_adopt(struct rdma_cm_id *id);
 /* With the QP, if that is the id's own. */
 void side_destroy(struct side *side);
+
+/* Starts a join. side_destroy() leaves the group, or librdmacm would leak its record of it. */
+void side_join(struct side *side, const char *group);
 
 /* A QP that librdmacm takes through its states. */
 void side_create_qp(struct side *side);
