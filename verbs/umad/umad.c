@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/sleeper.h"
 #include "verbs/soft/core/hca_connection.h"
 #include "verbs/soft/core/sanitizer_hints.h"
 
@@ -36,11 +37,13 @@ static void abandon_open(void *fd)
 }
 
 /* An issm device has one holder at a time. If it fails, it gives up @fd and the open's hold. */
-static bool await_turn(int fd)
+static HAS_CLEANUP bool await_turn(int fd)
 {
-	pthread_cleanup_push(abandon_open, &fd);
+	struct _pthread_cleanup_buffer cleanup;
+
+	cleanup_push(&cleanup, abandon_open, &fd);
 	errno = await_token(fd, 0);
-	pthread_cleanup_pop(errno);
+	cleanup_pop(&cleanup, errno);
 	return !errno;
 }
 

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "tests/conformance/umad/support/agent.h"
@@ -107,6 +109,36 @@ static void a_cancelled_open_gives_up_its_turn(void **state)
 	assert_int_equal(close(open(ISSM, O_RDWR | O_NONBLOCK)), 0);
 }
 
+static sigjmp_buf before_open;
+
+static void jump_out(int number)
+{
+	siglongjmp(before_open, 1);
+}
+
+static int open_until_signalled(void *thread_id)
+{
+	*(_Atomic pid_t *)thread_id = gettid();
+	return sigsetjmp(before_open, true) ? -EINTR : open_and_wait(NULL);
+}
+
+static void an_open_that_a_handler_jumps_out_of_gives_up_its_turn(void **state)
+{
+	const int fd = open_and_wait(NULL);
+	const struct deadline deadline = deadline_start();
+	_Atomic pid_t waiter;
+	struct blocked_call *second = blocked_call_start(open_until_signalled, &waiter);
+
+	signal(SIGUSR1, jump_out);
+	await_files(2);
+	while (!is_asleep(waiter))
+		keep_waiting(&deadline, "the open to wait for its turn");
+	require(!tgkill(getpid(), waiter, SIGUSR1));
+	assert_int_equal(blocked_call_finish(second), -EINTR);
+	close(fd);
+	assert_int_equal(close(open(ISSM, O_RDWR | O_NONBLOCK)), 0);
+}
+
 static void a_device_that_comes_back_has_no_holder(void **state)
 {
 	const int fd = open_and_wait(NULL);
@@ -132,6 +164,7 @@ int main(void)
 		TEST(the_port_shows_is_sm_until_the_last_close),
 		TEST(a_second_open_waits_for_the_holders_death),
 		TEST(a_cancelled_open_gives_up_its_turn),
+		TEST(an_open_that_a_handler_jumps_out_of_gives_up_its_turn),
 		TEST(a_device_that_comes_back_has_no_holder),
 		TEST(roce_has_none),
 	};
