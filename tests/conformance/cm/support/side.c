@@ -23,6 +23,9 @@ static void release_qp(void *object)
 {
 	struct side *side = object;
 
+	if (side->id && side->group)
+		rdma_leave_multicast(side->id, ip_address(side->group, 0));
+	side->group = NULL;
 	if (side->id && side->id->qp) {
 		rdma_destroy_qp(side->id);
 		if (side->endpoint)
@@ -32,8 +35,6 @@ static void release_qp(void *object)
 
 void side_destroy(struct side *side)
 {
-	if (side->id && side->group)
-		rdma_leave_multicast(side->id, ip_address(side->group, 0));
 	release_qp(side);
 	if (side->id)
 		assert_succeeds(rdma_destroy_id(side->id));

@@ -7,14 +7,13 @@
 #include "tests/support/verbs/pattern.h"
 
 /*
- * A cancelled thread's frames stay poisoned, and AddressSanitizer then trips over them itself. This
- * has it keep variables off the real stack. The second option is libverbsim's, whose own
- * definition this one hides.
+ * A cancelled thread's frames stay poisoned, and AddressSanitizer trips over them as it removes the
+ * thread's signal stack. The second option is libverbsim's, whose own definition this one hides.
  */
 const char *__asan_default_options(void);
 __attribute__((visibility("default"))) const char *__asan_default_options(void)
 {
-	return "detect_stack_use_after_return=1:verify_asan_link_order=0";
+	return "use_sigaltstack=0:verify_asan_link_order=0";
 }
 
 static void close_port(void *fd)
