@@ -23,7 +23,8 @@
 #define LATE_BY_NS (4 * NS_PER_MS)
 #define LATE_BY_ONE_IN 16
 
-#define MAX_SENDS 8192
+/* libibmad gives responses a time-out too, so a busy server has a whole second's waiting. */
+#define MAX_SENDS (1 << 18)
 #define MAX_ASSEMBLIES 1024
 #define MAX_HELD_BYTES (4 * (size_t)MAX_RMPP_MESSAGE)
 
@@ -61,7 +62,12 @@ bool mad_is_response(const uint8_t *headers)
 		(field_get(headers, MAD_MODIFIER) & BASEBOARD_IS_RESPONSE));
 }
 
-/* Each arrival is held against thousands, so this does not decode the id. */
+static size_t bucket_of(const uint8_t *headers)
+{
+	return field_get(headers, MAD_TRANSACTION) % SEND_BUCKETS;
+}
+
+/* Each arrival is held against hundreds, so this does not decode the id. */
 static bool share_transaction(const uint8_t *a, const uint8_t *b)
 {
 	return !memcmp(a + TRANSACTION_OFFSET, b + TRANSACTION_OFFSET, sizeof(uint64_t)) &&
@@ -221,7 +227,7 @@ int mad_endpoint_post(struct mad_endpoint *endpoint, const struct mad_posting *p
 	send->posting.message = memcpy(send->copies + posting->note_size, message, length);
 	if (is_segmented)
 		send->rmpp = rmpp_start(send->posting.message, length);
-	list_append(&endpoint->sends, &send->link);
+	list_append(&endpoint->sends[bucket_of(message)], &send->link);
 	endpoint->send_count++;
 	endpoint->held_bytes += length;
 	transmit(send);
@@ -232,7 +238,8 @@ bool mad_endpoint_has_like(const struct mad_endpoint *endpoint, const struct mad
 {
 	const bool is_response = mad_is_response(posting->message);
 
-	list_for_each(const struct send, send, &endpoint->sends, link) {
+	list_for_each(const struct send, send, &endpoint->sends[bucket_of(posting->message)],
+		      link) {
 		const struct mad_posting *earlier = &send->posting;
 
 		if (share_transaction(earlier->message, posting->message) &&
@@ -249,7 +256,7 @@ void mad_endpoint_await_program(struct mad_endpoint *endpoint, const struct mad_
 	/* The time that a rule kept the request counts. The time that the HCA took does not. */
 	const uint64_t released_at = MIN(request->packet->tampering.due, clock_now());
 
-	list_for_each(struct send, send, &endpoint->sends, link) {
+	list_for_each(struct send, send, &endpoint->sends[bucket_of(request->mad->bytes)], link) {
 		if (!send->is_on_program_time && !mad_is_response(send->posting.message) &&
 		    share_transaction(send->posting.message, request->mad->bytes))
 			move_to_program_time(send, released_at - MIN(released_at, send->tried_at));
@@ -278,7 +285,7 @@ static bool answers(const struct mad_arrival *arrival, const struct mad_posting 
 static struct send *find_send(const struct mad_endpoint *endpoint,
 			      const struct mad_arrival *arrival)
 {
-	list_for_each(struct send, send, &endpoint->sends, link) {
+	list_for_each(struct send, send, &endpoint->sends[bucket_of(arrival->mad->bytes)], link) {
 		if (answers(arrival, &send->posting))
 			return send;
 	}
@@ -470,15 +477,18 @@ void mad_endpoint_take(struct mad_endpoint *endpoint, const struct mad_arrival *
 
 void mad_endpoint_open(struct mad_endpoint *endpoint)
 {
-	list_init(&endpoint->sends);
+	for (size_t i = 0; i < SEND_BUCKETS; i++)
+		list_init(&endpoint->sends[i]);
 	list_init(&endpoint->assemblies);
 	endpoint->send_count = endpoint->assembly_count = endpoint->held_bytes = 0;
 }
 
 void mad_endpoint_close(struct mad_endpoint *endpoint)
 {
-	list_for_each(struct send, send, &endpoint->sends, link)
-		end_send(send);
+	for (size_t i = 0; i < SEND_BUCKETS; i++) {
+		list_for_each(struct send, send, &endpoint->sends[i], link)
+			end_send(send);
+	}
 	list_for_each(struct assembly, assembly, &endpoint->assemblies, link)
 		end_assembly(assembly);
 }

@@ -14,6 +14,8 @@
 #include "emulator/mad/core/mad_layer.h"
 #include "emulator/mad/transfer/rmpp.h"
 
+#define SEND_BUCKETS 128
+
 struct mad_posting {
 	struct fabric_port *from; /* NULL if it is lost before it leaves */
 	struct mad_path path;
@@ -34,7 +36,7 @@ struct mad_endpoint {
 			const uint8_t *message, size_t length);
 	void (*time_out)(struct mad_endpoint *endpoint, const struct mad_posting *posting);
 
-	struct list sends;
+	struct list sends[SEND_BUCKETS]; /* by transaction */
 	struct list assemblies;
 	size_t send_count;
 	size_t assembly_count;

@@ -435,6 +435,21 @@ static void only_its_own_port_answers_a_request_that_does_not_wait(void **state)
 	assert_no_message(client);
 }
 
+/* As those of ibping's server do under a flood. */
+static void many_responses_may_wait_for_their_time_outs(void **state)
+{
+	struct message response;
+
+	open_both();
+	send_message(client, request_to(SERVER_LID, 1), 0, 0);
+	response = response_to(expect_message(server, 0), -1);
+	for (uint32_t i = 0; i < 20000; i++) {
+		response.mad->mad_hdr.tid = htobe64(i);
+		send_message(server, response, ENDLESS_MS, 0);
+	}
+	assert_fails_with(try_to_send(server, response, ENDLESS_MS, 0), EINVAL);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -456,6 +471,7 @@ int main(void)
 		TEST(path_bits_choose_among_a_ports_lids),
 		TEST_WITH(a_grh_leads_back_to_its_sender, false),
 		TEST_WITH(a_grh_leads_back_to_its_sender, true),
+		TEST(many_responses_may_wait_for_their_time_outs),
 		TEST(a_directed_route_must_start_at_its_port),
 		TEST(only_its_own_port_answers_a_request_that_does_not_wait),
 	};
