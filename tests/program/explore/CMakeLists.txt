@@ -15,8 +15,9 @@ verbsim_python_test(explore.twins.echo test_planted.py EchoTwins)
 verbsim_python_test(explore.twins.cookbook test_planted.py CookbookTwins)
 verbsim_python_test(explore.twins.long test_planted.py EchoTwins CookbookTwins CONFIGURATIONS soak)
 set_tests_properties(explore.twins.long PROPERTIES TIMEOUT 14400)
-verbsim_python_test(explore.options test_options.py Known Budget Interruption Jobs Progress
-                    Scenarios Habits Servers Refusals)
+verbsim_python_test(explore.options test_options.py Known Interruption Jobs Progress Scenarios
+                    Habits Servers Refusals)
+verbsim_python_test(explore.budget test_options.py Budget)
 # A sanitized build would report the bugs that are planted, and those of the stock clients.
 if(NOT VERBSIM_SANITIZE)
   verbsim_python_test(explore.planted.rdma_cm test_planted.py RdmaCmPair)

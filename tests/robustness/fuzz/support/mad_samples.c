@@ -22,15 +22,15 @@ static const uint16_t administration[] = { 0x35, 0x38, 0x31, 0x03, 0x01, 0x11, 0
 static const struct {
 	uint8_t class;
 	uint8_t version;
-	const uint16_t *attributes;
 	unsigned int count;
+	const uint16_t *attributes;
 } families[MAD_FAMILIES] = {
-	[BY_LID] = { CLASS_SUBN_LID_ROUTED, 1, subnet, ARRAY_SIZE(subnet) },
-	[BY_DIRECTED_ROUTE] = { CLASS_SUBN_DIRECTED_ROUTE, 1, subnet, ARRAY_SIZE(subnet) },
-	[PERFORMANCE] = { CLASS_PERF_MGMT, 1, performance, ARRAY_SIZE(performance) },
-	[ADMINISTRATION] = { CLASS_SUBN_ADM, SA_CLASS_VERSION, administration,
-			     ARRAY_SIZE(administration) },
-	[VENDOR] = { SAMPLE_VENDOR_CLASS, 1, performance, 1 },
+	[BY_LID] = { CLASS_SUBN_LID_ROUTED, 1, ARRAY_SIZE(subnet), subnet },
+	[BY_DIRECTED_ROUTE] = { CLASS_SUBN_DIRECTED_ROUTE, 1, ARRAY_SIZE(subnet), subnet },
+	[PERFORMANCE] = { CLASS_PERF_MGMT, 1, ARRAY_SIZE(performance), performance },
+	[ADMINISTRATION] = { CLASS_SUBN_ADM, SA_CLASS_VERSION, ARRAY_SIZE(administration),
+			     administration },
+	[VENDOR] = { SAMPLE_VENDOR_CLASS, 1, 1, performance },
 };
 
 unsigned int mad_sample_count(enum mad_family family)
