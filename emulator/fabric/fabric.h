@@ -64,7 +64,7 @@ bool fabric_cut(struct fabric_port *a, struct fabric_port *b);
 void fabric_heal(struct fabric_port *a, struct fabric_port *b);
 void fabric_heal_all(struct fabric *fabric);
 
-/* The one in the list of @port, or NULL. */
+/* The one in the list of @a, or NULL. */
 struct cut *fabric_find_cut(const struct fabric_port *a, const struct fabric_port *b);
 
 void fabric_set_gid(struct fabric *fabric, struct fabric_port *port, uint32_t index,

@@ -10,6 +10,10 @@
 #include "emulator/shared/ib/bth.h"
 #include "emulator/shared/shm/envelope.h"
 
+/* The two parts of a P_Key. */
+#define FULL_MEMBER_BIT 0x8000
+#define PARTITION_MASK 0x7fff
+
 #define ROCE_V2_PORT 4791
 
 /* The AETH's syndrome. */

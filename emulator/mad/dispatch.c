@@ -50,7 +50,7 @@ static bool has_right_keys(struct port *port, const struct packet *packet)
 {
 	if (packet_is_smp(packet))
 		return true;
-	if (!port && !(packet->pkey & ~FULL_MEMBER_BIT))
+	if (!port && !(packet->pkey & PARTITION_MASK))
 		return false;
 	if (port && mad_pkey_index(port, packet->pkey) < 0) {
 		port_count_bad_key(port, packet, BAD_PKEY);

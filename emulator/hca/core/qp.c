@@ -119,9 +119,8 @@ void qp_note_failure(struct qp *qp, const char *name, const char *why)
 
 static bool pkeys_match(uint16_t a, uint16_t b)
 {
-	const uint16_t full_member = 0x8000, partition = 0x7fff;
-
-	return (a & partition) && (a & partition) == (b & partition) && ((a | b) & full_member);
+	return (a & PARTITION_MASK) && (a & PARTITION_MASK) == (b & PARTITION_MASK) &&
+	       ((a | b) & FULL_MEMBER_BIT);
 }
 
 static bool plays_role_for(const struct qp *qp, const struct packet *packet)

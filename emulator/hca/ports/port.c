@@ -7,8 +7,6 @@
 #include "emulator/hca/ports/link.h"
 #include "emulator/hca/ports/sweep.h"
 
-#define PARTITION_MASK 0x7fff
-
 static const struct port_spec *spec_of(const struct port *port)
 {
 	return &port->device->spec.ports[port->number - 1];

@@ -17,12 +17,6 @@ enum perf_attribute {
 };
 
 enum {
-	INFO_BASE_VERSION = MAD_FIELD(0, 0, 8),
-	INFO_CLASS_VERSION = MAD_FIELD(1, 0, 8),
-	INFO_CAPABILITIES = MAD_FIELD(2, 0, 16),
-	INFO_CAPABILITIES_2 = MAD_FIELD(4, 0, 27),
-	INFO_RESPONSE_TIME = MAD_FIELD(7, 3, 5),
-
 	PORT_SELECT = MAD_FIELD(1, 0, 8),
 	COUNTER_SELECT = MAD_FIELD(2, 0, 16),
 };
@@ -41,12 +35,12 @@ static const mad_field counter_select_2[COUNTER_SETS] = {
 
 static uint16_t get_class_port_info(uint8_t *data)
 {
-	field_set(data, INFO_BASE_VERSION, MAD_BASE_VERSION_1);
-	field_set(data, INFO_CLASS_VERSION, PERF_CLASS_VERSION);
-	field_set(data, INFO_CAPABILITIES,
+	field_set(data, CLASS_INFO_BASE_VERSION, MAD_BASE_VERSION_1);
+	field_set(data, CLASS_INFO_CLASS_VERSION, PERF_CLASS_VERSION);
+	field_set(data, CLASS_INFO_CAPABILITIES,
 		  HAS_ALL_PORT_SELECT | HAS_EXTENDED_WIDTH | HAS_XMIT_WAIT);
-	field_set(data, INFO_CAPABILITIES_2, HAS_EXTENDED_ERRORS);
-	field_set(data, INFO_RESPONSE_TIME, RESPONSE_TIME);
+	field_set(data, CLASS_INFO_CAPABILITIES2, HAS_EXTENDED_ERRORS);
+	field_set(data, CLASS_INFO_RESPONSE_TIME, RESPONSE_TIME);
 	return STATUS_SUCCESS;
 }
 

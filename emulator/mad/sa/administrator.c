@@ -14,16 +14,6 @@
 #define RESPONSE_TIME 16
 
 enum {
-	INFO_BASE_VERSION = MAD_FIELD(0, 0, 8),
-	INFO_CLASS_VERSION = MAD_FIELD(1, 0, 8),
-	INFO_CAPABILITIES = MAD_FIELD(2, 0, 16),
-	INFO_CAPABILITIES2 = MAD_FIELD(4, 0, 27),
-	INFO_RESPONSE_TIME = MAD_FIELD(7, 3, 5),
-	INFO_REDIRECT_QPN = MAD_FIELD(33, 0, 24),
-	INFO_REDIRECT_QKEY = MAD_FIELD(36, 0, 32),
-};
-
-enum {
 	HAS_OPTIONAL_RECORDS = 1 << 8,
 	HAS_UD_MULTICAST = 1 << 9,
 	MATCHES_CAPABILITY_MASK = 1 << 13,
@@ -42,16 +32,16 @@ static void list_class_port_info(struct search *search)
 {
 	struct sa_record record = { 0 };
 
-	field_set(record.bytes, INFO_BASE_VERSION, MAD_BASE_VERSION_1);
-	field_set(record.bytes, INFO_CLASS_VERSION, SA_CLASS_VERSION);
-	field_set(record.bytes, INFO_CAPABILITIES,
+	field_set(record.bytes, CLASS_INFO_BASE_VERSION, MAD_BASE_VERSION_1);
+	field_set(record.bytes, CLASS_INFO_CLASS_VERSION, SA_CLASS_VERSION);
+	field_set(record.bytes, CLASS_INFO_CAPABILITIES,
 		  HAS_OPTIONAL_RECORDS | HAS_UD_MULTICAST | MATCHES_CAPABILITY_MASK);
-	field_set(record.bytes, INFO_CAPABILITIES2,
+	field_set(record.bytes, CLASS_INFO_CAPABILITIES2,
 		  HAS_FULL_PORT_INFO | HAS_EXTENDED_SPEEDS | MATCHES_CAPABILITY_MASK2 |
 			  HAS_SEND_ONLY_FULL_MEMBERS | HAS_WIDTH_2X | HAS_SPEED_HDR);
-	field_set(record.bytes, INFO_RESPONSE_TIME, RESPONSE_TIME);
-	field_set(record.bytes, INFO_REDIRECT_QPN, GSI_QPN);
-	field_set(record.bytes, INFO_REDIRECT_QKEY, GSI_QKEY);
+	field_set(record.bytes, CLASS_INFO_RESPONSE_TIME, RESPONSE_TIME);
+	field_set(record.bytes, CLASS_INFO_REDIRECT_QPN, GSI_QPN);
+	field_set(record.bytes, CLASS_INFO_REDIRECT_QKEY, GSI_QKEY);
 	search_add(search, &record);
 }
 

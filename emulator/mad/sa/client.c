@@ -163,9 +163,7 @@ static void take_segment(struct sa_exchange *exchange, const struct mad_arrival 
 	progress = rmpp_take_segment(table, arrival->mad);
 	if (progress == RMPP_GOES_ON)
 		return;
-	reply = progress == RMPP_HAS_NO_ROOM ?
-			rmpp_refusal(arrival->mad, RMPP_RESOURCES_EXHAUSTED) :
-			rmpp_ack(arrival->mad, table->acked, table->window_last);
+	reply = rmpp_reply(table, arrival->mad, progress);
 	mad_send(arrival->hca, arrival->at, &back, &reply);
 	if (progress == RMPP_COMPLETED)
 		finish(exchange, table->message, table->length);

@@ -32,11 +32,6 @@ enum {
 	SUBSCRIBER_GID = MAD_FIELD(0, 0, 128),
 	SUBSCRIBER_NUMBER = MAD_FIELD(16, 0, 16),
 
-	REPORT_IS_GENERIC = MAD_FIELD(SA_HEADER_SIZE, 0, 1),
-	REPORT_TYPE = MAD_FIELD(SA_HEADER_SIZE, 1, 7),
-	REPORT_PRODUCER = MAD_FIELD(SA_HEADER_SIZE + 1, 0, 24),
-	REPORT_TRAP = MAD_FIELD(SA_HEADER_SIZE + 4, 0, 16),
-	REPORT_ISSUER_LID = MAD_FIELD(SA_HEADER_SIZE + 6, 0, 16),
 	REPORT_GID = MAD_FIELD(SA_HEADER_SIZE + 16, 0, 128),
 };
 
@@ -149,13 +144,14 @@ static void report(struct hca *hca, const struct subscription *subscription, enu
 		.pkey = DEFAULT_PKEY,
 	};
 	struct mad mad = sa_mad(METHOD_REPORT, SA_NOTICE, ++sa_of(hca)->reports_sent);
+	uint8_t *notice = mad.bytes + SA_HEADER_SIZE;
 
 	mad_set(&mad, SA_RECORD_WORDS, NOTICE_SIZE / SA_WORD_SIZE);
-	mad_set(&mad, REPORT_IS_GENERIC, true);
-	mad_set(&mad, REPORT_TYPE, TYPE_SUBNET_MANAGEMENT);
-	mad_set(&mad, REPORT_PRODUCER, PRODUCER_CLASS_MANAGER);
-	mad_set(&mad, REPORT_TRAP, trap);
-	mad_set(&mad, REPORT_ISSUER_LID, port->phy.sm_lid);
+	field_set(notice, NOTICE_IS_GENERIC, true);
+	field_set(notice, NOTICE_TYPE, TYPE_SUBNET_MANAGEMENT);
+	field_set(notice, NOTICE_PRODUCER, PRODUCER_CLASS_MANAGER);
+	field_set(notice, NOTICE_TRAP_NUMBER, trap);
+	field_set(notice, NOTICE_ISSUER_LID, port->phy.sm_lid);
 	mad_set_gid(&mad, REPORT_GID, gid);
 	mad_send(hca, fabric_port_at(port->phy.end.peer), &path, &mad);
 }

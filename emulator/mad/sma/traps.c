@@ -29,12 +29,6 @@ enum notice_type {
 };
 
 enum {
-	NOTICE_IS_GENERIC = MAD_FIELD(SMP_DATA, 0, 1),
-	NOTICE_TYPE = MAD_FIELD(SMP_DATA, 1, 7),
-	NOTICE_PRODUCER = MAD_FIELD(SMP_DATA + 1, 0, 24),
-	NOTICE_TRAP_NUMBER = MAD_FIELD(SMP_DATA + 4, 0, 16),
-	NOTICE_ISSUER_LID = MAD_FIELD(SMP_DATA + 6, 0, 16),
-
 	LINK_STATE_LID = MAD_FIELD(SMP_DATA + 10, 0, 16),
 
 	CAPABILITIES_LID = MAD_FIELD(SMP_DATA + 12, 0, 16),
@@ -108,7 +102,8 @@ static struct trap *find_trap(const struct hca *hca, const struct fabric_port *f
 			      enum trap_number number)
 {
 	list_for_each(struct trap, trap, &mad_layer_of(hca)->sma->traps, link) {
-		if (trap->from == from && mad_get(&trap->mad, NOTICE_TRAP_NUMBER) == number)
+		if (trap->from == from &&
+		    field_get(trap->mad.bytes + SMP_DATA, NOTICE_TRAP_NUMBER) == number)
 			return trap;
 	}
 	return NULL;
@@ -132,6 +127,7 @@ static void raise_trap(struct hca *hca, struct fabric_port *from, enum trap_numb
 {
 	struct sma *sma = mad_layer_of(hca)->sma;
 	struct trap *trap = find_trap(hca, from, number);
+	uint8_t *notice;
 
 	/* A flood of bad packets makes no flood of traps. A newer state replaces an older one. */
 	if (trap && (type == NOTICE_SECURITY || (number == TRAP_LINK_STATE && !trap->sends)))
@@ -151,11 +147,12 @@ static void raise_trap(struct hca *hca, struct fabric_port *from, enum trap_numb
 	mad_set(&trap->mad, MAD_METHOD, METHOD_TRAP);
 	mad_set(&trap->mad, MAD_TRANSACTION, ++sma->trap_count);
 	mad_set(&trap->mad, MAD_ATTRIBUTE, ATTRIBUTE_NOTICE);
-	mad_set(&trap->mad, NOTICE_IS_GENERIC, true);
-	mad_set(&trap->mad, NOTICE_TYPE, type);
-	mad_set(&trap->mad, NOTICE_PRODUCER, port_of(from) ? NODE_CHANNEL_ADAPTER : NODE_SWITCH);
-	mad_set(&trap->mad, NOTICE_TRAP_NUMBER, number);
-	mad_set(&trap->mad, NOTICE_ISSUER_LID, from->lid);
+	notice = trap->mad.bytes + SMP_DATA;
+	field_set(notice, NOTICE_IS_GENERIC, true);
+	field_set(notice, NOTICE_TYPE, type);
+	field_set(notice, NOTICE_PRODUCER, port_of(from) ? NODE_CHANNEL_ADAPTER : NODE_SWITCH);
+	field_set(notice, NOTICE_TRAP_NUMBER, number);
+	field_set(notice, NOTICE_ISSUER_LID, from->lid);
 	list_append(&sma->traps, &trap->link);
 	/* Even with no delay, the change is whole before the trap looks for its way. */
 	timer_start(&hca->timers, &trap->timer, first_delay(hca, from, number));

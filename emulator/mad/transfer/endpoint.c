@@ -407,13 +407,10 @@ static void take_segment(struct mad_endpoint *endpoint, const struct mad_arrival
 			   RMPP_HAS_NO_ROOM :
 			   rmpp_take_segment(&assembly->rmpp, arrival->mad);
 	endpoint->held_bytes += assembly->rmpp.room;
-	if (progress == RMPP_HAS_NO_ROOM) {
-		answer(arrival, rmpp_refusal(arrival->mad, RMPP_RESOURCES_EXHAUSTED));
+	if (progress != RMPP_GOES_ON)
+		answer(arrival, rmpp_reply(&assembly->rmpp, arrival->mad, progress));
+	if (progress == RMPP_HAS_NO_ROOM)
 		end_assembly(assembly);
-	} else if (progress != RMPP_GOES_ON) {
-		answer(arrival,
-		       rmpp_ack(arrival->mad, assembly->rmpp.acked, assembly->rmpp.window_last));
-	}
 	if (progress == RMPP_COMPLETED) {
 		assembly->completed_at = clock_now();
 		deliver(endpoint, arrival, assembly->rmpp.message, assembly->rmpp.length);

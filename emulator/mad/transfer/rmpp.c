@@ -223,3 +223,11 @@ enum rmpp_progress rmpp_take_segment(struct rmpp_receiver *receiver, const struc
 	receiver->window_last += WINDOW;
 	return RMPP_WANTS_ACK;
 }
+
+struct mad rmpp_reply(const struct rmpp_receiver *receiver, const struct mad *segment,
+		      enum rmpp_progress progress)
+{
+	if (progress == RMPP_HAS_NO_ROOM)
+		return rmpp_refusal(segment, RMPP_RESOURCES_EXHAUSTED);
+	return rmpp_ack(segment, receiver->acked, receiver->window_last);
+}

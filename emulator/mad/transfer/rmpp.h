@@ -111,4 +111,8 @@ enum rmpp_progress {
 
 enum rmpp_progress rmpp_take_segment(struct rmpp_receiver *receiver, const struct mad *segment);
 
+/* The ACK or STOP that answers @segment, for any @progress but RMPP_GOES_ON. */
+struct mad rmpp_reply(const struct rmpp_receiver *receiver, const struct mad *segment,
+		      enum rmpp_progress progress);
+
 #endif
